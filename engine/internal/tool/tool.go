@@ -1,0 +1,93 @@
+// Package tool says what a tool is, and holds what all tools share: the workspace that they act in, and the bound on
+// their output. The built-in tools are in the folders below.
+//
+// A call has two halves. Prepare checks the arguments and says what the call would touch, changing nothing; the engine
+// decides, asks if it must, and only then runs it.
+package tool
+
+import (
+	"context"
+	"encoding/json"
+
+	"bulkhead/engine/internal/model"
+	"bulkhead/engine/internal/permission"
+)
+
+// Kind tells an editor how to show a call.
+type Kind string
+
+// The kinds of call.
+const (
+	KindRead    Kind = "read"
+	KindEdit    Kind = "edit"
+	KindSearch  Kind = "search"
+	KindExecute Kind = "execute"
+	KindFetch   Kind = "fetch"
+	KindThink   Kind = "think"
+	KindOther   Kind = "other"
+)
+
+// Tool is something that a model can call.
+type Tool struct {
+	model.Tool
+	Kind Kind
+	// Action is what rules call this tool, when that is not its name.
+	Action string
+	// Parallel says that calls may run beside other parallel calls of their step.
+	Parallel bool
+	// Prepare checks args and describes the call. Its error goes to the model.
+	Prepare func(ctx context.Context, args json.RawMessage) (*Call, error)
+}
+
+// Call is a checked call that has not run yet.
+type Call struct {
+	Title     string
+	Locations []Location
+	Needs     []permission.Need
+	// Command and Diffs are what a person must see to approve the call.
+	Command string
+	Diffs   []Diff
+	// Run does the work. Its error goes to the model.
+	Run func(ctx context.Context, r Runtime) (Result, error)
+}
+
+// Runtime is what the engine offers to a running call. Its methods are safe for concurrent use until Run returns.
+type Runtime interface {
+	// Output shows more of the call's progress to the user. It is not sent to the model.
+	Output(text string)
+	// Authorize decides needs that came to light while running, and asks under title if it must.
+	Authorize(ctx context.Context, title string, needs ...permission.Need) error
+	// Allowed reports, without asking, whether the call may go on to something that lies within what it was permitted:
+	// it is false for what a rule denies or asks about by name, and for guarded files such as .env.
+	Allowed(need permission.Need) bool
+}
+
+// Result is what a call produced.
+type Result struct {
+	// Content is text and media for the model. The engine bounds the text.
+	Content []model.Part
+	IsError bool
+	// Diffs are the changes as they were made.
+	Diffs []Diff
+	// ExitCode belongs to a command that ran to its end.
+	ExitCode *int
+	// Raw is an MCP server's whole result, for hosts.
+	Raw json.RawMessage
+}
+
+// Text returns a result that is only text.
+func Text(text string) Result { return Result{Content: []model.Part{model.Text(text)}} }
+
+// Location is a place in a file that a call concerns. Line counts from 1, and 0 means the whole file.
+type Location struct {
+	Path string `json:"path"`
+	Line int    `json:"line,omitempty"`
+}
+
+// Diff is a change to a file. Old is nil for a new file.
+type Diff struct {
+	Path    string  `json:"path"`
+	Old     *string `json:"old,omitempty"`
+	New     string  `json:"new"`
+	Deleted bool    `json:"deleted,omitempty"`
+}

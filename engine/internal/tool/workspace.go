@@ -1,0 +1,21 @@
+package tool
+
+import "context"
+
+// Workspace is where a session's tools act. Its functions give the current state, since an attach can change it.
+type Workspace struct {
+	// Dir is the session's folder, against which relative paths resolve.
+	Dir string
+	// Home is the user's home folder, for paths that start with ~.
+	Home string
+	// Spill is the folder, made when first needed, that keeps outputs too long for the model. Reading it is allowed.
+	Spill string
+	// Editor returns the attached editor's access to files.
+	Editor func() Editor
+}
+
+// Editor reaches files through an editor, so that unsaved buffers count. A nil function is not offered.
+type Editor struct {
+	ReadFile  func(ctx context.Context, path string) (string, error)
+	WriteFile func(ctx context.Context, path, content string) error
+}

@@ -1,0 +1,78 @@
+// Package rule holds what settings, sessions and agents all use to say what may be done: permission rules, tool
+// switches and the wildcard patterns in both.
+package rule
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Effect is what a rule decides.
+type Effect string
+
+// The effects, from the loosest to the strictest.
+const (
+	Allow Effect = "allow"
+	Ask   Effect = "ask"
+	Deny  Effect = "deny"
+)
+
+// Rule decides the calls whose action and resource match its patterns. In a list the last match wins.
+type Rule struct {
+	// Action is a tool's name, or "edit" for every tool that changes a file.
+	Action string `json:"action"`
+	// Resource is a path, a command or a URL. Empty matches all.
+	Resource string `json:"resource,omitempty"`
+	Effect   Effect `json:"effect"`
+}
+
+// Validate says what is wrong with r, if anything.
+func (r Rule) Validate() error {
+	if r.Action == "" {
+		return errors.New(`a permission rule needs an "action": a tool's name, or "*"`)
+	}
+	if r.Effect != Allow && r.Effect != Ask && r.Effect != Deny {
+		return fmt.Errorf(`the rule for %q has the effect %q: use "allow", "ask" or "deny"`, r.Action, r.Effect)
+	}
+	return nil
+}
+
+func (r Rule) String() string {
+	return strings.TrimSpace(fmt.Sprintf("%s %s %s", r.Effect, r.Action, r.Resource))
+}
+
+// Match reports whether the whole of s fits pattern, in which * stands for any run of characters.
+func Match(pattern, s string) bool {
+	head, pattern, wild := strings.Cut(pattern, "*")
+	s, ok := strings.CutPrefix(s, head)
+	if !ok || !wild {
+		return ok && s == ""
+	}
+	for {
+		middle, rest, more := strings.Cut(pattern, "*")
+		if !more {
+			return strings.HasSuffix(s, middle)
+		}
+		if _, s, ok = strings.Cut(s, middle); !ok {
+			return false
+		}
+		pattern = rest
+	}
+}
+
+// Lookup finds the entry of m whose pattern fits name most closely: the name itself, or else the pattern with the most
+// literal characters. JSON objects have no order, so closeness decides and not position.
+func Lookup[V any](m map[string]V, name string) (pattern string, value V, found bool) {
+	if v, ok := m[name]; ok {
+		return name, v, true
+	}
+	best := -1
+	for p, v := range m {
+		literal := len(p) - strings.Count(p, "*")
+		if (literal > best || literal == best && p < pattern) && Match(p, name) {
+			pattern, value, best = p, v, literal
+		}
+	}
+	return pattern, value, best >= 0
+}
