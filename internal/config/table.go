@@ -1,0 +1,61 @@
+package config
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"bulkhead/internal/textfile"
+)
+
+const (
+	maxTableSize = 8 << 20
+	lockTimeout  = 10 * time.Second
+)
+
+// table is the path of a private file that holds one JSON object of strings, and that processes share.
+type table string
+
+func (t table) read() (map[string]string, error) {
+	text, err := textfile.Read(string(t), maxTableSize)
+	if err != nil && !textfile.Missing(err) {
+		return nil, err
+	}
+	entries := map[string]string{}
+	// The decoder's error is left out, since it can quote the content.
+	if strings.TrimSpace(text) != "" && (json.Unmarshal([]byte(text), &entries) != nil || entries == nil) {
+		return nil, fmt.Errorf("%s is damaged: mend it or delete it", t)
+	}
+	return entries, nil
+}
+
+// update changes the table under a lock. It never overwrites a file that it cannot read.
+func (t table) update(change func(map[string]string)) error {
+	if err := os.MkdirAll(filepath.Dir(string(t)), 0o700); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
+	defer cancel()
+	lock := flock.New(string(t) + ".lock")
+	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+		return fmt.Errorf("cannot lock %s: %w", t, err)
+	}
+	defer lock.Close()
+
+	entries, err := t.read()
+	if err != nil {
+		return err
+	}
+	change(entries)
+	data, err := json.MarshalIndent(entries, "", "  ")
+	if err != nil {
+		return err
+	}
+	return textfile.WritePrivate(string(t), append(data, '\n'))
+}
