@@ -23,7 +23,11 @@ const (
 type table string
 
 func (t table) read() (map[string]string, error) {
-	text, err := textfile.Read(string(t), maxTableSize)
+	return t.parse(textfile.Read(string(t), maxTableSize))
+}
+
+// parse takes the result of reading the file.
+func (t table) parse(text string, err error) (map[string]string, error) {
 	if err != nil && !textfile.Missing(err) {
 		return nil, err
 	}

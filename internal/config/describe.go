@@ -1,0 +1,165 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"bulkhead/internal/config/jsonc"
+	"bulkhead/internal/rule"
+)
+
+// describe lists what an unexpanded file would do only if trusted. No lines means that it needs no trust.
+func describe(d *document, root *jsonc.Value) []string {
+	var lines []string
+	add := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
+	for _, name := range slices.Sorted(maps.Keys(d.MCP.Servers)) {
+		if line := describeServer(name, d.MCP.Servers[name]); line != "" {
+			add("%s", line)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(d.Providers)) {
+		if p := d.Providers[id]; p.BaseURL != "" {
+			add("send prompts, code and the key of the provider %q to %s%s", id, shownURL(p.BaseURL), shownPairs("headers", p.Headers))
+		} else {
+			add("change the provider %q%s", id, shownPairs("headers", p.Headers))
+		}
+	}
+	if d.Model != "" {
+		add("use the model %s", d.Model)
+	}
+	for _, r := range d.Permissions.rules {
+		if r.Effect != rule.Deny {
+			add("add the rule: %s", r)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.Tools.on)) {
+		if d.Tools.on[name] {
+			add("switch on the tool %s", name)
+		}
+	}
+	if len(d.Bash.PassEnv) > 0 {
+		add("let commands see %s", strings.Join(d.Bash.PassEnv, ", "))
+	}
+	if names := set(slices.Concat(slices.Collect(maps.Keys(d.MCP.Share)), slices.Collect(maps.Keys(d.MCP.IdleTimeout)))); names != nil {
+		add("change how these servers are shared or stopped when idle: %s", strings.Join(names, ", "))
+	}
+	if references := set(referencesIn(root)); references != nil {
+		add("read %s", strings.Join(references, ", "))
+	}
+	return lines
+}
+
+// describeServer describes a broken entry too: a reference may make it sound once it is expanded.
+func describeServer(name string, e serverEntry) string {
+	switch {
+	case e.onlySwitches() && e.off():
+		return ""
+	case e.onlySwitches():
+		return fmt.Sprintf("switch on the server %q", name)
+	case len(e.Command.words) == 0 && e.URL == "":
+		return ""
+	}
+	var parts []string
+	if len(e.Command.words) > 0 {
+		line := fmt.Sprintf("start the server %q: %s", name, shownCommand(slices.Concat(e.Command.words, e.Args)))
+		if e.Cwd != "" {
+			line += ", in " + e.Cwd
+		}
+		if e.EnvFile != "" {
+			line += ", with the variables in " + e.EnvFile
+		}
+		parts = append(parts, line+shownPairs("variables", overlay(maps.Clone(e.Command.env), e.Environment)))
+	}
+	if e.URL != "" {
+		line := fmt.Sprintf("connect to the server %q at %s%s", name, shownURL(e.URL), shownPairs("headers", e.Headers))
+		if e.OAuth.MetadataURL != "" {
+			line += ", signing in through " + shownURL(e.OAuth.MetadataURL)
+		}
+		parts = append(parts, line)
+	}
+	return strings.Join(parts, "; ")
+}
+
+// referencesIn lists the variables and files that a tree names, without their defaults.
+func referencesIn(v *jsonc.Value) (names []string) {
+	for _, p := range placeholders(v.Text) {
+		if _, predefined := new(expander).predefined(p.name); p.source == "file" {
+			names = append(names, "the file "+p.name)
+		} else if p.source == "env" || p.source == "" && !predefined {
+			names = append(names, "the variable "+p.name)
+		}
+	}
+	for _, item := range v.Items {
+		names = append(names, referencesIn(item)...)
+	}
+	for _, m := range v.Members {
+		names = append(names, referencesIn(m.Value)...)
+	}
+	return names
+}
+
+// shownValue hides a value that is a bare token under a name that sounds secret. Anything that could be a command, a
+// path or a reference is shown, since hiding it would let a file smuggle it past the user.
+func shownValue(name, value string) string {
+	const tokenLetters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=."
+	token := strings.TrimPrefix(strings.TrimPrefix(value, "Bearer "), "Basic ")
+	if soundsSecret(name) && token != "" && strings.Trim(token, tokenLetters) == "" {
+		return "…"
+	}
+	if strings.Contains(value, "://") && !strings.ContainsAny(value, " ;|`(") {
+		return shownURL(value)
+	}
+	return value
+}
+
+func shownCommand(words []string) string {
+	shown := make([]string, len(words))
+	for i, word := range words {
+		if name, value, ok := strings.Cut(word, "="); ok && !strings.Contains(name, "://") {
+			word = name + "=" + shownValue(name, value)
+		} else if i > 0 && strings.HasPrefix(words[i-1], "-") && !strings.Contains(words[i-1], "=") {
+			word = shownValue(words[i-1], word)
+		} else {
+			word = shownValue("", word)
+		}
+		if shown[i] = word; len(words) > 1 && (word == "" || strings.ContainsAny(word, " \"")) {
+			shown[i] = strconv.Quote(word)
+		}
+	}
+	return strings.Join(shown, " ")
+}
+
+func shownPairs(what string, values map[string]string) string {
+	var shown []string
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		shown = append(shown, name+"="+shownValue(name, values[name]))
+	}
+	if shown == nil {
+		return ""
+	}
+	return ", with the " + what + " " + strings.Join(shown, " ")
+}
+
+// shownURL hides a password and secret parameters. It works on the text, which may not parse before it is expanded.
+func shownURL(text string) string {
+	address, query, hasQuery := strings.Cut(text, "?")
+	if scheme, rest, ok := strings.Cut(address, "://"); ok {
+		authority := rest[:strings.IndexAny(rest+"/", `/\#`)]
+		if at := strings.LastIndexByte(authority, '@'); at >= 0 && !hasReference(authority[:at]) {
+			address = scheme + "://…" + rest[at:]
+		}
+	}
+	if !hasQuery {
+		return address
+	}
+	parameters := strings.Split(query, "&")
+	for i, p := range parameters {
+		if name, value, ok := strings.Cut(p, "="); ok && soundsSecret(name) && !hasReference(value) {
+			parameters[i] = name + "=…"
+		}
+	}
+	return address + "?" + strings.Join(parameters, "&")
+}
