@@ -25,4 +25,30 @@ type Need struct {
 	Class    Class
 	// Server is the identity of the MCP server that would serve the call. An "always" answer binds to it.
 	Server string
+	// Tool is the tool's name where that is not Action. Rules may use either.
+	Tool string
+	// Named is the absolute path by which Resource was reached, where links make the two differ. It can only make a
+	// decision stricter: a .env that links to some other file is still a .env.
+	Named string
+
+	// unresolved marks a path that is known only when a command runs. Resource is then its source text.
+	unresolved bool
+	// part is what parsing found out about a command.
+	part *part
 }
+
+// String names the need in a sentence.
+func (n Need) String() string {
+	switch {
+	case n.Class == Command:
+		return "`" + n.Resource + "`"
+	case n.Resource == "":
+		return n.Action
+	}
+	return n.Action + " " + n.Resource
+}
+
+func (n Need) isPath() bool { return (n.Class == Read || n.Class == Edit) && n.Resource != "" }
+
+// opaque reports whether Resource leaves open what the call would really do.
+func (n Need) opaque() bool { return n.unresolved || n.part != nil && n.part.opaque }

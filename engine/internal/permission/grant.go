@@ -1,0 +1,59 @@
+package permission
+
+import (
+	"slices"
+	"strings"
+
+	"bulkhead/internal/rule"
+)
+
+// An "always" answer is offered only while its label can show all that it covers.
+const (
+	maxGrants      = 8
+	maxGrantLength = 400
+)
+
+// Grant is an "always" answer. Unlike a rule it has no wildcards: it covers the needs that equal it. Its JSON is stored
+// with the session.
+type Grant struct {
+	Effect rule.Effect `json:"effect"`
+	Action string      `json:"action"`
+	// Resource is a path, a command, the origin of a URL, or empty.
+	Resource string `json:"resource,omitempty"`
+	Server   string `json:"server,omitempty"`
+}
+
+// grantFor returns the grant that covers n, and whether there can be one.
+func grantFor(n Need) (Grant, bool) {
+	g := Grant{Effect: rule.Allow, Action: n.Action, Resource: n.Resource, Server: n.Server}
+	if n.Class == Network {
+		if g.Resource = Origin(n.Resource); g.Resource == "" {
+			return g, false
+		}
+	}
+	return g, !n.opaque() && len(g.Resource) <= maxGrantLength
+}
+
+func (p *Policy) granted(n Need, effect rule.Effect) bool {
+	if len(p.Grants) == 0 {
+		return false
+	}
+	g, ok := grantFor(n)
+	g.Effect = effect
+	return (ok || effect == rule.Deny) && slices.Contains(p.Grants, g)
+}
+
+func label(grants []Grant) string {
+	names := make([]string, len(grants))
+	for i, g := range grants {
+		switch {
+		case g.Resource == "":
+			names[i] = g.Action
+		case g.Action == commandAction && g.Server == "":
+			names[i] = "`" + g.Resource + "`"
+		default:
+			names[i] = g.Action + " " + g.Resource
+		}
+	}
+	return strings.Join(names, ", ")
+}

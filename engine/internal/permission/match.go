@@ -1,0 +1,123 @@
+package permission
+
+import (
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"bulkhead/internal/rule"
+)
+
+// blanket reports whether r is about every resource of its action.
+func blanket(r rule.Rule) bool { return strings.Trim(r.Resource, "*") == "" }
+
+func concerns(r rule.Rule, n Need) bool {
+	return rule.Match(r.Action, n.Action) || n.Tool != "" && rule.Match(r.Action, n.Tool)
+}
+
+// match returns the rule that decides n, or nil: the last that matches it, unless one of its disguises falls under a
+// stricter rule.
+func (p *Policy) match(n Need) *rule.Rule {
+	found := p.last(n)
+	for _, disguise := range disguises(n) {
+		r := p.last(disguise)
+		if r != nil && !blanket(*r) && r.Effect != rule.Allow && (found == nil || found.Effect != rule.Deny) {
+			found = r
+		}
+	}
+	return found
+}
+
+func disguises(n Need) []Need {
+	if n.Named != "" {
+		n.Resource = n.Named
+		return []Need{n}
+	}
+	if n.part == nil {
+		return nil
+	}
+	needs := make([]Need, len(n.part.forms))
+	for i, form := range n.part.forms {
+		needs[i] = Need{Action: n.Action, Class: Command, Resource: form, part: &part{foldCase: n.part.foldCase}}
+	}
+	return needs
+}
+
+func (p *Policy) last(n Need) *rule.Rule {
+	for i, r := range slices.Backward(p.Rules) {
+		if concerns(r, n) && (blanket(r) || p.covers(i, n)) {
+			return &p.Rules[i]
+		}
+	}
+	return nil
+}
+
+// covers reports whether the resource of the rule at index i matches that of n.
+func (p *Policy) covers(i int, n Need) bool {
+	r := p.Rules[i]
+	switch {
+	case r.Effect == rule.Allow && n.opaque():
+		return false
+	case n.Class == Command:
+		return n.part.matches(r, n.Resource)
+	case n.Class == Network:
+		return matchURL(r.Resource, n.Resource) || r.Effect != rule.Allow && rule.Match(r.Resource, n.Resource)
+	case n.isPath() && !n.unresolved:
+		return slices.ContainsFunc(p.places().patterns[i], func(pp pathPattern) bool { return pp.matches(n.Resource) })
+	}
+	return rule.Match(r.Resource, n.Resource)
+}
+
+// matchCommand is rule.Match, but "git status *" also covers "git status".
+func matchCommand(pattern, command string) bool {
+	bare, ok := strings.CutSuffix(pattern, " *")
+	return rule.Match(pattern, command) || ok && rule.Match(bare, command)
+}
+
+// matchURL matches scheme, host and path each on its own, so that the * of "*.example.com" cannot reach into a path.
+// A pattern may leave out the scheme and the path.
+func matchURL(pattern, address string) bool {
+	u, err := url.Parse(address)
+	if err != nil || u.Host == "" {
+		return false
+	}
+	scheme, rest, ok := strings.Cut(pattern, "://")
+	if !ok {
+		scheme, rest = "*", pattern
+	}
+	host, wanted, hasPath := strings.Cut(rest, "/")
+	if !rule.Match(strings.ToLower(scheme), u.Scheme) || !rule.Match(plainHost(u.Scheme, host), plainHost(u.Scheme, u.Host)) {
+		return false
+	}
+	if unescaped, err := url.PathUnescape(wanted); err == nil {
+		wanted = unescaped
+	}
+	actual := path.Clean("/" + u.Path)
+	if actual != "/" && strings.HasSuffix(u.Path, "/") {
+		actual += "/"
+	}
+	if strings.Contains(wanted, "?") {
+		actual += "?" + u.RawQuery
+	}
+	return !hasPath || rule.Match("/"+wanted, actual)
+}
+
+// plainHost drops what does not change which server a host and port name.
+func plainHost(scheme, host string) string {
+	port := ":80"
+	if scheme == "https" {
+		port = ":443"
+	}
+	host = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(host), port), ":")
+	return strings.Replace(strings.TrimSuffix(host, "."), ".:", ":", 1)
+}
+
+// Origin returns the scheme, host and port of a URL in one spelling, or "" if it has none.
+func Origin(address string) string {
+	u, err := url.Parse(address)
+	if err != nil || u.Host == "" {
+		return ""
+	}
+	return u.Scheme + "://" + plainHost(u.Scheme, u.Host)
+}

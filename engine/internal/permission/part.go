@@ -1,0 +1,77 @@
+package permission
+
+import (
+	"slices"
+	"strings"
+
+	"bulkhead/internal/rule"
+)
+
+// commandAction is the action of every command, whichever shell runs it.
+const commandAction = "bash"
+
+// part is what is known about one simple command, beyond its text.
+type part struct {
+	// written is the command with its own quotes, which a rule may use as well.
+	written string
+	// forms are what else the command amounts to, for the rules that deny or ask.
+	forms []string
+	// readings counts the words that were tried as the program to run.
+	readings int
+	// open holds the known start of each form whose end only running reveals.
+	open []string
+	// files are what its arguments name, as the needs that reading or changing them would be.
+	files []Need
+	// opaque says that the text does not tell what will run.
+	opaque bool
+	// assigns says that the command starts by setting variables.
+	assigns  bool
+	readOnly bool
+	foldCase bool
+}
+
+// unparsed describes a command that could not be taken apart. It could be anything, but what looks like a denied
+// command is still denied.
+func unparsed(command string) *part {
+	p := &part{opaque: true, open: []string{""}}
+	command = command[:min(len(command), maxCommand)]
+	for piece := range strings.FieldsFuncSeq(command, func(r rune) bool { return strings.ContainsRune(";&|(){}`\n\r", r) }) {
+		if len(p.forms) < maxParts {
+			p.forms = append(p.forms, strings.Join(strings.Fields(piece), " "))
+		}
+	}
+	return p
+}
+
+func (p *part) matches(r rule.Rule, command string) bool {
+	pattern := strings.TrimSpace(r.Resource)
+	if first, _, _ := strings.Cut(pattern, " "); r.Effect == rule.Allow && p.assigns && !strings.Contains(first, "=") {
+		return false // "git*" is not meant for "gitx=1 rm".
+	}
+	if p.foldCase {
+		return matchCommand(fold(pattern), fold(command))
+	}
+	return matchCommand(pattern, command) || p.written != "" && matchCommand(pattern, p.written)
+}
+
+// mightMatch reports whether the unknown end of the command could make it match pattern.
+func (p *part) mightMatch(pattern string) bool {
+	head, _, wild := strings.Cut(pattern, "*")
+	return slices.ContainsFunc(p.open, func(start string) bool {
+		return strings.HasPrefix(head+" ", start) || wild && strings.HasPrefix(start, head)
+	})
+}
+
+// addForm records that the command amounts to words.
+func (p *part) addForm(words []word) {
+	for _, form := range []string{join(words, word.String), join(words, textOf)} {
+		if !slices.Contains(p.forms, form) {
+			p.forms = append(p.forms, form)
+		}
+	}
+	if i := slices.IndexFunc(words, func(w word) bool { return !w.certain() }); i == 0 {
+		p.open = append(p.open, "")
+	} else if i > 0 {
+		p.open = append(p.open, join(words[:i], textOf)+" "+words[i].text[:words[i].known])
+	}
+}

@@ -1,0 +1,224 @@
+package permission
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"unicode"
+
+	"bulkhead/internal/rule"
+)
+
+const (
+	separator = string(filepath.Separator)
+	// maxLinks is how many links one path may pass through.
+	maxLinks = 64
+	// maxPath is the longest path that is looked up, in bytes.
+	maxPath = 4096
+)
+
+// Absolute returns name as an absolute path, expanding a leading ~. It keeps "..", whose meaning depends on links.
+func Absolute(dir, home, name string) string {
+	name = filepath.FromSlash(name)
+	switch {
+	case home != "" && (name == "~" || strings.HasPrefix(name, "~"+separator)):
+		return home + name[1:]
+	case filepath.IsAbs(name) || filepath.VolumeName(name) != "":
+		return name
+	case strings.HasPrefix(name, separator):
+		return filepath.VolumeName(dir) + name
+	}
+	return strings.TrimSuffix(dir, separator) + separator + name
+}
+
+// Resolve follows every link and ".." of an absolute path as the system would. The file need not exist: a dangling
+// link resolves to where a write would land.
+func Resolve(path string) (string, error) { return resolve(path, func(string) {}) }
+
+// resolve is Resolve, and tells followed of each link on the way.
+func resolve(path string, followed func(link string)) (string, error) {
+	if len(path) > maxPath {
+		return "", errors.New("the path is too long")
+	}
+	if strings.ContainsRune(path, 0) {
+		return "", errors.New("the path holds a NUL character")
+	}
+	volume := filepath.VolumeName(path)
+	if len(volume) > len("C:") {
+		// Merely looking at a Windows share sends the user's credentials to its host, so it is judged by its name.
+		return filepath.Clean(path), nil
+	}
+	done, rest := volume+separator, path[len(volume):]
+	for links := 0; rest != ""; {
+		var name string
+		name, rest, _ = strings.Cut(rest, separator)
+		next := filepath.Join(done, name)
+		target, isLink := readLink(next)
+		if !isLink {
+			done = longName(next)
+			continue
+		}
+		if links++; links > maxLinks {
+			return "", errors.New("its links form a loop")
+		}
+		followed(next)
+		if volume = filepath.VolumeName(target); volume != "" {
+			done = volume + separator
+		} else if strings.HasPrefix(target, separator) {
+			done = filepath.VolumeName(done) + separator
+		}
+		rest = target[len(volume):] + separator + rest
+	}
+	return done, nil
+}
+
+func readLink(path string) (target string, ok bool) {
+	info, err := os.Lstat(path)
+	// Windows reports a junction as irregular.
+	if err != nil || info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) == 0 {
+		return "", false
+	}
+	target, err = os.Readlink(path)
+	return filepath.FromSlash(target), err == nil
+}
+
+// longName undoes the short names of Windows, such as GIT~1 for .git.
+func longName(path string) string {
+	if runtime.GOOS == "windows" && strings.Contains(filepath.Base(path), "~") {
+		if long, err := filepath.EvalSymlinks(path); err == nil {
+			return long
+		}
+	}
+	return path
+}
+
+func resolveOrClean(path string) string {
+	if resolved, err := Resolve(path); err == nil {
+		return resolved
+	}
+	return filepath.Clean(path)
+}
+
+// below returns what follows dir in path, if path is dir or lies in it.
+func below(dir, path string) (rest string, ok bool) {
+	dir = strings.TrimSuffix(dir, separator)
+	if len(path) < len(dir) || len(path) > len(dir) && path[len(dir)] != filepath.Separator {
+		return "", false
+	}
+	head := path[:len(dir)]
+	return strings.TrimPrefix(path[len(dir):], separator), head == dir || strings.EqualFold(head, dir) && ignoresCase(head)
+}
+
+func inside(dir, path string) bool {
+	_, ok := below(dir, path)
+	return ok
+}
+
+func anyInside(dirs []string, path string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return inside(dir, path) })
+}
+
+// ignoresCase asks the file system of path, since any system can mount one of either kind.
+func ignoresCase(path string) bool {
+	for ; filepath.Dir(path) != path; path = filepath.Dir(path) {
+		name := filepath.Base(path)
+		info, err := os.Lstat(path)
+		if other := strings.Map(swapCase, name); err == nil && other != name {
+			twin, err := os.Lstat(filepath.Join(filepath.Dir(path), other))
+			return err == nil && os.SameFile(info, twin)
+		}
+	}
+	return runtime.GOOS == "windows"
+}
+
+func swapCase(r rune) rune {
+	switch {
+	case r > unicode.MaxASCII:
+		return r
+	case unicode.IsUpper(r):
+		return unicode.ToLower(r)
+	}
+	return unicode.ToUpper(r)
+}
+
+// fold maps names that some file system takes for the same to one spelling.
+func fold(s string) string { return strings.ToLower(strings.ToUpper(s)) }
+
+// places are the paths of a policy with their links resolved.
+type places struct {
+	folders, readable, protected []string
+	// patterns has an entry for each rule.
+	patterns [][]pathPattern
+}
+
+func (p *Policy) places() *places {
+	p.once.Do(func() {
+		p.resolved = &places{folders: resolveAll(p.Folders), readable: resolveAll(p.Readable), protected: resolveAll(p.Protected)}
+		dir := resolveOrClean(p.Dir)
+		for _, r := range p.Rules {
+			p.resolved.patterns = append(p.resolved.patterns, p.pathPatterns(r, dir))
+		}
+	})
+	return p.resolved
+}
+
+func resolveAll(paths []string) []string {
+	var resolved []string
+	for _, path := range paths {
+		if path != "" {
+			resolved = append(resolved, resolveOrClean(path))
+		}
+	}
+	return resolved
+}
+
+// pathPattern matches a file, or all that is in a folder. The root is literal even if it has a * in its name.
+type pathPattern struct{ root, rest string }
+
+// pathPatterns reads the resource of r as a path. resolvedDir is p.Dir without links.
+func (p *Policy) pathPatterns(r rule.Rule, resolvedDir string) []pathPattern {
+	if blanket(r) || r.Action == commandAction {
+		return nil
+	}
+	head, rest := filepath.ToSlash(r.Resource), ""
+	if star := strings.IndexByte(head, '*'); star >= 0 {
+		cut := strings.LastIndexByte(head[:star], '/') + 1
+		head, rest = head[:cut], strings.TrimSuffix(head[cut:], "/")
+	}
+	named := Absolute(p.Dir, p.Home, head)
+	root := filepath.Clean(Absolute(resolvedDir, p.Home, head))
+	patterns := []pathPattern{{root, rest}}
+	// A repository can make "docs" a link to anywhere, so a relative rule does not allow what lies behind one.
+	if r.Effect != rule.Allow || filepath.IsAbs(head) || strings.HasPrefix(head, "~") {
+		patterns = append(patterns, pathPattern{resolveOrClean(named), rest}, pathPattern{filepath.Clean(named), rest})
+	}
+	if r.Effect != rule.Allow && strings.HasPrefix(r.Resource, "*") {
+		patterns = append(patterns, pathPattern{"", rest})
+	}
+	return slices.Compact(patterns)
+}
+
+func (pp pathPattern) matches(path string) bool {
+	rest, ok := path, true
+	if pp.root != "" {
+		rest, ok = below(pp.root, path)
+	}
+	if !ok || pp.rest == "" {
+		return ok
+	}
+	rest = filepath.ToSlash(rest)
+	return matchPath(pp.rest, rest) || matchPath(fold(pp.rest), fold(rest)) && ignoresCase(path)
+}
+
+// matchPath is rule.Match, but "**/" also stands for no folder at all, and a folder's pattern covers what is in it.
+func matchPath(pattern, path string) bool {
+	if rule.Match(pattern, path) || rule.Match(pattern+"/*", path) {
+		return true
+	}
+	before, after, ok := strings.Cut(pattern, "**/")
+	return ok && (matchPath(before+after, path) || matchPath(before+"*/"+after, path))
+}

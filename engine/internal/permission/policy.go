@@ -1,0 +1,220 @@
+package permission
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"bulkhead/internal/rule"
+)
+
+// Mode sets what happens to the calls that no rule names.
+type Mode string
+
+// The modes.
+const (
+	Default     Mode = "default"
+	AcceptEdits Mode = "accept-edits"
+	Plan        Mode = "plan"
+	FullAccess  Mode = "full-access"
+)
+
+// Policy is everything that decides a call. It resolves its paths once, at first use, and must not change after that:
+// make one for each call. Its methods are safe for concurrent use.
+type Policy struct {
+	Mode Mode
+	// Rules are the agent's, then the settings', then the session's.
+	Rules  []rule.Rule
+	Grants []Grant
+	// Dir and Home anchor the rules whose paths are relative or start with ~.
+	Dir, Home string
+	// Folders are the session's, Dir included.
+	Folders []string
+	// Readable are further folders that may be read, such as those of saved outputs and skills.
+	Readable []string
+	// Protected are bulkhead's own settings files and its data folder.
+	Protected []string
+	// Parent is the policy of the session above. The stricter of the two wins.
+	Parent *Policy
+
+	once     sync.Once
+	resolved *places
+}
+
+// Decision is the verdict on a call.
+type Decision struct {
+	Effect rule.Effect
+	// Reason says in words which rule or mode decided.
+	Reason string
+	// Always is what an "always" answer would store. When it is empty, that answer must not be offered.
+	Always []Grant
+	// AlwaysLabel says exactly what Always covers, to follow "Always allow" or "Always reject".
+	AlwaysLabel string
+}
+
+// verdict is the decision on one need.
+type verdict struct {
+	effect rule.Effect
+	reason string
+	// specific marks a question about this very resource, as opposed to one about all of its kind.
+	specific bool
+	// everyTime marks a question that an "always" answer cannot settle.
+	everyTime bool
+}
+
+func strictness(e rule.Effect) int {
+	switch e {
+	case rule.Allow:
+		return 0
+	case rule.Ask:
+		return 1
+	default:
+		return 2
+	}
+}
+
+// and returns the stricter of two verdicts; of two questions, the one with more to say.
+func (v verdict) and(w verdict) verdict {
+	if d := strictness(w.effect) - strictness(v.effect); d > 0 || d == 0 && w.specific && !v.specific {
+		v, w = w, v
+	}
+	v.everyTime = v.everyTime || w.everyTime
+	return v
+}
+
+// Decide judges a call by all of its needs.
+func (p *Policy) Decide(needs ...Need) Decision {
+	all := verdict{effect: rule.Allow}
+	var always []Grant
+	for _, n := range needs {
+		v := p.judgeWithParents(n)
+		if v.effect == rule.Deny {
+			return Decision{Effect: rule.Deny, Reason: v.reason}
+		}
+		if v.effect == rule.Ask {
+			g, ok := grantFor(n)
+			v.everyTime = v.everyTime || !ok
+			if !slices.Contains(always, g) {
+				always = append(always, g)
+			}
+		}
+		all = all.and(v)
+	}
+	d := Decision{Effect: all.effect, Reason: all.reason}
+	if all.effect == rule.Ask && !all.everyTime && len(always) <= maxGrants {
+		d.Always, d.AlwaysLabel = always, label(always)
+	}
+	return d
+}
+
+// Within reports whether a call that was permitted as a whole, such as a search of a folder, may go on to n.
+func (p *Policy) Within(n Need) bool {
+	v := p.judgeWithParents(n)
+	return v.effect == rule.Allow || v.effect == rule.Ask && !v.specific
+}
+
+// Denies reports whether the rules leave nothing that action could be permitted to do, and by which rule.
+func (p *Policy) Denies(action string) (reason string, whole bool) {
+	for ; p != nil; p = p.Parent {
+		for _, r := range slices.Backward(p.Rules) {
+			if !rule.Match(r.Action, action) {
+				continue
+			}
+			if r.Effect != rule.Deny {
+				break
+			}
+			if blanket(r) {
+				return fmt.Sprintf("the rule %q denies it", r), true
+			}
+		}
+	}
+	return "", false
+}
+
+func (p *Policy) judgeWithParents(n Need) verdict {
+	if n.Class == Command && n.part == nil {
+		n.part = unparsed(n.Resource)
+	}
+	v := p.judge(n)
+	if p.Parent != nil {
+		v = v.and(p.Parent.judgeWithParents(n))
+	}
+	return v
+}
+
+func (p *Policy) judge(n Need) verdict {
+	r := p.match(n)
+	if r != nil && r.Effect == rule.Deny {
+		return verdict{effect: rule.Deny, reason: fmt.Sprintf("the rule %q denies %s", r, n)}
+	}
+	if p.granted(n, rule.Deny) {
+		return verdict{effect: rule.Deny, reason: fmt.Sprintf("the user chose to always reject %s", n)}
+	}
+	if reason := p.planForbids(n); reason != "" {
+		return verdict{effect: rule.Deny, reason: reason}
+	}
+	v := p.usual(n, r).and(p.guard(n, r)).and(p.doubt(n))
+	if v.effect == rule.Ask && !v.everyTime && p.granted(n, rule.Allow) {
+		return verdict{effect: rule.Allow}
+	}
+	return v
+}
+
+func (p *Policy) planForbids(n Need) string {
+	switch {
+	case p.Mode != Plan:
+		return ""
+	case n.Class == Edit:
+		return fmt.Sprintf("plan mode changes nothing, so %s cannot be written", n.Resource)
+	case n.Class == MCP:
+		return fmt.Sprintf("plan mode changes nothing, and the server does not mark %s as read-only", n.Action)
+	case n.Class == Command && !n.part.readOnly:
+		return fmt.Sprintf("plan mode runs only commands that plainly just read, and %s is not known to be one", n)
+	}
+	return ""
+}
+
+// usual is the verdict of r, which may be nil, and of the mode.
+func (p *Policy) usual(n Need, r *rule.Rule) verdict {
+	// An MCP tool has no resource: its name is as specific as a rule about it gets.
+	specific := r != nil && (!blanket(*r) || (n.Class == MCP || n.Class == MCPRead) && r.Action != "*")
+	inside := n.isPath() && !n.unresolved && anyInside(p.places().folders, n.Resource)
+	switch {
+	case r != nil && r.Effect == rule.Allow:
+	case !specific && (p.Mode == FullAccess || p.Mode == AcceptEdits && n.Class == Edit && inside):
+	case r != nil:
+		return verdict{effect: rule.Ask, reason: fmt.Sprintf("the rule %q asks about %s", r, n), specific: specific}
+	case n.Class == Harmless:
+	case n.Class == Read && (inside || !n.unresolved && anyInside(p.places().readable, n.Resource)):
+	case n.isPath() && !inside:
+		return verdict{effect: rule.Ask, reason: n.Resource + " is outside the session's folders"}
+	default:
+		return verdict{effect: rule.Ask, reason: "no rule allows " + n.String()}
+	}
+	return verdict{effect: rule.Allow}
+}
+
+// doubt asks about a need that is not fully known before it runs, where it might turn out to be something forbidden.
+func (p *Policy) doubt(n Need) verdict {
+	if !n.unresolved && (n.part == nil || len(n.part.open) == 0) {
+		return verdict{effect: rule.Allow}
+	}
+	ask := verdict{effect: rule.Ask, specific: true, everyTime: true}
+	if n.unresolved && p.Mode != FullAccess {
+		ask.reason = fmt.Sprintf("which file %s is cannot be known before the command runs", n.Resource)
+		return ask
+	}
+	for _, r := range slices.Backward(p.Rules) {
+		if !concerns(r, n) {
+			continue
+		}
+		if blanket(r) {
+			break
+		}
+		if r.Effect != rule.Allow && (n.unresolved || n.part.mightMatch(r.Resource)) {
+			ask.reason = fmt.Sprintf("%s is not fully known before it runs, and might fall under the rule %q", n, r)
+			return ask
+		}
+	}
+	return verdict{effect: rule.Allow}
+}

@@ -1,0 +1,63 @@
+package permission
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// PowerShellNeeds returns the needs of a PowerShell command. Only plain words joined by ;, |, && and || are taken
+// apart: anything with quotes, variables, blocks or redirections is judged as a command that cannot be parsed.
+func PowerShellNeeds(command string) []Need {
+	pieces := strings.FieldsFunc(strings.ReplaceAll(command, "&&", ";"), func(r rune) bool { return strings.ContainsRune(";|\n\r", r) })
+	var needs []Need
+	for _, piece := range pieces {
+		fields := strings.Fields(piece)
+		if len(command) > maxCommand || len(pieces) > maxParts || strings.ContainsFunc(piece, specialInPowerShell) {
+			needs = nil
+			break
+		}
+		if len(fields) > 0 {
+			needs = append(needs, powerShellNeed(fields))
+		}
+	}
+	if len(needs) > 0 {
+		return needs
+	}
+	p := unparsed(command)
+	p.foldCase = true
+	return []Need{{Action: commandAction, Class: Command, Resource: command, part: p}}
+}
+
+func specialInPowerShell(r rune) bool {
+	return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(" \t-_./\\:=+*?~", r)
+}
+
+func powerShellNeed(fields []string) Need {
+	args := make([]word, len(fields))
+	for i, f := range fields {
+		args[i] = word{text: f, source: f}
+	}
+	name := programName(args[0])
+	p := &part{foldCase: true}
+	p.readOnly = name == "git" && args[0].text == name && gitOnlyReads(args[1:]) || among(fold(fields[0]),
+		"get-childitem gci ls dir get-content gc cat type get-location pwd get-item select-string sls test-path "+
+			"measure-object select-object sort-object write-output echo")
+	p.runsInput(among(name, "iex invoke-expression icm invoke-command start saps start-process cmd powershell pwsh bash sh wsl sal set-alias new-alias"))
+	names := []string{name}
+	if remove := "remove-item rm ri del erase rd rmdir"; among(name, remove) {
+		names = strings.Fields(remove)
+	}
+	for _, name := range names {
+		p.addForm(slices.Concat([]word{literal(name)}, args[1:]))
+	}
+	// The folder is not known here, but a guarded name shows in any.
+	for _, f := range fields[1:] {
+		if p.readOnly {
+			p.files = append(p.files, fileNeed(Read, f))
+		} else {
+			p.files = append(p.files, fileNeed(Edit, f))
+		}
+	}
+	return Need{Action: commandAction, Class: Command, Resource: strings.Join(fields, " "), part: p}
+}

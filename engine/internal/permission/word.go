@@ -1,0 +1,200 @@
+package permission
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// word is a word of a command, as far as it can be known without running anything.
+type word struct {
+	// text is the word without its quotes. An expansion stays as it was written.
+	text string
+	// source is the word as it was written.
+	source string
+	// known is how many bytes at the start of text are certain, where the rest is not.
+	known int
+	// dynamic marks a word that only running reveals, and glob one that matches file names.
+	dynamic, glob bool
+	// evaluates marks an expansion that can assign, or run the text of a variable, as arithmetic does.
+	evaluates bool
+	// home marks a leading ~ that the shell expands.
+	home bool
+}
+
+func literal(text string) word { return word{text: text, source: quote(text)} }
+
+func (w word) certain() bool { return !w.dynamic && !w.glob }
+
+// String spells the word so that all ways to quote one text come out the same, and no two texts do.
+func (w word) String() string {
+	if w.certain() && !w.home {
+		return quote(w.text)
+	}
+	return w.source
+}
+
+func quote(text string) string {
+	special := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./:=,+@%^~", r)
+	}
+	if text != "" && text[0] != '~' && !strings.ContainsFunc(text, special) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+func join(words []word, spell func(word) string) string {
+	texts := make([]string, len(words))
+	for i, w := range words {
+		texts[i] = spell(w)
+	}
+	return strings.Join(texts, " ")
+}
+
+func textOf(w word) string   { return w.text }
+func sourceOf(w word) string { return w.source }
+
+// source is the text of a script.
+type source string
+
+func (s source) between(from, to syntax.Pos) string {
+	end := min(int(to.Offset()), len(s))
+	return string(s[min(int(from.Offset()), end):end])
+}
+
+func (s source) of(n syntax.Node) string { return s.between(n.Pos(), n.End()) }
+
+// wordBuilder gathers the parts of a word.
+type wordBuilder struct {
+	word
+	script  source
+	written strings.Builder
+	value   strings.Builder
+}
+
+func (s source) word(w *syntax.Word) word {
+	b := wordBuilder{script: s}
+	if w == nil {
+		return word{}
+	}
+	for i, p := range w.Parts {
+		if lit, ok := p.(*syntax.Lit); ok {
+			b.unquoted(lit.Value, i == 0, i == len(w.Parts)-1)
+		} else {
+			b.part(p)
+		}
+	}
+	return b.finish()
+}
+
+// document is the body of a here-document, in which a quoted delimiter turns off expansions.
+func (s source) document(r *syntax.Redirect) word {
+	b := wordBuilder{script: s}
+	if r.Hdoc == nil {
+		return word{}
+	}
+	if strings.ContainsAny(s.of(r.Word), `'"\`) {
+		return literal(r.Hdoc.Lit())
+	}
+	b.quoted(r.Hdoc.Parts, "$`\\")
+	return b.finish()
+}
+
+func (b *wordBuilder) finish() word {
+	b.text, b.source = b.value.String(), b.written.String()
+	return b.word
+}
+
+// uncertain sets flag, and notes where the known part of the word ends.
+func (b *wordBuilder) uncertain(flag *bool) {
+	if b.certain() {
+		b.known = b.value.Len()
+	}
+	*flag = true
+}
+
+func (b *wordBuilder) unquoted(s string, first, last bool) {
+	b.written.WriteString(s)
+	for i := 0; i < len(s); i++ {
+		switch c := s[i]; {
+		case c == '\\' && i+1 < len(s):
+			i++
+		case c == '*' || c == '?' || c == '[' && (!last || strings.Contains(s[i:], "]")):
+			b.uncertain(&b.glob)
+		case c == '{' && (!last || strings.Contains(s[i:], ",") || strings.Contains(s[i:], "..")):
+			b.uncertain(&b.dynamic)
+		case c == '~' && first && i == 0 && (s == "~" && last || strings.HasPrefix(s, "~/")):
+			b.home = true
+		case c == '~' && (first && i == 0 || i > 0 && (s[i-1] == '=' || s[i-1] == ':')):
+			b.uncertain(&b.dynamic)
+		}
+		b.value.WriteByte(s[i])
+	}
+}
+
+func (b *wordBuilder) quoted(parts []syntax.WordPart, escapable string) {
+	for _, p := range parts {
+		lit, ok := p.(*syntax.Lit)
+		if !ok {
+			b.part(p)
+			continue
+		}
+		b.written.WriteString(lit.Value)
+		for i, s := 0, lit.Value; i < len(s); i++ {
+			if s[i] == '\\' && i+1 < len(s) && strings.IndexByte(escapable, s[i+1]) >= 0 {
+				i++
+			}
+			b.value.WriteByte(s[i])
+		}
+	}
+}
+
+func (b *wordBuilder) part(p syntax.WordPart) {
+	switch p := p.(type) {
+	case *syntax.SglQuoted:
+		if p.Dollar && strings.Contains(p.Value, `\`) {
+			// Go's escapes are close enough to bash's to deny by, but not to allow by.
+			b.uncertain(&b.dynamic)
+			b.written.WriteString("$'" + p.Value + "'")
+			b.value.WriteString(unescape(p.Value))
+			return
+		}
+		b.written.WriteString("'" + p.Value + "'")
+		b.value.WriteString(p.Value)
+	case *syntax.DblQuoted:
+		b.written.WriteByte('"')
+		b.quoted(p.Parts, "$`\"\\")
+		b.written.WriteByte('"')
+	default:
+		b.uncertain(&b.dynamic)
+		b.evaluates = b.evaluates || b.script.evaluates(p)
+		b.written.WriteString(b.script.of(p))
+		b.value.WriteString(b.script.of(p))
+	}
+}
+
+func (s source) evaluates(p syntax.WordPart) bool {
+	switch p := p.(type) {
+	case *syntax.CmdSubst, *syntax.ProcSubst:
+		return false
+	case *syntax.ParamExp:
+		return p.Param == nil || strings.Trim(s.of(p), "${}") != p.Param.Value
+	}
+	return true
+}
+
+func unescape(s string) string {
+	var b strings.Builder
+	for s != "" {
+		r, _, rest, err := strconv.UnquoteChar(s, '\'')
+		if err != nil {
+			r, rest = rune(s[0]), s[1:]
+		}
+		b.WriteRune(r)
+		s = rest
+	}
+	return b.String()
+}

@@ -1,0 +1,82 @@
+package tool
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"strconv"
+	"strings"
+)
+
+// Decode reads a call's arguments into the struct T. It forgives the slips that leave no doubt, such as "5" for 5 or a
+// list sent as a string of JSON, and its errors tell the model what to send instead.
+func Decode[T any](args json.RawMessage) (T, error) {
+	var value T
+	if len(bytes.TrimSpace(args)) == 0 {
+		return value, nil
+	}
+	mended := map[string]bool{}
+	for {
+		err := json.Unmarshal(args, &value)
+		wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
+		if err == nil {
+			return value, nil
+		}
+		if !ok {
+			return value, fmt.Errorf("the arguments are not valid: %w", err)
+		}
+		if wrong.Field == "" {
+			return value, errors.New("the arguments must be a JSON object")
+		}
+		if args, ok = mend(args, wrong); !ok || mended[wrong.Field] {
+			return value, fmt.Errorf("%q must be %s, but got %s", wrong.Field, describe(wrong.Type), wrong.Value)
+		}
+		mended[wrong.Field] = true
+	}
+}
+
+// mend rewrites the argument that has the wrong type.
+func mend(args json.RawMessage, wrong *json.UnmarshalTypeError) (json.RawMessage, bool) {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(args, &fields) != nil || fields[wrong.Field] == nil {
+		return nil, false
+	}
+	text := string(fields[wrong.Field])
+	quoted := json.Unmarshal(fields[wrong.Field], &text) == nil
+	number, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	switch kind := wrong.Type.Kind(); {
+	case kind == reflect.String && err == nil:
+		text = strconv.Quote(text)
+	case kind == reflect.String:
+		return nil, false
+	case err == nil && number == math.Trunc(number):
+		text = strconv.FormatFloat(number, 'f', -1, 64)
+	case quoted && text == "":
+		text = "null"
+	case kind == reflect.Bool:
+		text = strings.ToLower(text)
+	}
+	fields[wrong.Field] = json.RawMessage(text)
+	args, err = json.Marshal(fields)
+	return args, err == nil
+}
+
+func describe(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.String:
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice, reflect.Array:
+		return "an array"
+	case reflect.Struct, reflect.Map:
+		return "an object"
+	case reflect.Float32, reflect.Float64:
+		return "a number"
+	default:
+		return "a whole number"
+	}
+}

@@ -1,0 +1,113 @@
+package tool
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"bulkhead/engine/internal/permission"
+)
+
+// Path is a path that a model gave, resolved.
+type Path struct {
+	// Real has no links. It is what gets judged, and opened.
+	Real string
+	// Shown is the same file as the editor knows it: absolute, but through the links that were named.
+	Shown string
+	// Short is Shown for messages, relative to the session's folder if it lies there.
+	Short string
+
+	given string
+}
+
+// Resolve finds the file that name stands for, which need not exist.
+func (w *Workspace) Resolve(name string) (Path, error) {
+	if name == "" {
+		return Path{}, errors.New(`"path" is required`)
+	}
+	p := Path{given: permission.Absolute(w.Dir, w.Home, name)}
+	var err error
+	if p.Real, err = permission.Resolve(p.given); err != nil {
+		return Path{}, fmt.Errorf("cannot use %q: %w", Head(name, 200), err)
+	}
+	p.Shown = filepath.Clean(p.given)
+	if same, _ := permission.Resolve(p.Shown); same != p.Real {
+		p.Shown = p.Real // A ".." followed a link.
+	}
+	p.Short = w.Shorten(p.Shown)
+	return p, nil
+}
+
+// Shorten makes an absolute path relative to the session's folder if it lies there.
+func (w *Workspace) Shorten(path string) string {
+	if rel, err := filepath.Rel(w.Dir, path); err == nil && filepath.IsLocal(rel) && !strings.HasPrefix(rel, "~") {
+		return rel
+	}
+	return path
+}
+
+// Title names p for a person who must approve its use, and so says where its links lead.
+func (w *Workspace) Title(p Path) string {
+	if dir, _ := permission.Resolve(w.Dir); p.Real == p.Shown || p.Real == filepath.Join(dir, p.Short) {
+		return p.Short
+	}
+	return p.Short + " → " + p.Real
+}
+
+// Need is the need to act on p.
+func (p Path) Need(action string, class permission.Class) permission.Need {
+	n := permission.Need{Action: action, Class: class, Resource: p.Real}
+	if p.Shown != p.Real {
+		n.Named = p.Shown
+	}
+	return n
+}
+
+// Recheck fails if p no longer leads to the file that was judged.
+func (p Path) Recheck() error {
+	if now, err := permission.Resolve(p.given); err != nil || now != p.Real {
+		return fmt.Errorf("%s leads somewhere else than when the call was checked, because a link changed: call again", p.Short)
+	}
+	return nil
+}
+
+// Open opens a regular file for reading. It refuses pipes and devices, whose reads may never end.
+func Open(path string) (*os.File, fs.FileInfo, error) {
+	// Merely opening some devices has an effect, so look first; and again after, as the file may have been swapped.
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, nil, notRegular(info.Mode())
+	}
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	if info, err = f.Stat(); err == nil && !info.Mode().IsRegular() {
+		err = notRegular(info.Mode())
+	}
+	if err != nil {
+		_ = f.Close()
+		return nil, nil, err
+	}
+	return f, info, nil
+}
+
+func notRegular(mode fs.FileMode) error {
+	kind := "a device"
+	switch {
+	case mode.IsDir():
+		kind = "a folder"
+	case mode&fs.ModeNamedPipe != 0:
+		kind = "a named pipe"
+	case mode&fs.ModeSocket != 0:
+		kind = "a socket"
+	}
+	return fmt.Errorf("it is %s, not a regular file", kind)
+}
