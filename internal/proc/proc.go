@@ -18,6 +18,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"time"
 )
 
 // ErrClosed is returned by Start once the Keeper is closed.
@@ -176,5 +177,13 @@ func isClosed(c <-chan struct{}) bool {
 		return true
 	default:
 		return false
+	}
+}
+
+// within waits until c is closed, for d at most.
+func within(d time.Duration, c <-chan struct{}) {
+	select {
+	case <-c:
+	case <-time.After(d):
 	}
 }

@@ -83,11 +83,11 @@ func (p *Process) watch(ctx context.Context) {
 	close(p.done)
 	for ctx.Err() == nil {
 		living := p.living()
-		if len(living) == 0 || awaitExit(ctx, living[0]) != nil {
-			if len(living) > 0 {
-				<-ctx.Done()
-			}
+		if len(living) == 0 {
 			return
+		}
+		if awaitExit(ctx, living[0]) != nil {
+			<-ctx.Done() // this system cannot tell us, so the family counts as living until it is released
 		}
 	}
 }
@@ -137,12 +137,4 @@ func (p *Process) terminate(patient bool) {
 	p.stopWatching()
 	// A child that runs as another user, or hangs in the kernel, cannot be ended. It must not hang us too.
 	within(keeper.TermGrace, p.gone)
-}
-
-// within waits until c is closed, for d at most.
-func within(d time.Duration, c <-chan struct{}) {
-	select {
-	case <-c:
-	case <-time.After(d):
-	}
 }
