@@ -1,0 +1,91 @@
+package provider
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"bulkhead/engine/internal/model"
+	"bulkhead/engine/internal/model/catalog"
+	"bulkhead/engine/internal/model/wire"
+)
+
+// What is assumed of a model that nobody describes. A window that is too large ends in an overflow and a compaction,
+// or at some local servers in silent truncation, so theirs is the smaller.
+const (
+	hostedWindow = 128_000
+	localWindow  = 32_768
+	usualOutput  = 16_384
+)
+
+// names returns the models that settings list.
+func (e *endpoint) names() []string { return slices.Sorted(maps.Keys(e.Models)) }
+
+// describe returns the target for a model, from settings, the catalog and what the provider has listed.
+func (e *endpoint) describe(name string, listed []catalog.Entry) *wire.Target {
+	t := e.target()
+	entry, set := e.entry(name, listed), e.Models[name]
+	window := hostedWindow
+	if t.Local() {
+		window = localWindow
+	}
+	info := model.Info{
+		ID: e.id + "/" + name, Name: cmp.Or(set.Name, entry.Name, name),
+		ContextWindow: cmp.Or(set.ContextWindow, entry.ContextWindow, window),
+		Images:        or(set.Images, entry.Images),
+		Patches:       or(set.Patches, trainedOnPatches(name)),
+		Price:         entry.Price,
+	}
+	info.MaxOutput = cmp.Or(set.MaxOutput, min(entry.MaxOutput, info.ContextWindow/2), min(usualOutput, max(info.ContextWindow/4, 1)))
+	// Most imitators of the chat API take no documents. OpenRouter turns them into text where the model does not.
+	info.PDFs = or(set.PDFs, info.Images && (e.API != apiChat || e.preset.id == "openrouter"))
+	if or(set.Reasoning, entry.Reasons) {
+		info.Efforts = entry.Efforts
+		if len(info.Efforts) == 0 {
+			info.Efforts = []string{"low", "medium", "high"}
+		}
+	}
+	if p := set.Price; p != nil {
+		info.Price = model.Price{Input: p.Input, Output: p.Output, CacheRead: p.CacheRead, CacheWrite: p.CacheWrite}
+	}
+	t.Model, t.Info = name, info
+	t.GuessedOutput = set.MaxOutput == 0 && entry.MaxOutput == 0
+	t.Budgeted = len(entry.Efforts) == 0
+	return t
+}
+
+func (e *endpoint) entry(name string, listed []catalog.Entry) catalog.Entry {
+	if entry, ok := catalog.Find(e.preset.id, name); ok {
+		return entry
+	}
+	var own catalog.Entry
+	if i := slices.IndexFunc(listed, func(m catalog.Entry) bool { return m.ID == name || m.ID == name+":latest" }); i >= 0 {
+		own = listed[i]
+	}
+	// A gateway, or a deployment at Azure, mostly keeps the maker's name for a model.
+	for _, maker := range []string{"anthropic", "openai", "gemini", "xai", "deepseek"} {
+		if entry, ok := catalog.Find(maker, name[strings.LastIndexByte(name, '/')+1:]); ok && !e.preset.local {
+			entry.ContextWindow = cmp.Or(own.ContextWindow, entry.ContextWindow)
+			return entry
+		}
+	}
+	if e.preset.id != "" && e.API != apiChat {
+		// A model newer than the catalog.
+		own.Images = true
+	}
+	return own
+}
+
+// trainedOnPatches is true of GPT-5 and later, and of the Codex models.
+func trainedOnPatches(name string) bool {
+	_, version, _ := strings.Cut(name, "gpt-")
+	return strings.Contains(name, "codex") || version != "" && version[0] >= '5' && version[0] <= '9'
+}
+
+func or(set *bool, otherwise bool) bool {
+	if set != nil {
+		return *set
+	}
+	return otherwise
+}

@@ -1,0 +1,203 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"bulkhead/engine/internal/model"
+	"bulkhead/engine/internal/model/schema"
+)
+
+const (
+	// drainGrace is how long the end of a body is awaited after its last event, to keep the connection.
+	drainGrace = 100 * time.Millisecond
+	// minOutput is the least room for a reply that a request asks for, however full the window seems.
+	minOutput = 4096
+)
+
+var errStalled = errors.New("the provider fell silent")
+
+type conversation struct {
+	client  *Client
+	target  *Target
+	dialect Dialect
+	history history
+
+	// tools were last offered; encodedTools is their wire form, and names maps a changed name back.
+	tools        []*model.Tool
+	encodedTools []byte
+	names        map[string]string
+}
+
+// Converse starts a conversation with target in a dialect.
+func (c *Client) Converse(target *Target, dialect Dialect) model.Conversation {
+	return &conversation{
+		client: c, target: target, dialect: dialect,
+		history: history{info: &target.Info, dialect: dialect, rules: dialect.Rules()},
+	}
+}
+
+// Step implements model.Conversation.
+func (c *conversation) Step(ctx context.Context, req model.Request, emit func(model.Delta)) (model.Reply, error) {
+	for {
+		r := &Reply{emit: emit}
+		err := c.send(ctx, c.dialect.Body(c.prepare(req)), r)
+		if err != nil && len(r.blocks) == 0 && c.repair(err) {
+			continue
+		}
+		reply := model.Reply{
+			Message: model.Message{Role: model.Assistant, Origin: c.target.Info.ID, Parts: r.parts(err != nil, c.names)},
+			Usage:   r.Usage,
+		}
+		switch {
+		case err != nil && ctx.Err() != nil:
+			return reply, ctx.Err()
+		case err != nil:
+			return reply, c.target.Explain(err)
+		case r.Stop == model.StopEnd && !slices.ContainsFunc(reply.Message.Parts, says):
+			return reply, &model.Error{Kind: model.Transient, Message: c.target.Info.ID + " sent an empty reply."}
+		}
+		reply.Stop = r.Stop
+		return reply, nil
+	}
+}
+
+// repair gives up what a refused request could have done without, and reports whether there was such a thing. Each
+// thing is given up once, so this ends.
+func (c *conversation) repair(err error) bool {
+	f, ok := errors.AsType[*Fault](err)
+	if !ok || f.kind() != model.Rejected {
+		return false
+	}
+	complaint := strings.ToLower(f.Message)
+	if c.dialect.Adapt(complaint) {
+		return true
+	}
+	// A signature holds only for the account and the exact history that it was made with.
+	return mentions(complaint, "signature", "thinking", "encrypted", "reasoning") && c.history.forgetReasoning()
+}
+
+func (c *conversation) prepare(req model.Request) *Request {
+	c.encodeTools(req.Tools)
+	info := &c.target.Info
+	out := &Request{
+		System: req.System, Tools: c.encodedTools, Turns: c.history.update(req.Messages, len(req.Tools) == 0),
+		MaxOutput: info.MaxOutput, Limited: !c.target.GuessedOutput || req.MaxOutput > 0,
+	}
+	if strings.TrimSpace(req.System) == "" {
+		out.System = ""
+	}
+	if slices.Contains(info.Efforts, req.Effort) {
+		out.Effort = req.Effort
+	}
+	if req.MaxOutput > 0 {
+		out.MaxOutput = min(out.MaxOutput, req.MaxOutput)
+	}
+	// Many servers refuse a request whose input and limit on output together pass the window.
+	used := (len(req.System) + len(out.Tools)) / 3
+	for _, t := range out.Turns {
+		used += t.tokens
+	}
+	out.MaxOutput = min(out.MaxOutput, max(info.ContextWindow-used-used/8, minOutput))
+	return out
+}
+
+func (c *conversation) encodeTools(tools []*model.Tool) {
+	if slices.Equal(tools, c.tools) {
+		return
+	}
+	c.tools, c.encodedTools, c.names = slices.Clone(tools), nil, map[string]string{}
+	for i, t := range tools {
+		name := toolName(t.Name)
+		if name != t.Name {
+			c.names[name] = t.Name
+		}
+		if i > 0 {
+			c.encodedTools = append(c.encodedTools, ',')
+		}
+		fitted := model.Tool{Name: name, Description: t.Description, Schema: schema.Portable(t.Schema)}
+		c.encodedTools = append(c.encodedTools, c.dialect.Tool(fitted)...)
+	}
+}
+
+// send makes one request and reads its reply into r.
+func (c *conversation) send(ctx context.Context, body Body, r *Reply) error {
+	ctx, hangUp := context.WithCancelCause(ctx)
+	defer hangUp(nil)
+	watchdog := time.AfterFunc(c.target.Stall, func() { hangUp(errStalled) })
+	defer watchdog.Stop()
+
+	url, header := c.dialect.Endpoint()
+	header.Set("Accept", "text/event-stream")
+	response, err := c.client.do(ctx, c.target, url, header, body)
+	if err == nil {
+		defer response.Body.Close()
+		err = c.read(ctx, &watchedReader{response.Body, watchdog, c.target.Stall}, r)
+	}
+	if err != nil && errors.Is(context.Cause(ctx), errStalled) {
+		return errStalled
+	}
+	return err
+}
+
+func (c *conversation) read(ctx context.Context, body *watchedReader, r *Reply) error {
+	handle := c.dialect.Reader(r)
+	var failure error
+	err := readEvents(body, func(data []byte) error {
+		if failure = ctx.Err(); failure == nil {
+			failure = handle(data)
+		}
+		if failure == nil && r.Done {
+			return errDone
+		}
+		return failure
+	})
+	_, notEvents := errors.AsType[*notEventsError](err)
+	switch {
+	case errors.Is(err, errDone):
+		body.watchdog.Reset(drainGrace)
+		_, _ = io.CopyN(io.Discard, body.r, 64<<10) // failing only costs the connection
+		return nil
+	case failure != nil, notEvents, errors.Is(err, errTooLarge):
+		return err
+	case r.Stop != "":
+		// All that can be missing is the usage.
+		return nil
+	case err != nil:
+		return fmt.Errorf("%w: %w", errCut, err)
+	}
+	return errCut
+}
+
+// watchedReader runs a timer only while it waits for data, so that a slow reader is not taken for a silent provider.
+type watchedReader struct {
+	r        io.Reader
+	watchdog *time.Timer
+	patience time.Duration
+}
+
+func (w *watchedReader) Read(p []byte) (int, error) {
+	w.watchdog.Reset(w.patience)
+	defer w.watchdog.Stop()
+	return w.r.Read(p)
+}
+
+// attach makes b the body of req, in a way that can be sent again on a fresh connection.
+func (b Body) attach(req *http.Request) {
+	for _, piece := range b {
+		req.ContentLength += int64(len(piece))
+	}
+	req.GetBody = func() (io.ReadCloser, error) {
+		pieces := net.Buffers(slices.Clone(b))
+		return io.NopCloser(&pieces), nil
+	}
+	req.Body, _ = req.GetBody()
+	req.Header.Set("Content-Type", "application/json")
+}

@@ -1,0 +1,129 @@
+package wire
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+)
+
+const (
+	// MaxEvent is the most bytes in one event of a stream.
+	MaxEvent = 16 << 20
+	// MaxStream is the most bytes in one reply's stream, which ends a server that never would.
+	MaxStream = 256 << 20
+)
+
+var (
+	errTooLarge = errors.New("the reply is too large")
+	errGarbled  = errors.New("an event is not JSON")
+	errCut      = errors.New("the stream ended early")
+	// errDone is how a handler of events ends the reading.
+	errDone = errors.New("the reply is complete")
+)
+
+// notEventsError is a body that was neither events nor JSON.
+type notEventsError struct{ body []byte }
+
+func (*notEventsError) Error() string { return "the body is not an event stream" }
+
+// readEvents calls handle with the data of each server-sent event. It also takes what servers send in their place:
+// events with no blank line between them, an "error:" field, and bare JSON, which is how Gemini reports an error in
+// mid stream and how a server that cannot stream answers.
+func readEvents(r io.Reader, handle func(data []byte) error) error {
+	s := eventScanner{handle: handle}
+	lines := bufio.NewScanner(r)
+	lines.Buffer(make([]byte, 16<<10), MaxEvent)
+	for total := 0; lines.Scan(); {
+		line := lines.Bytes()
+		if total == 0 {
+			line = bytes.TrimPrefix(line, []byte("\xef\xbb\xbf"))
+		}
+		if total += len(line) + 1; total > MaxStream || len(s.data)+len(s.stray)+len(line) > MaxEvent {
+			return errTooLarge
+		}
+		if err := s.line(line); err != nil {
+			return err
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return errTooLarge
+	}
+	if err := s.end(); err != nil {
+		return err
+	}
+	return lines.Err()
+}
+
+type eventScanner struct {
+	handle func([]byte) error
+	// data is the event so far, and stray the lines that are part of no event.
+	data, stray []byte
+	events      int
+}
+
+func (s *eventScanner) line(line []byte) error {
+	if len(line) == 0 {
+		return s.dispatch()
+	}
+	field, value, _ := bytes.Cut(line, []byte(":"))
+	switch string(field) {
+	case "data":
+		if len(s.data) > 0 && whole(s.data) {
+			if err := s.dispatch(); err != nil {
+				return err
+			}
+		} else if len(s.data) > 0 {
+			s.data = append(s.data, '\n')
+		}
+		s.data = append(s.data, bytes.TrimSpace(value)...)
+	case "error":
+		if !json.Valid(value) {
+			value = Encode(string(value))
+		}
+		return s.handle([]byte(`{"error":` + string(value) + `}`))
+	case "", "event", "id", "retry":
+	default:
+		s.stray = append(append(s.stray, line...), '\n')
+	}
+	return nil
+}
+
+func (s *eventScanner) dispatch() error {
+	data := s.data
+	if s.data = s.data[:0]; len(data) == 0 {
+		return nil
+	}
+	s.events++
+	return s.handle(data)
+}
+
+func (s *eventScanner) end() error {
+	if whole(s.data) {
+		if err := s.dispatch(); err != nil {
+			return err
+		}
+	}
+	stray := bytes.TrimSpace(s.stray)
+	for d := json.NewDecoder(bytes.NewReader(stray)); len(stray) > 0 && stray[0] == '{'; {
+		var value json.RawMessage
+		if d.Decode(&value) != nil {
+			return nil
+		}
+		if err := s.handle(value); err != nil {
+			return err
+		}
+	}
+	// A few bytes may be the start of an event that was cut.
+	if s.events == 0 && len(stray) > len("event") {
+		return &notEventsError{stray}
+	}
+	return nil
+}
+
+// whole reports whether data is a complete event. Only an object that starts its first line and ends its last can be.
+func whole(data []byte) bool {
+	return string(data) == "[DONE]" ||
+		bytes.HasSuffix(data, []byte("}")) && bytes.IndexByte(data, '\n') < 0 && json.Valid(data)
+}

@@ -1,0 +1,281 @@
+package wire
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"bulkhead/engine/internal/model"
+)
+
+// Turn is a run of messages of one role. The roles of turns alternate, and the first and last are the user's.
+type Turn struct {
+	Role model.Role
+	// Results says that the turn answers calls, and Reasoned that it starts with reasoning which the model takes back.
+	Results, Reasoned bool
+
+	// messages ends at index end of the history.
+	messages []*model.Message
+	end      int
+	// media holds the encoded size of each attachment that the model can take. The first shed are left out.
+	media []int
+	shed  int
+	// tokens estimates the turn, and textBytes its size without media.
+	tokens, textBytes int
+	encoded           []byte
+}
+
+// history keeps the encoded form of the messages that were last sent.
+type history struct {
+	info    *model.Info
+	dialect Dialect
+	rules   Rules
+
+	messages []*model.Message
+	turns    []*Turn
+	// toolless says that no tools are offered. Calls and results are then told as text, since some APIs refuse them.
+	toolless bool
+	// stale holds the messages whose reasoning the provider would not take back.
+	stale map[*model.Message]bool
+}
+
+// update returns the turns of messages, and encodes only those that it has not seen.
+func (h *history) update(messages []*model.Message, toolless bool) []*Turn {
+	same := 0
+	for toolless == h.toolless && same < min(len(messages), len(h.messages)) && messages[same] == h.messages[same] {
+		same++
+	}
+	h.toolless = toolless
+	h.messages = append(slices.Delete(h.messages, same, len(h.messages)), messages[same:]...)
+	keep := len(h.turns)
+	for keep > 0 && h.turns[keep-1].end > same {
+		keep--
+	}
+	h.turns = slices.Delete(h.turns, keep, len(h.turns))
+	from := 0
+	if keep > 0 {
+		from = h.turns[keep-1].end
+	}
+	for i := from; i < len(messages); i++ {
+		h.add(messages[i], i+1)
+	}
+	if len(h.turns) == 0 || h.turns[len(h.turns)-1].Role != model.User {
+		// No API is sure to go on from an assistant's message. The end past the history makes this turn last one step.
+		h.add(&model.Message{Role: model.User, Parts: []model.Part{model.Text("Continue.")}}, len(messages)+1)
+	}
+	h.shedMedia()
+	for i, t := range h.turns {
+		if t.encoded == nil {
+			t.encoded = h.dialect.Turn(t.Role, h.parts(i))
+		}
+	}
+	return h.turns
+}
+
+func (h *history) add(m *model.Message, end int) {
+	if m.Role == model.Assistant && !slices.ContainsFunc(m.Parts, says) {
+		return
+	}
+	if len(h.turns) == 0 || h.turns[len(h.turns)-1].Role != m.Role {
+		h.turns = append(h.turns, &Turn{Role: m.Role})
+	}
+	t := h.turns[len(h.turns)-1]
+	t.messages, t.end, t.encoded = append(t.messages, m), end, nil
+	t.tokens += model.Tokens(m.Parts)
+	h.measure(t, m.Parts)
+}
+
+// says reports whether a part of an assistant's message is enough to make a message.
+func says(p model.Part) bool {
+	return p.Kind == model.KindCall || p.Kind == model.KindText && strings.TrimSpace(p.Text) != ""
+}
+
+func (h *history) measure(t *Turn, parts []model.Part) {
+	for i := range parts {
+		p := &parts[i]
+		t.textBytes += len(p.Text) + len(p.Args) + len(p.Opaque)
+		if p.Kind == model.KindMedia && t.Role == model.User && h.unreadable(p) == "" {
+			t.media = append(t.media, base64.StdEncoding.EncodedLen(len(p.Data)))
+		}
+		h.measure(t, p.Content)
+	}
+}
+
+// unreadable says why the model cannot take media, if it cannot.
+func (h *history) unreadable(p *model.Part) string {
+	switch p.MIME {
+	case model.PDF:
+		if !h.info.PDFs {
+			return "this model cannot read PDFs"
+		}
+	case "image/png", "image/jpeg":
+		if !h.info.Images {
+			return "this model cannot see images"
+		}
+	default:
+		return "this model cannot read that format"
+	}
+	return ""
+}
+
+// shedMedia leaves out the oldest attachments of a request that is over a limit. It goes down to half the limit,
+// because each change to old turns costs the provider's cache, but takes from the last turn only what it must.
+func (h *history) shedMedia() {
+	count, size, room := 0, 0, h.rules.MaxBytes
+	for _, t := range h.turns {
+		room -= t.textBytes
+		for _, n := range t.media[t.shed:] {
+			count, size = count+1, size+n
+		}
+	}
+	if count <= h.rules.MaxMedia && size <= room {
+		return
+	}
+	for i, t := range h.turns {
+		share := 2
+		if i == len(h.turns)-1 {
+			share = 1
+		}
+		for t.shed < len(t.media) && (count > h.rules.MaxMedia/share || size > room/share) {
+			count, size = count-1, size-t.media[t.shed]
+			t.shed, t.encoded = t.shed+1, nil
+		}
+	}
+}
+
+// forgetReasoning stops sending back the reasoning of the messages so far, and reports whether there was any.
+func (h *history) forgetReasoning() bool {
+	found := false
+	stale := map[*model.Message]bool{}
+	for _, t := range h.turns {
+		for _, m := range t.messages {
+			if h.own(m) && slices.ContainsFunc(m.Parts, func(p model.Part) bool { return len(p.Opaque) > 0 }) {
+				found = true
+			}
+			stale[m] = true
+		}
+	}
+	if found {
+		h.stale = stale
+		for _, t := range h.turns {
+			t.encoded = nil
+		}
+	}
+	return found
+}
+
+func (h *history) own(m *model.Message) bool {
+	return m.Origin == h.info.ID && !h.stale[m] && !h.toolless
+}
+
+// parts returns what turn i says, in a form that any API takes: nothing empty, ids and names that fit, and results
+// first, in the order of their calls.
+func (h *history) parts(i int) []model.Part {
+	t := h.turns[i]
+	if t.Role == model.Assistant {
+		parts := h.assistantParts(t)
+		t.Reasoned = parts[0].Kind == model.KindReasoning
+		return parts
+	}
+	var calls []model.Part
+	if i > 0 && !h.toolless {
+		calls = slices.DeleteFunc(h.assistantParts(h.turns[i-1]), func(p model.Part) bool { return p.Kind != model.KindCall })
+	}
+	var results, rest []model.Part
+	shed := t.shed
+	for _, m := range t.messages {
+		for _, p := range m.Parts {
+			if p.Kind != model.KindResult {
+				rest = append(rest, h.content([]model.Part{p}, &shed)...)
+				continue
+			}
+			if p.Content = h.content(p.Content, &shed); len(p.Content) == 0 {
+				p.Content = []model.Part{model.Text("(no output)")}
+			}
+			if h.toolless {
+				rest = append(append(rest, model.Text(resultHeading(&p))), p.Content...)
+				continue
+			}
+			p.CallID, p.Name = h.rules.CallID(p.CallID), toolName(p.Name)
+			results = append(results, p)
+		}
+	}
+	t.Results = len(results) > 0
+	if len(results)+len(rest) == 0 {
+		return []model.Part{model.Text("(empty message)")}
+	}
+	return append(inOrder(results, calls), rest...)
+}
+
+func resultHeading(p *model.Part) string {
+	if p.IsError {
+		return fmt.Sprintf("[The call of %s failed:]", cmp.Or(p.Name, "a tool"))
+	}
+	return fmt.Sprintf("[Result of %s:]", cmp.Or(p.Name, "a tool"))
+}
+
+// inOrder sorts results by their calls, and gives each the name and the opaque data of its call.
+func inOrder(results, calls []model.Part) []model.Part {
+	position := make(map[string]int, len(calls))
+	for i := range calls {
+		position[calls[i].CallID] = i
+	}
+	for i := range results {
+		if at, ok := position[results[i].CallID]; ok {
+			results[i].Name, results[i].Opaque = calls[at].Name, calls[at].Opaque
+		}
+	}
+	slices.SortStableFunc(results, func(a, b model.Part) int { return position[a.CallID] - position[b.CallID] })
+	return results
+}
+
+// content returns the text and media among parts, with a description for media that is not sent.
+func (h *history) content(parts []model.Part, shed *int) []model.Part {
+	var out []model.Part
+	for _, p := range parts {
+		switch {
+		case p.Kind == model.KindText && strings.TrimSpace(p.Text) != "":
+			out = append(out, p)
+		case p.Kind != model.KindMedia:
+		case h.unreadable(&p) != "":
+			out = append(out, model.Describe(p, h.unreadable(&p)))
+		case *shed > 0:
+			*shed--
+			out = append(out, model.Describe(p, "the conversation holds more attachments than one request may"))
+		default:
+			out = append(out, p)
+		}
+	}
+	return out
+}
+
+func (h *history) assistantParts(t *Turn) []model.Part {
+	var parts []model.Part
+	for _, m := range t.messages {
+		for _, p := range m.Parts {
+			if !h.own(m) {
+				p.Opaque = nil
+			}
+			if p.Kind == model.KindCall && !isObject(p.Args) {
+				p.Args = json.RawMessage("{}")
+			}
+			switch {
+			case p.Kind == model.KindCall && h.toolless:
+				parts = append(parts, model.Text(fmt.Sprintf("[Called %s with %s]", p.Name, p.Args)))
+			case p.Kind == model.KindCall:
+				p.CallID, p.Name = h.rules.CallID(p.CallID), toolName(p.Name)
+				parts = append(parts, p)
+			case says(p), p.Kind == model.KindReasoning && len(p.Opaque) > 0:
+				parts = append(parts, p)
+			}
+		}
+		// Reasoning that led to nothing, as when a reply was cut, is refused by OpenAI and by Anthropic.
+		for parts[len(parts)-1].Kind == model.KindReasoning {
+			parts = parts[:len(parts)-1]
+		}
+	}
+	return parts
+}

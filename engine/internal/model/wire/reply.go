@@ -1,0 +1,114 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+
+	"bulkhead/engine/internal/model"
+)
+
+// Reply collects an answer as an adapter reads it.
+type Reply struct {
+	// Stop is set once the provider has said why the reply ends. Until then, the end of the stream is a cut.
+	Stop  model.Stop
+	Usage model.Usage
+	// Done says that no further event matters.
+	Done bool
+
+	emit   func(model.Delta)
+	blocks []*Block
+	last   []func()
+}
+
+// Block is a part that is still arriving.
+type Block struct {
+	// ID and Name belong to a call.
+	ID, Name string
+	Opaque   json.RawMessage
+	// Whole says that a call is known to be complete, even with no arguments.
+	Whole bool
+
+	kind  model.Kind
+	reply *Reply
+	text  strings.Builder
+}
+
+// Open adds a block of text, reasoning or a call.
+func (r *Reply) Open(kind model.Kind) *Block {
+	b := &Block{kind: kind, reply: r}
+	r.blocks = append(r.blocks, b)
+	return b
+}
+
+// AtEnd has f run when the stream has ended, well or not.
+func (r *Reply) AtEnd(f func()) { r.last = append(r.last, f) }
+
+// Write adds to a block's text, which the user sees at once, or to a call's arguments.
+func (b *Block) Write(text string) {
+	b.text.WriteString(text)
+	if text != "" && b.kind != model.KindCall && b.reply.emit != nil {
+		b.reply.emit(model.Delta{Thought: b.kind == model.KindReasoning, Text: text})
+	}
+}
+
+// Kind returns what the block holds.
+func (b *Block) Kind() model.Kind { return b.kind }
+
+// Text returns what has been written.
+func (b *Block) Text() string { return b.text.String() }
+
+// Reset forgets a call's arguments.
+func (b *Block) Reset() { b.text.Reset() }
+
+// parts returns the finished parts. A failed reply keeps only what was shown. names maps wire names to the tools'.
+func (r *Reply) parts(failed bool, names map[string]string) []model.Part {
+	for _, f := range r.last {
+		f()
+	}
+	var parts []model.Part
+	for i, b := range r.blocks {
+		p := model.Part{Kind: b.kind}
+		if !failed {
+			p.Opaque = b.Opaque
+		}
+		if b.kind != model.KindCall {
+			if p.Text = b.Text(); p.Text != "" || b.kind == model.KindReasoning && p.Opaque != nil {
+				parts = append(parts, p)
+			}
+			continue
+		}
+		p.CallID, p.Name = b.ID, b.Name
+		if name, ok := names[b.Name]; ok {
+			p.Name = name
+		}
+		p.Args, p.BadArgs = arguments(b.Text())
+		cut := r.Stop == model.StopLength && (p.BadArgs != "" || b.Text() == "" && !b.Whole && i == len(r.blocks)-1)
+		if !failed && !cut && r.Stop != model.StopRefusal && b.Name != "" {
+			parts = append(parts, p)
+		}
+	}
+	return parts
+}
+
+// arguments returns what a model sent as a JSON object, or else {} and the text.
+func arguments(text string) (args json.RawMessage, bad string) {
+	raw := []byte(strings.ToValidUTF8(strings.TrimSpace(text), "\uFFFD"))
+	// Some servers encode the object twice.
+	if inner := ""; len(raw) > 0 && raw[0] == '"' && json.Unmarshal(raw, &inner) == nil {
+		raw = []byte(strings.TrimSpace(inner))
+	}
+	if !Present(raw) {
+		return json.RawMessage("{}"), ""
+	}
+	var compact bytes.Buffer
+	if raw[0] != '{' || json.Compact(&compact, raw) != nil {
+		return json.RawMessage("{}"), text
+	}
+	return compact.Bytes(), ""
+}
+
+func isObject(raw []byte) bool {
+	raw = bytes.TrimSpace(raw)
+	return len(raw) > 0 && raw[0] == '{' && json.Valid(raw)
+}
