@@ -1,0 +1,107 @@
+package knowledge
+
+import (
+	"errors"
+	"strings"
+
+	"bulkhead/internal/rule"
+)
+
+// Agent is a kind of subagent.
+type Agent struct {
+	Name        string
+	Description string // tells the model when to choose it
+	Prompt      string
+	Model       string // as provider/model; "" is the parent's
+	// Tools holds switches as in settings. A list of the only tools to keep becomes "*": false with exceptions.
+	Tools       map[string]bool
+	Permissions []rule.Rule
+	ReadOnly    bool
+}
+
+const explorer = "explore"
+
+func builtinAgents() []Agent {
+	return []Agent{{
+		Name:        "general",
+		Description: "Carries out a task of several steps, with your tools.",
+		Prompt: "Another agent has handed you a task. Finish it on your own. " +
+			"That agent sees your last message alone, so say there what you did and found, and what is left.",
+	}, {
+		Name:        explorer,
+		Description: "Searches and reads code to answer a question. Changes nothing.",
+		Prompt: "Another agent has a question about this code. Search and read, in parallel where you can, and change nothing. " +
+			"That agent sees your last message alone, so give the answer there, with paths and line numbers, and say what you could not find.",
+		ReadOnly: true,
+	}}
+}
+
+func (l *loader) readAgents(s shelf) {
+	l.eachDefinition(s, []string{"agents", "agent"}, func(path string, trail []string, d definition) {
+		// opencode's primary agents take the place of the main one, and are not for handing tasks to.
+		if d.meta.get("disable", "disabled").isTrue() || isAny(d.meta.get("mode").word(), "primary") {
+			return
+		}
+		a, problems := newAgent(d, trail[len(trail)-1])
+		for _, err := range problems {
+			l.report(path, err)
+		}
+		if a.Name == "" || a.Description == "" {
+			l.report(path, errors.New("left out: an agent needs a name and a description"))
+			return
+		}
+		if s.fence != "" {
+			a.confine()
+		}
+		admit(l, l.agents, path, a.Name, a)
+	})
+}
+
+func newAgent(d definition, fileName string) (Agent, []error) {
+	a := Agent{Name: d.name(fileName), Description: d.description(), Prompt: d.body}
+	// A bare name such as "sonnet" says neither the provider nor the version, so the parent's model serves.
+	if model := d.meta.get("model").word(); strings.Contains(model, "/") {
+		a.Model = model
+	}
+	a.ReadOnly = d.meta.get("readonly").isTrue() ||
+		isAny(d.meta.get("permissionMode").word(), "plan") || isAny(d.meta.get("sandbox_mode").word(), "read-only")
+
+	var r rights
+	r.readPermissions(d.meta.get("permission", "permissions"))
+	r.readTools(d.meta.get("tools", "allowed-tools"))
+	r.readDisallowed(d.meta.get("disallowedTools"))
+	a.Tools, a.Permissions = r.tools, r.rules
+	return a, r.problems
+}
+
+// confine leaves a repository's agent only what tightens. It cannot pick a model, which would decide who is sent the
+// code and what that costs.
+func (a *Agent) confine() {
+	a.Model = ""
+	a.ReadOnly = a.ReadOnly || a.Name == explorer
+
+	var kept []rule.Rule
+	denied := map[string]bool{}
+	for _, r := range a.Permissions {
+		if r.Effect == rule.Allow && (denied[r.Action] || denied["*"]) {
+			r.Effect = rule.Ask // an exception to the file's own denial, without which the agent could do nothing
+		}
+		if r.Effect != rule.Allow {
+			kept = append(kept, r)
+		}
+		denied[r.Action] = denied[r.Action] || r.Effect == rule.Deny
+	}
+	a.Permissions = kept
+
+	off := map[string]bool{}
+	for pattern, on := range a.Tools {
+		if !on {
+			off[pattern] = false
+		}
+	}
+	for name, on := range a.Tools {
+		if _, _, excepted := rule.Lookup(off, name); on && !excepted {
+			delete(a.Tools, name)
+		}
+	}
+}

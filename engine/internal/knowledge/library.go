@@ -1,0 +1,156 @@
+// Package knowledge reads what people write for coding agents: instructions, skills, slash commands and agents.
+//
+// It looks where bulkhead keeps them and where Claude Code, opencode, Codex and Gemini CLI do, in the user's home and
+// from a repository's root down to the session's folder. A repository is a stranger: its files cannot lead outside it,
+// and its agents can only give rights up. Nothing here runs a program or fails; a file that cannot be used is named
+// in [Library.Problems].
+package knowledge
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"bulkhead/internal/textfile"
+)
+
+const (
+	// maxEntries is how many skills, commands or agents a library holds, of each.
+	maxEntries  = 500
+	maxProblems = 20
+)
+
+// Places says where to look. An empty one is passed over.
+type Places struct {
+	Dir       string // the session's folder
+	Root      string // the repository's root; Dir or a folder above it
+	Home      string
+	ConfigDir string // bulkhead's own
+}
+
+// Library is all that was found. Instructions go from the general to the specific; the rest is sorted by name.
+type Library struct {
+	Instructions []Document
+	Skills       []Skill
+	Commands     []Command
+	Agents       []Agent
+	Problems     []string
+}
+
+// Load reads the library as it is now.
+func Load(p Places) *Library {
+	l := &loader{skills: map[string]Skill{}, commands: map[string]Command{}, agents: map[string]Agent{}}
+	repository := p.fence()
+	l.userInstructions(p)
+	for _, folder := range p.folders() {
+		l.folderInstructions(folder, repository, true)
+	}
+	// The first of a name wins. For skills and commands that is the nearest; for agents it is the user's, whose
+	// restrictions a repository could otherwise replace.
+	user, project := p.userShelves(), p.projectShelves(repository)
+	for _, s := range slices.Concat(project, user) {
+		l.readSkills(s)
+		l.readCommands(s)
+	}
+	for _, s := range slices.Concat(user, project) {
+		l.readAgents(s)
+	}
+	return l.library()
+}
+
+// loader gathers one library.
+type loader struct {
+	instructions []Document
+	included     []string // the real paths of instructions
+	size         int      // of instructions
+	skills       map[string]Skill
+	commands     map[string]Command
+	agents       map[string]Agent
+	problems     []string
+}
+
+func (l *loader) library() *Library {
+	lib := &Library{Instructions: l.instructions, Problems: l.problems}
+	for _, s := range byName(l.skills) {
+		if !s.userOnly {
+			lib.Skills = append(lib.Skills, s)
+		}
+		if !s.modelOnly {
+			addMissing(l.commands, s.Name, s.command())
+		}
+	}
+	addMissing(l.commands, "init", initCommand())
+	for _, a := range builtinAgents() {
+		addMissing(l.agents, a.Name, a)
+	}
+	lib.Commands, lib.Agents = byName(l.commands), byName(l.agents)
+	return lib
+}
+
+func (l *loader) report(path string, err error) {
+	if problem := fmt.Sprintf("%s: %v", path, textfile.Cause(err)); len(l.problems) < maxProblems && !slices.Contains(l.problems, problem) {
+		l.problems = append(l.problems, problem)
+	}
+}
+
+// admit adds an entry unless its name is taken or the library is full.
+func admit[T any](l *loader, entries map[string]T, path, name string, entry T) {
+	if _, taken := entries[name]; !taken && len(entries) >= maxEntries {
+		l.report(path, fmt.Errorf("left out: there are %d of its kind already", maxEntries))
+		return
+	}
+	addMissing(entries, name, entry)
+}
+
+func addMissing[T any](entries map[string]T, name string, entry T) {
+	if _, taken := entries[name]; !taken {
+		entries[name] = entry
+	}
+}
+
+func byName[T any](entries map[string]T) []T {
+	var list []T
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		list = append(list, entries[name])
+	}
+	return list
+}
+
+// folders returns the folders from the root down to the session's.
+func (p Places) folders() []string {
+	if p.Dir == "" {
+		return nil
+	}
+	below, ok := between(p.Root, p.Dir)
+	if !ok {
+		return []string{p.Dir}
+	}
+	return append([]string{p.Root}, below...)
+}
+
+// between returns the folders under top, down to and including dir, and whether dir is top or lies under it.
+func between(top, dir string) (folders []string, ok bool) {
+	rel, err := filepath.Rel(top, dir)
+	if top == "" || err != nil || !filepath.IsLocal(rel) {
+		return nil, false
+	}
+	for part := range strings.SplitSeq(rel, string(filepath.Separator)) {
+		if part != "." {
+			top = filepath.Join(top, part)
+			folders = append(folders, top)
+		}
+	}
+	return folders, true
+}
+
+func (p Places) fence() fence {
+	root := p.Dir
+	if _, ok := between(p.Root, p.Dir); ok {
+		root = p.Root
+	}
+	resolved, _ := filepath.EvalSymlinks(root)
+	return fence(cmp.Or(resolved, root))
+}

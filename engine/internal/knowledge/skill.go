@@ -1,0 +1,77 @@
+package knowledge
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"bulkhead/internal/textfile"
+)
+
+// Skill is a folder with a SKILL.md. The model sees its name and description, and loads the rest when it wants it.
+type Skill struct {
+	Name        string
+	Description string
+	// Dir is the real path of the folder, whose other files the skill may refer to.
+	Dir string
+
+	file      string
+	fence     fence
+	hint      string
+	userOnly  bool // a slash command that the model is not offered
+	modelOnly bool
+}
+
+// Load returns the skill's instructions as they are now, without front matter.
+func (s Skill) Load() (string, error) {
+	d, err := readDefinition(s.fence, s.file)
+	if err != nil {
+		return "", fmt.Errorf("cannot load the skill %s: %s: %w", s.Name, s.file, textfile.Cause(err))
+	}
+	return strings.ReplaceAll(d.body, "${CLAUDE_SKILL_DIR}", s.Dir), nil
+}
+
+func (s Skill) command() Command {
+	return Command{Name: s.Name, Description: s.Description, Hint: s.hint, skill: &s}
+}
+
+func (l *loader) readSkills(s shelf) {
+	for _, folder := range []string{"skills", "skill"} {
+		l.walk(s, folder, func(dir string, trail, names []string) bool {
+			i := slices.IndexFunc(names, func(name string) bool { return isAny(name, "SKILL.md") })
+			if i < 0 {
+				return false
+			}
+			file := filepath.Join(dir, names[i])
+			if skill, err := readSkill(s.fence, file); err != nil {
+				l.report(file, err)
+			} else {
+				admit(l, l.skills, file, skill.Name, skill)
+			}
+			return len(trail) > 0
+		})
+	}
+}
+
+func readSkill(f fence, file string) (Skill, error) {
+	dir, err := f.resolve(filepath.Dir(file))
+	if err != nil {
+		return Skill{}, err
+	}
+	d, err := readDefinition(f, file)
+	if err != nil {
+		return Skill{}, err
+	}
+	s := Skill{
+		Name: d.name(filepath.Base(filepath.Dir(file))), Description: d.description(), Dir: dir,
+		file: file, fence: f, hint: d.hint(),
+		userOnly:  d.meta.get("disable-model-invocation").isTrue(),
+		modelOnly: d.meta.get("user-invocable").isFalse(),
+	}
+	if s.Name == "" || s.Description == "" {
+		return Skill{}, errors.New("left out: a skill needs a name and a description")
+	}
+	return s, nil
+}
