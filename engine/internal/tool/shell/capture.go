@@ -1,0 +1,137 @@
+package shell
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+
+	"bulkhead/engine/internal/tool"
+)
+
+const (
+	// The model sees the head and the tail of a long output. The tail is longer, since that is where commands sum up.
+	headSize = 8 << 10
+	tailSize = 20 << 10
+	// maxSaved is how much of one command's output is kept in its file.
+	maxSaved = 64 << 20
+	// maxLive is how much of one command's output is shown while it runs.
+	maxLive = 1 << 20
+)
+
+// capture keeps a job's output in bounded memory: the ends of what is unread, and the whole in a file once it is long.
+type capture struct {
+	workspace *tool.Workspace
+
+	liveMu sync.Mutex // guards live and shown, and is held while live runs
+	live   func(string)
+	shown  int
+
+	mu         sync.Mutex // guards the rest
+	head, tail []byte
+	unread     int64
+	total      int64
+	early      []byte // everything, until there is a file
+	file       *os.File
+	saveErr    error
+}
+
+func (c *capture) write(text string) {
+	if text == "" {
+		return
+	}
+	c.keep(text)
+	c.liveMu.Lock()
+	defer c.liveMu.Unlock()
+	if c.live == nil {
+		return
+	}
+	if c.shown += len(text); c.shown <= maxLive {
+		c.live(text)
+		return
+	}
+	c.live("\n[The rest is too long to show while it runs.]\n")
+	c.live = nil
+}
+
+// detach ends the live view: when it returns, nothing more is shown.
+func (c *capture) detach() {
+	c.liveMu.Lock()
+	defer c.liveMu.Unlock()
+	c.live = nil
+}
+
+func (c *capture) keep(text string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.save(text)
+	c.total += int64(len(text))
+	c.unread += int64(len(text))
+	n := min(len(text), headSize-len(c.head))
+	c.head = append(c.head, text[:n]...)
+	c.tail = append(c.tail, text[max(n, len(text)-tailSize):]...)
+	if extra := len(c.tail) - tailSize; extra > 0 {
+		c.tail = c.tail[:copy(c.tail, c.tail[extra:])]
+	}
+}
+
+func (c *capture) save(text string) {
+	if c.saveErr != nil || c.total >= maxSaved {
+		return
+	}
+	if c.file == nil {
+		if len(c.early)+len(text) <= headSize+tailSize {
+			c.early = append(c.early, text...)
+			return
+		}
+		if c.file, c.saveErr = c.workspace.Create("bash-*.txt"); c.saveErr == nil {
+			_, c.saveErr = c.file.Write(c.early)
+		}
+		c.early = nil
+	}
+	if c.saveErr == nil {
+		_, c.saveErr = c.file.WriteString(text[:min(int64(len(text)), maxSaved-c.total)])
+	}
+}
+
+func (c *capture) close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.file != nil {
+		if err := c.file.Close(); c.saveErr == nil {
+			c.saveErr = err
+		}
+	}
+	c.early = nil
+}
+
+// read returns the output since the last read.
+func (c *capture) read() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	head, tail, unread := string(c.head), string(c.tail), c.unread
+	c.head, c.tail, c.unread = nil, nil, 0
+	if unread == int64(len(head)+len(tail)) {
+		return overwrite(head + tail)
+	}
+	// Cut at line ends, unless that would give up much.
+	if i := strings.LastIndexByte(head, '\n'); i > headSize/2 {
+		head = head[:i]
+	}
+	if i := strings.IndexByte(tail, '\n'); i < tailSize/2 {
+		tail = tail[i+1:]
+	}
+	head, tail = strings.ToValidUTF8(head, ""), strings.ToValidUTF8(tail, "")
+	omitted := unread - int64(len(head)+len(tail))
+	return fmt.Sprintf("%s\n[%d bytes omitted; %s]\n%s", overwrite(head), omitted, c.whereabouts(), overwrite(tail))
+}
+
+func (c *capture) whereabouts() string {
+	switch {
+	case c.saveErr != nil:
+		return "the output could not be saved: " + c.saveErr.Error()
+	case c.total > maxSaved:
+		return fmt.Sprintf("the first %d MiB of the output are in %s", maxSaved>>20, c.file.Name())
+	}
+	return "the whole output is in " + c.file.Name()
+}

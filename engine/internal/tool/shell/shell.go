@@ -1,0 +1,141 @@
+// Package shell gives a session its bash and job tools.
+//
+// Every command is a job: a process family, and a goroutine that turns its output into clean, masked text. A call to
+// bash waits for its job. One that asked for the background, or that left processes running, gets an id by which the job
+// tool finds it. All jobs end when the Shell closes.
+package shell
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"bulkhead/engine/internal/tool"
+	"bulkhead/internal/proc"
+)
+
+const (
+	// maxJobs is how many background jobs of a session may run at once.
+	maxJobs = 32
+	// maxListed is how many background jobs are remembered; the oldest finished ones make room.
+	maxListed = 64
+)
+
+// Options are what a Shell needs from the engine.
+type Options struct {
+	Keeper *proc.Keeper
+	// Environ returns the environment of the next command, without our own secrets.
+	Environ func() []string
+	// Mask hides secrets in output. It may be nil.
+	Mask func(string) string
+}
+
+// Shell runs one session's commands.
+type Shell struct {
+	workspace   *tool.Workspace
+	options     Options
+	interpreter func() interpreter
+	running     sync.WaitGroup
+
+	mu     sync.Mutex // guards the rest
+	active map[*job]struct{}
+	listed []*job // background jobs, oldest first
+	lastID int
+	closed bool
+}
+
+// New returns a Shell. It touches nothing until it is used.
+func New(w *tool.Workspace, o Options) *Shell {
+	if o.Mask == nil {
+		o.Mask = func(text string) string { return text }
+	}
+	return &Shell{
+		workspace: w, options: o, active: map[*job]struct{}{},
+		interpreter: sync.OnceValue(func() interpreter { return findInterpreter(o.Environ()) }),
+	}
+}
+
+// Tools returns bash and job.
+func (s *Shell) Tools() []*tool.Tool { return []*tool.Tool{s.bashTool(), s.jobTool()} }
+
+// Name says which shell runs commands: "bash", "sh", "Git Bash" or "PowerShell".
+func (s *Shell) Name() string { return s.interpreter().name }
+
+// Close ends every job, and returns when their processes are gone.
+func (s *Shell) Close() {
+	s.mu.Lock()
+	s.closed = true
+	for j := range s.active {
+		j.interrupt("stopped: the session closed")
+	}
+	s.mu.Unlock()
+	s.running.Wait()
+}
+
+// start runs a command as a job. live, if not nil, sees its output until it is detached.
+func (s *Shell) start(command string, live func(string)) (*job, error) {
+	j := newJob(command, &capture{workspace: s.workspace, live: live}, s.options.Mask)
+	s.mu.Lock()
+	if s.closed {
+		s.mu.Unlock()
+		return nil, errors.New("the session is closed")
+	}
+	s.active[j] = struct{}{}
+	s.running.Add(1)
+	s.mu.Unlock()
+
+	argv, removeScript, err := s.interpreter().argv(command, s.workspace)
+	finish := func() {
+		removeScript()
+		s.mu.Lock()
+		delete(s.active, j)
+		s.mu.Unlock()
+		s.running.Done()
+	}
+	if err == nil {
+		env := unattended(s.options.Environ(), s.workspace.Dir)
+		j.process, err = s.options.Keeper.Start(proc.Spec{Command: argv, Dir: s.workspace.Dir, Env: env, MergeStderr: true})
+	}
+	if err != nil {
+		finish()
+		return nil, err
+	}
+	go func() {
+		defer finish()
+		j.run()
+	}()
+	return j, nil
+}
+
+// room returns an error if no further background job may run.
+func (s *Shell) room() error {
+	running := 0
+	for _, j := range s.jobs() {
+		if !j.hasEnded() {
+			running++
+		}
+	}
+	if running >= maxJobs {
+		return fmt.Errorf("%d background jobs are running, which is the limit; stop one with the job tool", running)
+	}
+	return nil
+}
+
+// list gives a job its id.
+func (s *Shell) list(j *job) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lastID++
+	j.id = s.lastID
+	if i := slices.IndexFunc(s.listed, (*job).hasEnded); i >= 0 && len(s.listed) >= maxListed {
+		s.listed = slices.Delete(s.listed, i, i+1)
+	}
+	s.listed = append(s.listed, j)
+}
+
+func (s *Shell) jobs() []*job {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.listed)
+}
