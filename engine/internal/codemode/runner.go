@@ -1,0 +1,220 @@
+package codemode
+
+import (
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/dop251/goja"
+	"github.com/dop251/goja/parser"
+)
+
+// runnerFlag, as the only argument, makes this program a runner.
+const runnerFlag = "--bulkhead-script-runner"
+
+//go:embed prelude.js
+var prelude string
+
+func init() {
+	if len(os.Args) != 2 || os.Args[1] != runnerFlag {
+		return
+	}
+	r := &runner{encoder: json.NewEncoder(os.Stdout), answers: make(chan answer, maxParallel+1)}
+	r.encoder.SetEscapeHTML(false)
+	decoder := json.NewDecoder(os.Stdin)
+	var o order
+	if decoder.Decode(&o) != nil {
+		syscall.Exit(1)
+	}
+	go r.receive(decoder)
+	r.watchdog = watch(o.Limits, r.fail)
+	if err := r.run(o); err != nil {
+		r.fail(explain(err))
+	}
+	r.exit(request{Op: opReturn})
+}
+
+// runner is the process that runs one script. Its goroutines end with it.
+type runner struct {
+	answers  chan answer
+	watchdog *watchdog
+
+	// These belong to the goroutine that runs the script.
+	vm        *goja.Runtime
+	deliver   goja.Callable // the prelude's: settles the promise of a call or a timer
+	queued    []request
+	inFlight  int
+	calls     int
+	timers    []timer // soonest first
+	deferred  []answer
+	printed   int
+	unhandled []*goja.Promise
+
+	mu      sync.Mutex // guards encoder
+	encoder *json.Encoder
+}
+
+type timer struct {
+	id  int
+	due time.Time
+}
+
+func (r *runner) receive(decoder *json.Decoder) {
+	for {
+		var a answer
+		if decoder.Decode(&a) != nil {
+			syscall.Exit(1)
+		}
+		r.answers <- a
+	}
+}
+
+func (r *runner) send(req request) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	_ = r.encoder.Encode(req) // if the host has gone, receive ends us
+}
+
+func (r *runner) exit(last request) {
+	r.send(last)
+	syscall.Exit(0)
+}
+
+func (r *runner) fail(why string) { r.exit(request{Op: opFail, Text: clip(why, maxOutput)}) }
+
+func (r *runner) run(o order) error {
+	r.vm = goja.New()
+	// Left on, a sourceMappingURL comment would make the parser read any file.
+	r.vm.SetParserOptions(parser.WithDisableSourceMaps)
+	r.vm.SetMaxCallStackSize(maxDepth)
+	r.vm.SetPromiseRejectionTracker(r.track)
+	install, err := r.function("prelude", prelude)
+	if err != nil {
+		return err
+	}
+	names, _ := json.Marshal(o.Names)
+	v := r.vm.ToValue
+	exported, err := install(goja.Undefined(), v(string(names)), v(r.call), v(r.setTimer), v(r.search), v(r.suggest), v(r.print))
+	if err != nil {
+		return err
+	}
+	hooks := exported.ToObject(r.vm)
+	r.deliver, _ = goja.AssertFunction(hooks.Get("deliver"))
+	start, _ := goja.AssertFunction(hooks.Get("start"))
+	describe, _ := goja.AssertFunction(hooks.Get("describe"))
+
+	// The body starts on the first line, so that errors give the model's own line numbers.
+	body, err := r.vm.RunScript("script", "(async function () {"+o.Code+"\n})")
+	if err != nil {
+		return fmt.Errorf("%w. code must be plain JavaScript, without types or imports", err)
+	}
+	if _, ok := goja.AssertFunction(body); !ok {
+		return errors.New("code closes a brace that it did not open")
+	}
+	started, err := start(goja.Undefined(), body)
+	if err != nil {
+		return err
+	}
+	main, _ := started.Export().(*goja.Promise)
+	if err := r.loop(main); err != nil {
+		return err
+	}
+	return r.conclude(main, func(p *goja.Promise) string {
+		text, err := describe(goja.Undefined(), p.Result())
+		if err != nil {
+			return "an error that cannot be shown"
+		}
+		return text.String()
+	})
+}
+
+func (r *runner) function(name, source string) (goja.Callable, error) {
+	value, err := r.vm.RunScript(name, source)
+	f, _ := goja.AssertFunction(value)
+	return f, err
+}
+
+// loop delivers answers and timers until the script fails, or has returned and no call that it made is left.
+func (r *runner) loop(main *goja.Promise) error {
+	for main.State() != goja.PromiseStateRejected {
+		for ; len(r.queued) > 0 && r.inFlight < maxParallel; r.queued = slices.Delete(r.queued, 0, 1) {
+			r.inFlight++
+			r.send(r.queued[0])
+		}
+		if r.inFlight == 0 && main.State() == goja.PromiseStateFulfilled {
+			break
+		}
+		if r.inFlight == 0 && len(r.timers) == 0 {
+			return errors.New("the script awaits a promise that nothing can settle")
+		}
+		a := r.next()
+		text := string(a.Value)
+		if a.Failed {
+			text = a.Text
+		}
+		if _, err := r.deliver(goja.Undefined(), r.vm.ToValue(a.ID), r.vm.ToValue(a.Failed), r.vm.ToValue(text)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// next waits for a call to be answered or a timer to be due.
+func (r *runner) next() (a answer) {
+	if len(r.deferred) > 0 {
+		a, r.deferred = r.deferred[0], r.deferred[1:]
+		r.inFlight--
+		return a
+	}
+	var due <-chan time.Time
+	if len(r.timers) > 0 {
+		due = time.After(time.Until(r.timers[0].due))
+	}
+	if r.inFlight > 0 {
+		r.watchdog.pause()
+		defer r.watchdog.resume()
+	}
+	select {
+	case a = <-r.answers:
+		r.inFlight--
+	case <-due:
+		a.ID, r.timers = r.timers[0].id, r.timers[1:]
+	}
+	return a
+}
+
+func (r *runner) conclude(main *goja.Promise, describe func(*goja.Promise) string) error {
+	if main.State() == goja.PromiseStateRejected {
+		why := describe(main)
+		if r.inFlight+len(r.queued) > 0 {
+			why += fmt.Sprintf("\nOf its other calls, %d were cancelled and may have taken effect, and %d never started.", r.inFlight, len(r.queued))
+		}
+		return errors.New(why)
+	}
+	for _, p := range slices.Clone(r.unhandled) {
+		r.print("Not awaited, and failed: " + describe(p))
+	}
+	return nil
+}
+
+func (r *runner) track(p *goja.Promise, operation goja.PromiseRejectionOperation) {
+	if operation == goja.PromiseRejectionReject {
+		r.unhandled = append(r.unhandled, p)
+	} else if i := slices.Index(r.unhandled, p); i >= 0 {
+		r.unhandled = slices.Delete(r.unhandled, i, i+1)
+	}
+}
+
+func explain(err error) string {
+	if overflow := (*goja.StackOverflowError)(nil); errors.As(err, &overflow) {
+		return fmt.Sprintf("the script's functions nest more than %d deep", maxDepth)
+	}
+	return strings.Replace(err.Error(), "SyntaxError: SyntaxError:", "SyntaxError:", 1)
+}
