@@ -30,6 +30,9 @@ type Need struct {
 	// Named is the absolute path by which Resource was reached, where links make the two differ. It can only make a
 	// decision stricter: a .env that links to some other file is still a .env.
 	Named string
+	// Incidental marks a need that comes with another of its call, as an edit reads the file that it changes. It counts
+	// only where it is denied, or asked about by name.
+	Incidental bool
 
 	// unresolved marks a path that is known only when a command runs. Resource is then its source text.
 	unresolved bool

@@ -82,6 +82,9 @@ func (v verdict) and(w verdict) verdict {
 	return v
 }
 
+// objects reports whether v stands against a need even as part of something that was permitted.
+func (v verdict) objects() bool { return v.effect == rule.Deny || v.effect == rule.Ask && v.specific }
+
 // Decide judges a call by all of its needs.
 func (p *Policy) Decide(needs ...Need) Decision {
 	all := verdict{effect: rule.Allow}
@@ -90,6 +93,9 @@ func (p *Policy) Decide(needs ...Need) Decision {
 		v := p.judgeWithParents(n)
 		if v.effect == rule.Deny {
 			return Decision{Effect: rule.Deny, Reason: v.reason}
+		}
+		if n.Incidental && !v.objects() {
+			continue
 		}
 		if v.effect == rule.Ask {
 			g, ok := grantFor(n)
@@ -108,10 +114,7 @@ func (p *Policy) Decide(needs ...Need) Decision {
 }
 
 // Within reports whether a call that was permitted as a whole, such as a search of a folder, may go on to n.
-func (p *Policy) Within(n Need) bool {
-	v := p.judgeWithParents(n)
-	return v.effect == rule.Allow || v.effect == rule.Ask && !v.specific
-}
+func (p *Policy) Within(n Need) bool { return !p.judgeWithParents(n).objects() }
 
 // Denies reports whether the rules leave nothing that action could be permitted to do, and by which rule.
 func (p *Policy) Denies(action string) (reason string, whole bool) {

@@ -6,8 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
+	"unicode"
+	"unicode/utf8"
 
 	"bulkhead/engine/internal/permission"
 )
@@ -110,4 +113,12 @@ func notRegular(mode fs.FileMode) error {
 		kind = "a socket"
 	}
 	return fmt.Errorf("it is %s, not a regular file", kind)
+}
+
+// OneLine quotes a file's name if it has characters that would break a list of names.
+func OneLine(name string) string {
+	if strings.ContainsFunc(name, unicode.IsControl) || !utf8.ValidString(name) {
+		return strconv.Quote(name)
+	}
+	return name
 }

@@ -1,0 +1,125 @@
+package files
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"bulkhead/engine/internal/permission"
+	"bulkhead/engine/internal/tool"
+	"bulkhead/internal/rule"
+)
+
+// change is what is to become of one file.
+type change struct {
+	before *snapshot
+	text   string
+	format format
+	// like is the file whose mode and owner the result gets, if any.
+	like fs.FileInfo
+	// remove, if set, is the path to delete: the link itself, where before was reached through one.
+	remove string
+}
+
+func newChange(before *snapshot, text string) *change {
+	return &change{before: before, text: text, format: before.format, like: before.info}
+}
+
+func (c *change) diff(text string) tool.Diff {
+	d := tool.Diff{Path: c.before.path.Shown, New: text, Deleted: c.remove != ""}
+	if old := c.before.text; c.before.exists {
+		if c.before.binary != "" {
+			old = "[" + c.before.binary + "]\n"
+		}
+		d.Old = &old
+	}
+	return d
+}
+
+func (c *change) check() error {
+	if c.remove != "" {
+		return nil
+	}
+	data, err := c.format.encode(c.text)
+	if len(data) > maxFile {
+		err = errTooLarge
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", c.before.path.Short, err)
+	}
+	return nil
+}
+
+func editNeed(name string, p tool.Path) permission.Need {
+	n := p.Need("edit", permission.Edit)
+	n.Tool = name
+	return n
+}
+
+// editNeeds are those of a change that depends on what the files hold, and so tells something of it.
+func editNeeds(name string, paths ...tool.Path) (needs []permission.Need) {
+	for _, p := range paths {
+		n := p.Need("read", permission.Read)
+		n.Incidental = true
+		needs = append(needs, n)
+	}
+	for _, p := range paths {
+		needs = append(needs, editNeed(name, p))
+	}
+	return needs
+}
+
+// doomed is a call that can only fail with err. An error such as "old_string was not found" tells what a file holds,
+// so the model hears it only once it is permitted to read the file. Where that takes no asking, the user is not asked
+// to approve a change that will not happen.
+func (s *session) doomed(name, title string, err error, paths ...tool.Path) *tool.Call {
+	call := &tool.Call{Title: title, Run: func(context.Context, tool.Runtime) (tool.Result, error) { return tool.Result{}, err }}
+	for _, p := range paths {
+		call.Needs = append(call.Needs, p.Need("read", permission.Read))
+		call.Locations = append(call.Locations, tool.Location{Path: p.Shown})
+	}
+	if plain := (&permission.Policy{Dir: s.Dir, Folders: []string{s.Dir}}); plain.Decide(call.Needs...).Effect != rule.Allow {
+		// Else being refused at once, as an edit is in plan mode, would tell that the text had matched.
+		for _, p := range paths {
+			call.Needs = append(call.Needs, editNeed(name, p))
+		}
+	}
+	return call
+}
+
+// propose returns the call that makes changes, and then tells the model summary.
+func (s *session) propose(title, summary string, needs []permission.Need, changes ...*change) *tool.Call {
+	call := &tool.Call{Title: title, Needs: needs}
+	for _, c := range changes {
+		call.Diffs = append(call.Diffs, c.diff(c.text))
+		call.Locations = append(call.Locations, tool.Location{Path: c.before.path.Shown, Line: firstDifference(c.before.text, c.text)})
+	}
+	call.Run = func(ctx context.Context, _ tool.Runtime) (tool.Result, error) {
+		if err := s.commit(ctx, changes); err != nil {
+			return tool.Result{}, err
+		}
+		text := summary
+		var diffs []tool.Diff
+		for _, c := range changes {
+			after, note := s.readBack(ctx, c)
+			diffs, text = append(diffs, c.diff(after)), text+note
+		}
+		result := tool.Text(text)
+		result.Diffs = diffs
+		return result, nil
+	}
+	return call
+}
+
+func firstDifference(a, b string) int {
+	if a == "" || b == "" {
+		return 0
+	}
+	i := 0
+	for i < min(len(a), len(b)) && a[i] == b[i] {
+		i++
+	}
+	return strings.Count(a[:i], "\n") + 1
+}
+

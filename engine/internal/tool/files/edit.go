@@ -1,0 +1,119 @@
+package files
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"bulkhead/engine/internal/tool"
+)
+
+type editArgs struct {
+	Path       string  `json:"path"`
+	OldString  *string `json:"old_string"`
+	NewString  *string `json:"new_string"`
+	ReplaceAll bool    `json:"replace_all"`
+}
+
+func (s *session) editTool() *tool.Tool {
+	return &tool.Tool{
+		Tool: spec("edit",
+			"Replace text in a file. Copy old_string exactly, with its indentation and without read's line numbers. "+
+				"It must match once: add nearby lines to make it unique, or set replace_all.",
+			`{"type":"object","properties":{"path":{"type":"string"},"old_string":{"type":"string"},"new_string":{"type":"string"},`+
+				`"replace_all":{"type":"boolean"}},"required":["path","old_string","new_string"]}`),
+		Kind: tool.KindEdit, Prepare: s.prepareEdit,
+	}
+}
+
+func (s *session) prepareEdit(ctx context.Context, raw json.RawMessage) (*tool.Call, error) {
+	args, err := tool.Decode[editArgs](raw)
+	switch {
+	case err != nil:
+		return nil, err
+	case args.OldString == nil || args.NewString == nil:
+		return nil, errors.New(`"old_string" and "new_string" are both required: give "" as new_string to delete text`)
+	case *args.OldString == *args.NewString:
+		return nil, errors.New("old_string and new_string are the same, so there is nothing to change")
+	}
+	p, err := s.Resolve(args.Path)
+	if err != nil {
+		return nil, err
+	}
+	title := "Edit " + s.Title(p)
+	c, summary, err := s.planEdit(ctx, p, args)
+	if err != nil {
+		return s.doomed("edit", title, err, p), nil
+	}
+	return s.propose(title, summary, editNeeds("edit", p), c), nil
+}
+
+func (s *session) planEdit(ctx context.Context, p tool.Path, args editArgs) (c *change, summary string, err error) {
+	f, err := s.loadToChange(ctx, p)
+	if err != nil {
+		return nil, "", err
+	}
+	old, replacement := f.adopt(*args.OldString), f.adopt(*args.NewString)
+	switch {
+	case old == "" && f.text == "":
+		c = newChange(f, replacement)
+		return c, "Wrote " + p.Short + ".", c.check()
+	case !f.exists:
+		return nil, "", fmt.Errorf("there is no file %s: to create it use write", p.Short)
+	case old == "":
+		return nil, "", errors.New("old_string is empty: give the text to replace, or use write to replace the whole file")
+	}
+	matches, exact := findMatches(f.text, old, replacement)
+	if len(matches) == 0 {
+		return nil, "", fmt.Errorf("old_string was not found in %s.%s", p.Short, closest(strings.Split(f.text, "\n"), strings.Split(old, "\n")))
+	}
+	if len(matches) > 1 && !args.ReplaceAll {
+		return nil, "", fmt.Errorf("old_string matches %d places in %s, at %s: add nearby lines to pick one, or set replace_all",
+			len(matches), p.Short, lineNumbers(f.text, matches))
+	}
+	text, made, err := replace(f.text, matches)
+	if err != nil {
+		return nil, "", fmt.Errorf("cannot write %s: %w", p.Short, err)
+	}
+	summary = fmt.Sprintf("Edited %s at %s.", p.Short, lineNumbers(f.text, made))
+	if !exact {
+		summary += " old_string matched but for whitespace or typographic marks; the file's indentation was kept."
+	}
+	c = newChange(f, text)
+	return c, summary, c.check()
+}
+
+// replace applies the matches that do not overlap an earlier one, and returns them.
+func replace(text string, matches []match) (result string, made []match, err error) {
+	var b strings.Builder
+	at := 0
+	for _, m := range matches {
+		if m.start < at {
+			continue
+		}
+		b.WriteString(text[at:m.start])
+		b.WriteString(m.replacement)
+		if at, made = m.end, append(made, m); b.Len() > maxFile {
+			return "", nil, errTooLarge
+		}
+	}
+	return b.String() + text[at:], made, nil
+}
+
+func lineNumbers(text string, matches []match) string {
+	const shown = 10
+	var numbers []string
+	for _, m := range matches[:min(len(matches), shown)] {
+		numbers = append(numbers, strconv.Itoa(strings.Count(text[:m.start], "\n")+1))
+	}
+	switch {
+	case len(matches) == 1:
+		return "line " + numbers[0]
+	case len(matches) > shown:
+		return fmt.Sprintf("lines %s and %d more", strings.Join(numbers, ", "), len(matches)-shown)
+	}
+	return "lines " + strings.Join(numbers, ", ")
+}

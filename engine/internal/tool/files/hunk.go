@@ -1,0 +1,110 @@
+package files
+
+import (
+	"fmt"
+	"strings"
+)
+
+// applyHunks changes text by each hunk, looking for each after the one before.
+func applyHunks(text string, hunks []hunk) (string, error) {
+	body, endsLine := strings.CutSuffix(text, "\n")
+	s := seeker{lines: strings.Split(body, "\n")}
+	if text == "" {
+		s.lines, endsLine = nil, true
+	}
+	var out []string
+	done := 0
+	for i, h := range hunks {
+		at, err := s.place(h, done)
+		if err != nil {
+			return "", fmt.Errorf("hunk %d: %w", i+1, err)
+		}
+		old := h.old()
+		out = append(out, s.lines[done:at]...)
+		done = at + len(old)
+		indents := learnIndents(s.lines[at:done], old)
+		for _, line := range h.lines {
+			switch indent := indentOf(line[1:]); {
+			case line[0] == ' ':
+				out = append(out, s.lines[at])
+				at++
+			case line[0] == '-':
+				at++
+			case indent == line[1:]:
+				out = append(out, line[1:])
+			default:
+				out = append(out, indents.translate(indent)+line[1+len(indent):])
+			}
+		}
+	}
+	if out = append(out, s.lines[done:]...); endsLine && len(out) > 0 {
+		out = append(out, "")
+	}
+	return strings.Join(out, "\n"), nil
+}
+
+func (h hunk) old() (lines []string) {
+	for _, line := range h.lines {
+		if line[0] != '+' {
+			lines = append(lines, line[1:])
+		}
+	}
+	return lines
+}
+
+// seeker finds runs of lines in a file.
+type seeker struct {
+	lines []string
+	// keyed holds the lines under each kind of lenience that was needed so far.
+	keyed [][]string
+}
+
+// seek returns the index of the first run of wanted from the index from on, or -1.
+func (s *seeker) seek(wanted []string, from int) int {
+	for level, key := range lenience() {
+		if level == len(s.keyed) {
+			s.keyed = append(s.keyed, keys(s.lines, key))
+		}
+		for at := range occurrences(s.keyed[level][from:], keys(wanted, key)) {
+			return from + at
+		}
+	}
+	return -1
+}
+
+// place returns the index at which h applies.
+func (s *seeker) place(h hunk, from int) (int, error) {
+	after := from
+	for _, anchor := range h.anchors {
+		at := s.seek([]string{anchor}, after)
+		if at >= 0 {
+			after = at + 1
+		} else if s.seek([]string{anchor}, 0) < 0 { // An earlier hunk in the same function has passed it.
+			return 0, fmt.Errorf("the line after @@ was not found.%s", closest(s.lines, []string{anchor}))
+		}
+	}
+	old := h.old()
+	if len(old) == 0 {
+		if len(h.anchors) == 0 || h.atEnd {
+			return len(s.lines), nil
+		}
+		return after, nil
+	}
+	// Models also repeat the anchor as the first line of context.
+	if after > from && loosest(s.lines[after-1]) == loosest(old[0]) {
+		after--
+	}
+	starts := []int{after}
+	if h.atEnd {
+		starts = []int{max(len(s.lines)-len(old), after), after}
+	}
+	for _, start := range starts {
+		if at := s.seek(old, start); at >= 0 {
+			return at, nil
+		}
+	}
+	if at := s.seek(old, 0); at >= 0 {
+		return 0, fmt.Errorf("its lines are at line %d, before its @@ line or the hunk above it: hunks go in the file's order", at+1)
+	}
+	return 0, fmt.Errorf("its lines were not found.%s", closest(s.lines, old))
+}

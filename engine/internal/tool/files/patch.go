@@ -1,0 +1,197 @@
+package files
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"bulkhead/engine/internal/tool"
+)
+
+type patchArgs struct {
+	Input string `json:"input"`
+}
+
+func (s *session) patchTool() *tool.Tool {
+	return &tool.Tool{
+		Tool: spec("apply_patch", `Add, update, move or delete files, all or nothing. Format:
+*** Begin Patch
+*** Add File: path
++each line
+*** Update File: path
+*** Move to: new path (optional)
+@@ a line above the change, such as its function's head (optional)
+ about 3 lines of context before and after
+-removed
++added
+*** Delete File: path
+*** End Patch
+Start each further hunk with @@, in the file's order.`,
+			`{"type":"object","properties":{"input":{"type":"string","description":"The whole patch"}},"required":["input"]}`),
+		Kind: tool.KindEdit, Action: "edit", Prepare: s.preparePatch,
+	}
+}
+
+// step is a section of a patch with its paths resolved.
+type step struct {
+	section
+	from, to tool.Path
+	// entry is the folder entry that deleting or moving from takes away, which is not from.Real if that entry is a link.
+	entry string
+}
+
+func (s *session) preparePatch(ctx context.Context, raw json.RawMessage) (*tool.Call, error) {
+	args, err := tool.Decode[patchArgs](raw)
+	if err != nil {
+		return nil, err
+	}
+	if len(args.Input) > maxFile {
+		return nil, fmt.Errorf("cannot apply the patch: %w", errTooLarge)
+	}
+	sections, err := parsePatch(args.Input)
+	if err != nil {
+		return nil, err
+	}
+	steps, paths, err := s.resolveSteps(sections)
+	if err != nil {
+		return nil, err
+	}
+	title := s.patchTitle(paths)
+	plan := patchPlan{session: s}
+	for _, st := range steps {
+		if err := plan.take(ctx, st); err != nil {
+			return s.doomed("apply_patch", title, fmt.Errorf("no file was changed: %w", err), paths...), nil
+		}
+	}
+	// A file that the patch both adds and deletes is no change.
+	changes := slices.DeleteFunc(plan.changes, func(c *change) bool { return c.remove != "" && !c.before.exists })
+	return s.propose(title, "Done:\n"+strings.Join(plan.summary, "\n"), editNeeds("apply_patch", paths...), changes...), nil
+}
+
+func (s *session) patchTitle(paths []tool.Path) string {
+	var names []string
+	for i, p := range paths {
+		// However many there are, one that is not what it seems is named.
+		if name := s.Title(p); i < 3 || name != p.Short {
+			names = append(names, name)
+		}
+	}
+	if rest := len(paths) - len(names); rest > 0 {
+		return fmt.Sprintf("Edit %s and %d more", strings.Join(names, ", "), rest)
+	}
+	return "Edit " + strings.Join(names, ", ")
+}
+
+func (s *session) resolveSteps(sections []section) (steps []step, paths []tool.Path, err error) {
+	touch := func(p tool.Path) {
+		if !slices.Contains(paths, p) {
+			paths = append(paths, p)
+		}
+	}
+	for _, sec := range sections {
+		st := step{section: sec}
+		if st.from, err = s.Resolve(sec.path); err != nil {
+			return nil, nil, err
+		}
+		touch(st.from)
+		if st.to = st.from; sec.moveTo != "" {
+			if st.to, err = s.Resolve(sec.moveTo); err != nil {
+				return nil, nil, err
+			}
+			touch(st.to)
+		}
+		if sec.operation == deleteFile || st.to.Real != st.from.Real {
+			dir, err := s.Resolve(filepath.Dir(st.from.Shown))
+			if err != nil {
+				return nil, nil, err
+			}
+			if st.entry = filepath.Join(dir.Real, filepath.Base(st.from.Shown)); st.entry != st.from.Real {
+				touch(tool.Path{Real: st.entry, Shown: st.from.Shown, Short: st.from.Short})
+			}
+		}
+		steps = append(steps, st)
+	}
+	return steps, paths, nil
+}
+
+// patchPlan works a patch out in memory, with one change for each file however often the patch names it.
+type patchPlan struct {
+	*session
+	changes []*change
+	summary []string
+}
+
+// file returns the change to p so far, and whether p exists after it.
+func (pl *patchPlan) file(ctx context.Context, p tool.Path) (c *change, exists bool, err error) {
+	for _, c := range pl.changes {
+		if c.before.path.Real != p.Real {
+			continue
+		}
+		if c.before.path.Shown != p.Shown || c.remove != "" && c.remove != p.Real {
+			return nil, false, fmt.Errorf("%s is reached through a link, and the patch names it twice: use a patch for each step", p.Short)
+		}
+		return c, c.remove == "", nil
+	}
+	f, err := pl.load(ctx, p)
+	if err != nil {
+		return nil, false, fmt.Errorf("cannot change %s: %w", p.Short, err)
+	}
+	c = newChange(f, f.text)
+	pl.changes = append(pl.changes, c)
+	return c, f.exists, nil
+}
+
+func (pl *patchPlan) take(ctx context.Context, st step) error {
+	c, exists, err := pl.file(ctx, st.from)
+	if err != nil {
+		return err
+	}
+	if !exists && st.operation != addFile {
+		return fmt.Errorf("there is no file %s", st.from.Short)
+	}
+	if st.entry != "" && (c.before.buffer == unsaved || c.before.buffer == conflicting) {
+		return fmt.Errorf("%s has unsaved changes in the editor: ask the user to save or close it", st.from.Short)
+	}
+	if st.operation == deleteFile {
+		c.text, c.remove = "", st.entry
+		pl.summary = append(pl.summary, "D "+st.from.Short)
+		return pl.checkSeen(c.before)
+	}
+	if err := pl.changeable(c.before); err != nil {
+		return err
+	}
+	if st.operation == addFile {
+		var content strings.Builder
+		for _, line := range st.content {
+			content.WriteString(strings.TrimPrefix(line, "+") + "\n")
+		}
+		c.text, c.remove = content.String(), ""
+		pl.summary = append(pl.summary, "A "+st.from.Short)
+		return c.check()
+	}
+	if c.text, err = applyHunks(c.text, st.hunks); err != nil {
+		return fmt.Errorf("%s, %w", st.from.Short, err)
+	}
+	if st.entry != "" {
+		return pl.move(ctx, c, st)
+	}
+	pl.summary = append(pl.summary, "M "+st.from.Short)
+	return c.check()
+}
+
+func (pl *patchPlan) move(ctx context.Context, from *change, st step) error {
+	to, exists, err := pl.file(ctx, st.to)
+	if err != nil {
+		return err
+	}
+	if exists {
+		return fmt.Errorf("cannot move %s to %s, which exists: delete that first", st.from.Short, st.to.Short)
+	}
+	to.text, to.format, to.like, to.remove = from.text, from.format, from.like, ""
+	from.text, from.remove = "", st.entry
+	pl.summary = append(pl.summary, "R "+st.from.Short+" -> "+st.to.Short)
+	return to.check()
+}

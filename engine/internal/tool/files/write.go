@@ -1,0 +1,79 @@
+package files
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"bulkhead/engine/internal/permission"
+	"bulkhead/engine/internal/tool"
+)
+
+type writeArgs struct {
+	Path    string  `json:"path"`
+	Content *string `json:"content"`
+}
+
+func (s *session) writeTool() *tool.Tool {
+	return &tool.Tool{
+		Tool: spec("write",
+			"Create a file, with any missing folders, or replace all of one. To change part of a file use edit.",
+			`{"type":"object","properties":{"path":{"type":"string"},"content":{"type":"string"}},"required":["path","content"]}`),
+		Kind: tool.KindEdit, Action: "edit", Prepare: s.prepareWrite,
+	}
+}
+
+func (s *session) prepareWrite(ctx context.Context, raw json.RawMessage) (*tool.Call, error) {
+	args, err := tool.Decode[writeArgs](raw)
+	if err != nil {
+		return nil, err
+	}
+	if args.Content == nil {
+		return nil, errors.New(`"content" is required: give "" for an empty file`)
+	}
+	if len(*args.Content) > maxFile {
+		return nil, fmt.Errorf(`"content" cannot be written: %w`, errTooLarge)
+	}
+	if strings.HasSuffix(args.Path, "/") {
+		return nil, errors.New(`"path" names a folder: give the file's name too`)
+	}
+	p, err := s.Resolve(args.Path)
+	if err != nil {
+		return nil, err
+	}
+	title := "Write " + s.Title(p)
+	f, err := s.loadToChange(ctx, p)
+	if err != nil {
+		return s.doomed("write", title, err, p), nil
+	}
+	c := newChange(f, f.adopt(*args.Content))
+	if err := c.check(); err != nil {
+		return s.doomed("write", title, err, p), nil
+	}
+	summary := "Created " + p.Short + "."
+	if f.exists {
+		summary = "Replaced " + p.Short + "."
+	}
+	return s.propose(title, summary, []permission.Need{editNeed("write", p)}, c), nil
+}
+
+func (s *session) loadToChange(ctx context.Context, p tool.Path) (*snapshot, error) {
+	f, err := s.load(ctx, p)
+	if err != nil {
+		return nil, fmt.Errorf("cannot change %s: %w", p.Short, err)
+	}
+	return f, s.changeable(f)
+}
+
+// adopt makes content fit to be the text of f, whose line ends and byte order mark stay. A new file is written as given.
+func (f *snapshot) adopt(content string) string {
+	if f.format.bom {
+		content = strings.TrimPrefix(content, byteOrderMark)
+	}
+	if strings.Contains(f.text, "\n") {
+		content = strings.ReplaceAll(content, "\r\n", "\n")
+	}
+	return content
+}

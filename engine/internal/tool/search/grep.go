@@ -1,0 +1,214 @@
+package search
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp/syntax"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"bulkhead/engine/internal/tool"
+)
+
+const (
+	// maxContext is the most lines shown on either side of a match.
+	maxContext = 10
+	// maxProgram bounds the instructions of a pattern, which repeats such as {1000} multiply.
+	maxProgram = 10_000
+	maxWorkers = 12
+)
+
+type grepArgs struct {
+	Pattern    string `json:"pattern"`
+	Path       string `json:"path"`
+	Glob       string `json:"glob"`
+	IgnoreCase bool   `json:"ignore_case"`
+	Context    int    `json:"context"`
+	FilesOnly  bool   `json:"files_only"`
+}
+
+func (s searcher) grepTool() *tool.Tool {
+	return &tool.Tool{
+		Tool: spec("grep",
+			"Search file contents, line by line, with an RE2 regular expression. Gives path:line:text, skipping binary files and what git ignores. Prefer it to grep in a shell.",
+			`{"type":"object","properties":{"pattern":{"type":"string"},"path":{"type":"string","description":"File or folder; default the working one"},`+
+				`"glob":{"type":"string","description":"Only such files, e.g. *.go, or !*_test.go"},"ignore_case":{"type":"boolean"},`+
+				`"context":{"type":"integer","description":"Lines around each match"},"files_only":{"type":"boolean"}},"required":["pattern"]}`),
+		Kind: tool.KindSearch, Parallel: true, Prepare: s.prepareGrep,
+	}
+}
+
+// query is a checked search.
+type query struct {
+	prog        *syntax.Prog
+	needles     []needle
+	beyondASCII bool
+	// note tells the model how its pattern was taken, if not as it would think.
+	note    string
+	context int
+	// limit is how many matches are wanted of one file.
+	limit     int
+	filesOnly bool
+	only      globSet
+	exclude   bool
+}
+
+func (s searcher) prepareGrep(_ context.Context, raw json.RawMessage) (*tool.Call, error) {
+	args, err := tool.Decode[grepArgs](raw)
+	if err != nil {
+		return nil, err
+	}
+	q, err := newQuery(args)
+	if err != nil {
+		return nil, err
+	}
+	root, err := s.Resolve(cmp.Or(args.Path, "."))
+	if err != nil {
+		return nil, err
+	}
+	return s.call("grep", "Search for "+args.Pattern, root, q.run), nil
+}
+
+func newQuery(args grepArgs) (*query, error) {
+	if err := checkPattern(args.Pattern); err != nil {
+		return nil, err
+	}
+	q := &query{context: min(max(args.Context, 0), maxContext), limit: maxResults + 1, filesOnly: args.FilesOnly}
+	if q.filesOnly {
+		q.context, q.limit = 0, 1
+	}
+	if args.Glob != "" {
+		if err := checkPattern(args.Glob); err != nil {
+			return nil, err
+		}
+		var err error
+		args.Glob, q.exclude = strings.CutPrefix(args.Glob, "!")
+		if q.only, err = parseGlob(args.Glob); err != nil {
+			return nil, err
+		}
+	}
+	return q, q.compile(args.Pattern, args.IgnoreCase)
+}
+
+func (q *query) compile(pattern string, ignoreCase bool) error {
+	flags := syntax.Perl
+	if ignoreCase {
+		flags |= syntax.FoldCase
+	}
+	re, err := syntax.Parse(pattern, flags)
+	// A model that looks for "open(" means just that.
+	if e, ok := errors.AsType[*syntax.Error](err); ok && !strings.ContainsAny(pattern, `\|`) &&
+		slices.Contains([]syntax.ErrorCode{syntax.ErrMissingParen, syntax.ErrUnexpectedParen, syntax.ErrMissingBracket, syntax.ErrMissingRepeatArgument}, e.Code) {
+		q.note = fmt.Sprintf("[The pattern is not a regular expression (%s), so it was taken as plain text.]\n", e.Code)
+		re, err = syntax.Parse(pattern, flags|syntax.Literal)
+	}
+	if err != nil {
+		return fmt.Errorf(`%w. The syntax is RE2: no lookaround or backreferences, and \ before a literal ( [ { . * + ?`, err)
+	}
+	if spansLines(re) {
+		return errors.New("the pattern has a line end, but lines are matched one by one: search for one of them, with context")
+	}
+	re = re.Simplify()
+	if q.prog, err = syntax.Compile(re); err != nil || len(q.prog.Inst) > maxProgram {
+		return errors.New("the pattern is too complex: use smaller repeat counts")
+	}
+	q.needles, q.beyondASCII = needlesOf(re), utf8.RuneCountInString(pattern) < len(pattern)
+	return nil
+}
+
+func spansLines(re *syntax.Regexp) bool {
+	return re.Op == syntax.OpLiteral && slices.Contains(re.Rune, '\n') || slices.ContainsFunc(re.Sub, spansLines)
+}
+
+// hit is a file with matches. order is its place in the walk.
+type hit struct {
+	file
+	order, matches int
+	lines          []line
+}
+
+func (q *query) wants(f file) bool {
+	return f.mode.IsRegular() && (q.only == nil || q.only.matches(f.rel) != q.exclude)
+}
+
+// run searches the files side by side. Files are handed out in order and each is searched to its end, so a search that
+// stops early still gives the same first matches every time.
+func (q *query) run(ctx context.Context, w *walker) string {
+	var (
+		workers sync.WaitGroup
+		mu      sync.Mutex // guards hits and total
+		hits    []hit
+		total   int
+	)
+	enough := func() bool {
+		mu.Lock()
+		defer mu.Unlock()
+		return total > maxResults
+	}
+	jobs := make(chan hit, 64)
+	for range min(runtime.GOMAXPROCS(0), maxWorkers) {
+		workers.Go(func() {
+			s := newScanner(q)
+			for h := range jobs {
+				var err error
+				if h.lines, h.matches, err = s.scan(ctx, h.path); err != nil {
+					w.unreadable.Add(1)
+				}
+				if h.matches > 0 {
+					mu.Lock()
+					hits, total = append(hits, h), total+h.matches
+					mu.Unlock()
+				}
+			}
+		})
+	}
+	order := 0
+	for f := range w.files(ctx, q.wants) {
+		if enough() {
+			break
+		}
+		jobs <- hit{file: f, order: order}
+		order++
+	}
+	close(jobs)
+	workers.Wait()
+	slices.SortFunc(hits, func(a, b hit) int { return a.order - b.order })
+	return q.note + q.report(w, hits)
+}
+
+func (q *query) report(w *walker, hits []hit) string {
+	if len(hits) == 0 {
+		return "No matches.\n"
+	}
+	var out strings.Builder
+	shown := 0
+	for _, h := range hits {
+		name := w.name(h.file)
+		for i, l := range h.lines {
+			if l.matches && shown == maxResults || out.Len() > tool.MaxOutput-2048 {
+				return out.String() + fmt.Sprintf("[Only the first %d are shown. Narrow the pattern, path or glob.]\n", shown)
+			}
+			if q.context > 0 && out.Len() > 0 && (i == 0 || h.lines[i-1].number+1 < l.number) {
+				out.WriteString("--\n")
+			}
+			switch {
+			case q.filesOnly:
+				out.WriteString(name + "\n")
+			case l.matches:
+				fmt.Fprintf(&out, "%s:%d:%s\n", name, l.number, l.text)
+			default:
+				fmt.Fprintf(&out, "%s-%d-%s\n", name, l.number, l.text)
+			}
+			if l.matches {
+				shown++
+			}
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,214 @@
+package search
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+	"unicode/utf8"
+
+	"bulkhead/engine/internal/tool"
+	"bulkhead/internal/textfile"
+)
+
+const (
+	chunkSize = 128 << 10
+	// maxChunk is the longest line that is searched in one piece, and the most that is searched of a UTF-16 file.
+	maxChunk = 16 << 20
+	// maxShown is how many bytes of a line are shown.
+	maxShown = 300
+)
+
+// line is a line to show: a match, or its context.
+type line struct {
+	number  int
+	text    string
+	matches bool
+}
+
+// scanner searches one file after another, in chunks, with one buffer.
+type scanner struct {
+	*query
+	matcher
+	buffer []byte
+
+	// The rest is about the file at hand. number is that of the chunk's first line.
+	lines         []line
+	found, number int
+	// owed is how many lines of context the last match still wants.
+	owed int
+}
+
+func newScanner(q *query) *scanner {
+	m := matcher{automaton: newAutomaton(q.prog), needles: q.needles, next: make([]int, len(q.needles))}
+	return &scanner{query: q, matcher: m, buffer: make([]byte, chunkSize)}
+}
+
+// scan returns the lines to show of the file at path, and how many of them match. A binary file has none.
+func (s *scanner) scan(ctx context.Context, path string) ([]line, int, error) {
+	// The walk saw a regular file, but it may be a pipe by now.
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer f.Close()
+	// This fails, harmlessly, unless the file is of a kind that can make a read wait.
+	if deadline, ok := ctx.Deadline(); ok && f.SetReadDeadline(deadline) == nil {
+		defer context.AfterFunc(ctx, func() { _ = f.Close() })()
+	}
+	s.lines, s.found, s.number, s.owed = nil, 0, 1, 0
+	err = s.read(ctx, f, true)
+	return s.lines, s.found, err
+}
+
+func (s *scanner) read(ctx context.Context, r io.Reader, raw bool) error {
+	// The buffer starts with kept bytes: searched lines that may yet be context, up to from, and then part of a line.
+	for kept, from := 0, 0; s.found < s.limit && ctx.Err() == nil; raw = false {
+		n, err := io.ReadFull(r, s.buffer[kept:len(s.buffer)-1])
+		atEnd := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+		if err != nil && !atEnd {
+			return err
+		}
+		data := s.buffer[:kept+n]
+		if raw && s.needsDecoding(data, atEnd) {
+			return s.decode(ctx, data, r)
+		}
+		end := bytes.LastIndexByte(data, '\n') + 1
+		split := end == from && len(s.buffer) >= maxChunk
+		if end < len(data) && (atEnd || split) {
+			data = append(data, '\n')
+			end = len(data)
+		}
+		if s.search(ctx, data[:end], from); atEnd {
+			break
+		}
+		keep := linesBack(data, end, s.context)
+		if split || end-keep > maxChunk/2 {
+			keep = end
+		}
+		if s.number += bytes.Count(data[:keep], []byte("\n")); split {
+			s.number--
+		}
+		if kept, from = len(data)-keep, end-keep; kept > len(s.buffer)/2 && len(s.buffer) < maxChunk {
+			s.buffer = make([]byte, 2*len(s.buffer))
+		}
+		copy(s.buffer, data[keep:])
+	}
+	return nil
+}
+
+// needsDecoding reports whether a file that starts with head is anything but plain UTF-8, as far as that matters.
+func (s *scanner) needsDecoding(head []byte, whole bool) bool {
+	return bytes.IndexByte(head, 0) >= 0 || hasMark(head) || s.beyondASCII && whole && !utf8.Valid(head) ||
+		bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(head, '\r') >= 0
+}
+
+func hasMark(head []byte) bool {
+	return bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff")) || bytes.HasPrefix(head, []byte("\uFEFF"))
+}
+
+func (s *scanner) decode(ctx context.Context, head []byte, rest io.Reader) error {
+	if text, ok := bytes.CutPrefix(head, []byte("\uFEFF")); ok {
+		return s.read(ctx, io.MultiReader(bytes.NewReader(bytes.Clone(text)), rest), false)
+	}
+	if sample, err := textfile.Decode(head[:min(len(head), 512)]); errors.Is(err, textfile.ErrBinary) || !hasMark(head) && len(sample) >= 512 && bytes.IndexByte(head, 0) >= 0 {
+		return nil
+	}
+	data, err := io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(head), rest), maxChunk))
+	if err != nil {
+		return err
+	}
+	if text, err := textfile.Decode(data); err == nil {
+		return s.read(ctx, strings.NewReader(text), false)
+	}
+	return nil
+}
+
+// linesBack returns the start of the nth line before the one that starts at the index at.
+func linesBack(text []byte, at, n int) int {
+	for ; n > 0 && at > 0; n-- {
+		at = bytes.LastIndexByte(text[:at-1], '\n') + 1
+	}
+	return at
+}
+
+func lineAround(text []byte, at int) (start, end int) {
+	return bytes.LastIndexByte(text[:at], '\n') + 1, at + bytes.IndexByte(text[at:], '\n') + 1
+}
+
+// search notes the matches in text, which is whole lines, from the index from on.
+func (s *scanner) search(ctx context.Context, text []byte, from int) {
+	counted, number := 0, s.number
+	show := func(start, focus int, matches bool) (end int) {
+		_, end = lineAround(text, start)
+		number, counted = number+bytes.Count(text[counted:start], []byte("\n")), start
+		if len(s.lines) == 0 || number > s.lines[len(s.lines)-1].number || matches {
+			s.lines = append(s.lines, line{number, excerpt(text[start:end], focus-start), matches})
+		}
+		return end
+	}
+	for i := range s.next {
+		s.next[i] = -1
+	}
+	for shown := 0; ; {
+		at := -1
+		if s.found < s.limit {
+			at = s.nextMatch(ctx, text, from)
+		}
+		start := len(text)
+		if at >= 0 {
+			start, _ = lineAround(text, at)
+		}
+		for ; s.owed > 0 && from < start; s.owed-- {
+			from = show(from, from, false)
+			shown = from
+		}
+		if at < 0 {
+			return
+		}
+		for before := max(linesBack(text, start, s.context), shown); before < start; {
+			before = show(before, before, false)
+		}
+		from = show(start, at, true)
+		shown, s.found, s.owed = from, s.found+1, s.context
+	}
+}
+
+// nextMatch returns the index at which the first match from the line at the index from on ends, or -1.
+func (m *matcher) nextMatch(ctx context.Context, text []byte, from int) int {
+	for from < len(text) {
+		end := len(text)
+		if m.needles != nil {
+			at := m.nextNeedle(text, from)
+			if at == len(text) {
+				break
+			}
+			from, end = lineAround(text, at)
+		}
+		if at := m.find(ctx, text[from:end]); at >= 0 {
+			return from + at
+		}
+		from = end
+	}
+	return -1
+}
+
+// excerpt cuts a long line down to what is around the index focus.
+func excerpt(text []byte, focus int) string {
+	text = bytes.TrimRight(text, "\r\n")
+	start := max(min(focus-maxShown/2, len(text)-maxShown), 0)
+	for i := 1; i < utf8.UTFMax && start > 0 && !utf8.RuneStart(text[start]); i++ {
+		start++
+	}
+	shown := tool.Head(string(text[start:min(len(text), start+maxShown+1)]), maxShown)
+	if start+len(shown) < len(text) {
+		shown += "…"
+	}
+	if start > 0 {
+		shown = "…" + shown
+	}
+	return strings.ToValidUTF8(shown, "\uFFFD")
+}

@@ -1,0 +1,117 @@
+// Package search holds the tools that find files and text: glob and grep. They need no outside program.
+//
+// Both use one walk, which honours git's ignore files and yields files in a fixed order. grep hands the files to a
+// worker for each processor. A worker looks first for text that every match must contain, and checks only those lines,
+// with an automaton that takes one step for each byte: package regexp would be many times slower.
+package search
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"bulkhead/engine/internal/model"
+	"bulkhead/engine/internal/permission"
+	"bulkhead/engine/internal/tool"
+	"bulkhead/internal/textfile"
+)
+
+const (
+	// maxResults is how many files or matching lines one search gives.
+	maxResults = 200
+	// maxPattern is the length of the longest pattern, in bytes.
+	maxPattern = 4096
+	// timeLimit ends a search of something like a whole disk with what it has.
+	timeLimit = time.Minute
+)
+
+// New returns the grep and glob tools.
+func New(w *tool.Workspace) []*tool.Tool {
+	s := searcher{w}
+	return []*tool.Tool{s.grepTool(), s.globTool()}
+}
+
+type searcher struct{ *tool.Workspace }
+
+func spec(name, description, schema string) model.Tool {
+	return model.Tool{Name: name, Description: description, Schema: json.RawMessage(schema)}
+}
+
+func checkPattern(pattern string) error {
+	switch {
+	case pattern == "":
+		return errors.New(`"pattern" is required`)
+	case len(pattern) > maxPattern:
+		return fmt.Errorf("the pattern is longer than %d bytes: search for a part of it", maxPattern)
+	}
+	return nil
+}
+
+func readNeed(path string) permission.Need {
+	return permission.Need{Action: "read", Class: permission.Read, Resource: path}
+}
+
+// call describes a search of root by the tool name. run returns the text for the model, even if its time ran out.
+func (s searcher) call(name, title string, root tool.Path, run func(context.Context, *walker) string) *tool.Call {
+	needs := []permission.Need{root.Need(name, permission.Read)}
+	// A file that is named outright is asked about rather than skipped, and so must pass the rules for reading.
+	info, err := os.Stat(root.Real)
+	single := err == nil && !info.IsDir()
+	if single {
+		read := root.Need("read", permission.Read)
+		read.Incidental = true
+		needs = append(needs, read)
+	}
+	if where := s.Title(root); where != "." {
+		title += " in " + where
+	}
+	return &tool.Call{
+		Title: title, Needs: needs,
+		Run: func(ctx context.Context, r tool.Runtime) (tool.Result, error) {
+			if err := root.Recheck(); err != nil {
+				return tool.Result{}, err
+			}
+			if err := searchable(root.Real, single); err != nil {
+				return tool.Result{}, fmt.Errorf("cannot search %s: %w", root.Short, textfile.Cause(err))
+			}
+			w := &walker{root: root, home: s.Home, single: single}
+			w.allowed = func(f file) bool {
+				read := readNeed(f.path)
+				if root.Shown != root.Real {
+					read.Named = filepath.Join(root.Shown, f.rel)
+				}
+				// A rule may also keep this tool out of a part of the folder.
+				own := read
+				own.Action = name
+				return single || r.Allowed(read) && r.Allowed(own)
+			}
+			limited, cancel := context.WithTimeout(ctx, timeLimit)
+			defer cancel()
+			text := run(limited, w) + w.notes()
+			if limited.Err() != nil {
+				text += fmt.Sprintf("[Stopped after %v: search a smaller folder.]\n", timeLimit)
+			}
+			return tool.Text(text), ctx.Err()
+		},
+	}
+}
+
+func searchable(path string, single bool) error {
+	if single {
+		f, _, err := tool.Open(path)
+		if err != nil {
+			return err
+		}
+		return f.Close()
+	}
+	// The separator keeps anything but a folder from being opened.
+	f, err := os.Open(path + string(filepath.Separator))
+	if err != nil {
+		return err
+	}
+	return f.Close()
+}

@@ -1,0 +1,124 @@
+package search
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+)
+
+// maxAlternatives bounds the patterns that the braces of one glob stand for.
+const maxAlternatives = 256
+
+// matchName matches one name of a path, with *, ? and [...].
+func matchName(pattern, name string) bool {
+	// Nearly every line of an ignore file is a plain name or an ending.
+	if rest := strings.TrimPrefix(pattern, "*"); !strings.ContainsAny(rest, `*?[\`) {
+		return name == pattern || rest != pattern && strings.HasSuffix(name, rest)
+	}
+	if strings.Contains(pattern, "[") {
+		pattern = strings.NewReplacer(`\[`, `\[`, "[!", "[^", "-]", `\-]`, "[-", `[\-`, "[:digit:]", "0-9", "[:upper:]", "A-Z",
+			"[:lower:]", "a-z", "[:alpha:]", "a-zA-Z", "[:alnum:]", "a-zA-Z0-9").Replace(pattern)
+	}
+	ok, _ := path.Match(pattern, name)
+	return ok
+}
+
+// matchNames matches a path name by name. ** stands for any number of names, and at the end for at least one. Only the
+// last ** is ever tried again, so no pattern takes long.
+func matchNames(patterns, names []string) bool {
+	p, n, starP, starN := 0, 0, -1, 0
+	for n < len(names) {
+		switch {
+		case p == len(patterns)-1 && patterns[p] == "**":
+			return true
+		case p < len(patterns) && patterns[p] == "**":
+			p, starP, starN = p+1, p+1, n
+		case p < len(patterns) && matchName(patterns[p], names[n]):
+			p, n = p+1, n+1
+		case starP >= 0:
+			starN++
+			p, n = starP, starN
+		default:
+			return false
+		}
+	}
+	return p == len(patterns)
+}
+
+// globSet is a glob with its braces spelled out. An alternative without a slash matches at any depth.
+type globSet [][]string
+
+func parseGlob(pattern string) (globSet, error) {
+	var set globSet
+	for pending := []string{pattern}; len(pending) > 0; {
+		next := pending[0]
+		alternatives, err := splitBraces(next)
+		if err != nil {
+			return nil, fmt.Errorf("the glob %q is not valid: %w", pattern, err)
+		}
+		if pending = append(pending[1:], alternatives...); len(set)+len(pending) > maxAlternatives {
+			return nil, fmt.Errorf("the glob's braces stand for more than %d patterns: use fewer", maxAlternatives)
+		}
+		if alternatives != nil {
+			continue
+		}
+		names := strings.Split(strings.TrimPrefix(next, "./"), "/")
+		if !strings.Contains(next, "/") {
+			names = []string{"**", next}
+		} else if names[len(names)-1] == "" {
+			names[len(names)-1] = "**"
+		}
+		set = append(set, names)
+		// Web frameworks name files like [id].tsx, so brackets also stand for themselves.
+		if strings.Contains(next, "[") && !strings.Contains(next, `\`) {
+			set = append(set, strings.Split(strings.ReplaceAll(strings.Join(names, "/"), "[", `\[`), "/"))
+		}
+	}
+	return set, nil
+}
+
+// splitBraces returns a pattern for each alternative of the first braces, or nil if there are none.
+func splitBraces(pattern string) ([]string, error) {
+	var marks []int
+	for i, depth := 0, 0; i < len(pattern); i++ {
+		switch c := pattern[i]; {
+		case c == '\\':
+			i++
+		case c == '{' && depth == 0, c == ',' && depth == 1:
+			marks, depth = append(marks, i), 1
+		case c == '{':
+			depth++
+		case c == '}' && depth > 1:
+			depth--
+		case c == '}' && depth == 1:
+			marks = append(marks, i)
+			alternatives := make([]string, len(marks)-1)
+			for j := range alternatives {
+				alternatives[j] = pattern[:marks[0]] + pattern[marks[j]+1:marks[j+1]] + pattern[i+1:]
+			}
+			return alternatives, nil
+		}
+	}
+	if marks != nil {
+		return nil, errors.New("a { is not closed")
+	}
+	return nil, nil
+}
+
+func (g globSet) matches(rel string) bool {
+	names := strings.Split(rel, "/")
+	return slices.ContainsFunc(g, func(patterns []string) bool { return matchNames(patterns, names) })
+}
+
+// depth is how many names the longest matching path has, or 0 for any number.
+func (g globSet) depth() (depth int) {
+	for _, patterns := range g {
+		if slices.Contains(patterns, "**") {
+			return 0
+		}
+		depth = max(depth, len(patterns))
+	}
+	return depth
+}
