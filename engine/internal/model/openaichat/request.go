@@ -225,14 +225,7 @@ func (d *dialect) Body(r *wire.Request) wire.Body {
 }
 
 func (d *dialect) Adapt(complaint string) bool {
-	giveUp := func(flag *bool, word string) bool {
-		if *flag || !strings.Contains(complaint, word) {
-			return false
-		}
-		*flag = true
-		return true
-	}
-	return giveUp(&d.noUsage, "stream_options") || giveUp(&d.noEffort, "effort") ||
-		giveUp(&d.completionTokens, "max_completion_tokens") ||
-		giveUp(&d.noLimit, "max_tokens") || giveUp(&d.noLimit, "max_completion_tokens")
+	return wire.GiveUp(&d.noUsage, complaint, "stream_options") || wire.GiveUp(&d.noEffort, complaint, "effort") ||
+		wire.GiveUp(&d.completionTokens, complaint, "max_completion_tokens") ||
+		wire.GiveUp(&d.noLimit, complaint, "max_tokens", "max_completion_tokens")
 }

@@ -1,7 +1,6 @@
 package openaichat
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"strings"
@@ -171,7 +170,7 @@ func (r *reader) content(raw json.RawMessage) {
 		return
 	}
 	if raw[0] == '"' {
-		r.tags.add(unquote(raw))
+		r.tags.add(wire.Unquote(raw))
 		return
 	}
 	var pieces []struct {
@@ -187,15 +186,6 @@ func (r *reader) content(raw json.RawMessage) {
 		}
 		r.tags.add(piece.Text)
 	}
-}
-
-func unquote(raw []byte) string {
-	if bytes.IndexByte(raw, '\\') < 0 {
-		return strings.ToValidUTF8(string(raw[1:len(raw)-1]), "\uFFFD")
-	}
-	var s string
-	_ = wire.Decode(raw, &s) // the event was valid JSON
-	return s
 }
 
 func (r *reader) write(thought bool, text string) {
@@ -234,12 +224,7 @@ func (r *reader) detail(piece detail) {
 }
 
 func (r *reader) call(d *callDelta) {
-	args := string(d.Function.Arguments)
-	if strings.HasPrefix(args, `"`) {
-		args = unquote(d.Function.Arguments)
-	} else if args == "null" {
-		args = ""
-	}
+	args := wire.Unquote(d.Function.Arguments)
 	b := r.continued(d, args)
 	if b == nil {
 		b = r.reply.Open(model.KindCall)

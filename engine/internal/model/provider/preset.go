@@ -4,7 +4,10 @@ import (
 	"net/url"
 	"strings"
 
+	"bulkhead/engine/internal/model/anthropic"
+	"bulkhead/engine/internal/model/gemini"
 	"bulkhead/engine/internal/model/openaichat"
+	"bulkhead/engine/internal/model/openairesponses"
 	"bulkhead/engine/internal/model/wire"
 )
 
@@ -21,6 +24,12 @@ func dialectOf(api string) func(*wire.Target) wire.Dialect {
 	switch api {
 	case apiChat:
 		return openaichat.New
+	case apiResponses:
+		return openairesponses.New
+	case apiAnthropic:
+		return anthropic.New
+	case apiGemini:
+		return gemini.New
 	}
 	return nil
 }

@@ -40,13 +40,18 @@ type Target struct {
 	Stall time.Duration
 }
 
-// URL returns the base URL with path added, keeping any query that the base has.
+// URL returns the base URL with path added, keeping any query that the base has. A base that already ends with the
+// path, or with its version, is a common slip and is not doubled.
 func (t *Target) URL(path string, query url.Values) string {
 	u, err := url.Parse(t.BaseURL)
 	if err != nil {
 		return t.BaseURL
 	}
-	u.Path, u.RawPath = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), path)+path, ""
+	base := strings.TrimSuffix(strings.TrimRight(u.Path, "/"), path)
+	if strings.HasPrefix(path, "/v1/") {
+		base = strings.TrimSuffix(base, "/v1")
+	}
+	u.Path, u.RawPath = base+path, ""
 	if len(query) > 0 {
 		u.RawQuery = strings.TrimPrefix(u.RawQuery+"&"+query.Encode(), "&")
 	}
@@ -187,6 +192,30 @@ func Opaque[T any](p *model.Part) T {
 
 // Present reports whether raw is a value other than null.
 func Present(raw json.RawMessage) bool { return len(raw) > 0 && string(raw) != "null" }
+
+// Unquote returns the content of a decoded field that is a string, nothing for null, and else its JSON.
+func Unquote(raw json.RawMessage) string {
+	switch {
+	case !Present(raw):
+		return ""
+	case raw[0] != '"':
+		return string(raw)
+	case bytes.IndexByte(raw, '\\') < 0:
+		return strings.ToValidUTF8(string(raw[1:len(raw)-1]), "\uFFFD")
+	}
+	var s string
+	_ = Decode(raw, &s) // it has been decoded once
+	return s
+}
+
+// GiveUp sets flag if it is not set and the complaint has one of the words, and reports whether it did.
+func GiveUp(flag *bool, complaint string, words ...string) bool {
+	if *flag || !mentions(complaint, words...) {
+		return false
+	}
+	*flag = true
+	return true
+}
 
 // Budget turns a level of effort into tokens of thought that leave room for an answer.
 func Budget(effort string, maxOutput int) int {
