@@ -122,4 +122,3 @@ func firstDifference(a, b string) int {
 	}
 	return strings.Count(a[:i], "\n") + 1
 }
-
