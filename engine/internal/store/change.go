@@ -135,6 +135,8 @@ func (s *Store) Chain(key, head int64) (chain []Message, err error) {
 
 // Checkpoint returns a session's nth checkpoint.
 func (s *Store) Checkpoint(key int64, n int) (data []byte, err error) {
-	err = s.use(func() error { return s.value(&data, `SELECT data FROM checkpoints WHERE session = ? AND n = ?`, key, n) })
+	err = s.use(func() error {
+		return s.value(&data, `SELECT data FROM checkpoints WHERE session = ? AND n = ?`, key, n)
+	})
 	return data, err
 }

@@ -1,0 +1,159 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+
+	"go.uber.org/zap"
+
+	"bulkhead/engine/internal/model/provider"
+	"bulkhead/engine/internal/store"
+	"bulkhead/internal/config"
+	"bulkhead/internal/proc"
+	"bulkhead/mcpsession"
+)
+
+// Options configures an Engine.
+type Options struct {
+	// Environ is the environment, in the form of os.Environ, that locates settings and data, holds keys, and is passed
+	// on to children without those keys. Nil means the process's own.
+	Environ []string
+	// Log may be nil.
+	Log *zap.Logger
+}
+
+// Engine holds what sessions share: the store, the providers and each project's servers. It is safe for concurrent use.
+type Engine struct {
+	env       config.Env
+	paths     config.Paths
+	log       *zap.Logger
+	settings  *config.Loader
+	keys      *config.Keys
+	providers *provider.Registry
+	store     *store.Store
+	keeper    *proc.Keeper
+	host      *mcpsession.Host
+
+	openings sync.WaitGroup // what may yet add a session
+	close    func() error
+
+	mu       sync.Mutex // guards all below; no other lock is taken while it is held
+	closed   bool
+	sessions map[string]*Session
+	projects map[string]*project
+	gates    map[string]chan struct{} // see gate
+	ambient  map[string]*Session      // by folder: see CallTool
+	declined map[string]bool          // the digests of project settings that the user chose not to trust
+}
+
+// New returns an engine. It reads and starts nothing until that is needed.
+func New(o Options) (*Engine, error) {
+	if o.Environ == nil {
+		o.Environ = os.Environ()
+	}
+	if o.Log == nil {
+		o.Log = zap.NewNop()
+	}
+	paths, err := config.Locate(o.Environ)
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{
+		env: o.Environ, paths: paths, log: o.Log,
+		settings: config.NewLoader(o.Environ, paths), keys: config.NewKeys(paths),
+		store: store.New(paths.Data), keeper: proc.NewKeeper(),
+		sessions: map[string]*Session{}, projects: map[string]*project{}, gates: map[string]chan struct{}{},
+		ambient: map[string]*Session{}, declined: map[string]bool{},
+	}
+	e.providers = provider.NewRegistry(e.env, e.keys, e.log)
+	e.host = mcpsession.NewHost(mcpsession.Options{DataDir: paths.Data, Log: e.log, Keeper: e.keeper})
+	e.close = sync.OnceValue(e.shutDown)
+	return e, nil
+}
+
+// Close closes every session, and returns when all that the engine started has ended.
+func (e *Engine) Close() error { return e.close() }
+
+func (e *Engine) shutDown() error {
+	e.mu.Lock()
+	e.closed = true
+	e.mu.Unlock()
+	e.openings.Wait()
+	e.mu.Lock()
+	open := slices.AppendSeq(slices.Collect(maps.Values(e.sessions)), maps.Values(e.ambient))
+	e.mu.Unlock()
+	err := closeAll(open)
+	e.host.Close()
+	e.keeper.Close()
+	e.providers.Close()
+	return errors.Join(err, e.store.Close())
+}
+
+// closeAll closes sessions side by side, so that their servers' graces do not add up.
+func closeAll(sessions []*Session) error {
+	errs := make([]error, len(sessions))
+	var wg sync.WaitGroup
+	for i, s := range sessions {
+		wg.Go(func() { errs[i] = s.Close() })
+	}
+	wg.Wait()
+	return errors.Join(errs...)
+}
+
+// gate lets one caller at a time open, move or delete the session of that id, and keeps the engine from closing under
+// it. The caller calls leave when done.
+func (e *Engine) gate(ctx context.Context, id string) (leave func(), err error) {
+	for {
+		e.mu.Lock()
+		if e.closed {
+			e.mu.Unlock()
+			return nil, fail(ErrClosed, "bulkhead is shutting down")
+		}
+		busy, taken := e.gates[id]
+		if !taken {
+			break
+		}
+		e.mu.Unlock()
+		select {
+		case <-busy:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	defer e.mu.Unlock()
+	free := make(chan struct{})
+	e.gates[id] = free
+	e.openings.Add(1)
+	return func() {
+		e.mu.Lock()
+		delete(e.gates, id)
+		e.mu.Unlock()
+		close(free)
+		e.openings.Done()
+	}, nil
+}
+
+func (e *Engine) lookup(id string) *Session {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.sessions[id]
+}
+
+// Session returns a session that is open in this engine. For another it gives ErrClosed or ErrNoSession.
+func (e *Engine) Session(ctx context.Context, id string) (*Session, error) {
+	if s := e.lookup(id); s != nil && s.ctx.Err() == nil {
+		return s, nil
+	}
+	if _, err := e.Info(ctx, id); err != nil {
+		return nil, err
+	}
+	return nil, errSessionClosed(id)
+}
+
+func errSessionClosed(id string) error {
+	return fail(ErrClosed, "session %s is closed: load or resume it first", id)
+}

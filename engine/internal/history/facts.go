@@ -1,0 +1,62 @@
+package history
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"maps"
+	"slices"
+	"strings"
+
+	"bulkhead/engine/internal/model"
+)
+
+// Fact is something that the model must know and that can change, such as the date or a server's instructions. Facts
+// are messages and not part of the system prompt, so that a change does not void the provider's cache.
+type Fact struct {
+	// Key names the fact to the model: "the instructions in AGENTS.md".
+	Key  string
+	Text string
+}
+
+// FactTokens estimates the size of the messages that tell facts.
+func (h *History) FactTokens() (tokens int) {
+	for _, e := range h.entries {
+		if e.Facts != nil {
+			tokens += model.Tokens(e.Parts)
+		}
+	}
+	return tokens
+}
+
+// Tell adds one message with the facts that the model has not been told in their present words. It also withdraws each
+// fact that was told, is not among them, and for whose key gone reports true.
+func (h *History) Tell(facts []Fact, gone func(key string) bool) {
+	var lines []string
+	digests, present := map[string]string{}, map[string]bool{}
+	for _, f := range facts {
+		sum := sha256.Sum256([]byte(f.Text))
+		digest := hex.EncodeToString(sum[:8])
+		if present[f.Key] {
+			continue
+		}
+		present[f.Key] = true
+		switch h.told[f.Key] {
+		case digest:
+			continue
+		case "":
+			lines = append(lines, f.Key+":\n"+f.Text)
+		default:
+			lines = append(lines, f.Key+" (replaces the earlier):\n"+f.Text)
+		}
+		digests[f.Key] = digest
+	}
+	for _, key := range slices.Sorted(maps.Keys(h.told)) {
+		if !present[key] && gone(key) {
+			lines = append(lines, key+": removed, and no longer in force.")
+			digests[key] = ""
+		}
+	}
+	if len(lines) > 0 {
+		h.add(&Entry{Message: user(note(strings.Join(lines, "\n\n"))), Facts: digests})
+	}
+}

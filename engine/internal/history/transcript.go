@@ -1,0 +1,68 @@
+package history
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"bulkhead/engine/internal/model"
+)
+
+const (
+	// A transcript has this many bytes of each prompt or reply, and of each call or result.
+	transcriptText = 16 << 10
+	transcriptTool = 1500
+	// maxFiles bounds the list of the files touched.
+	maxFiles = 60
+)
+
+func blank(text string) bool { return strings.TrimSpace(text) == "" }
+
+// Clip shortens text to about limit bytes by taking out its middle.
+func Clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	head, tail := text[:limit/3], text[len(text)-limit*2/3:]
+	return strings.ToValidUTF8(fmt.Sprintf("%s\n[… %d bytes left out …]\n%s", head, len(text)-limit, tail), "")
+}
+
+// Transcript renders the older part as plain text of about limit bytes. Plain text, since it must be accepted by a
+// provider that may just have refused the messages themselves. Without tools, it has only what was said.
+func (c Cut) Transcript(limit int, tools bool) string {
+	var b strings.Builder
+	for _, e := range c.old {
+		for _, p := range e.Parts {
+			switch {
+			case e.Summary:
+				fmt.Fprintf(&b, "[earlier summary]\n%s\n\n", p.Text)
+			case p.Kind == model.KindText && (e.Prompt || e.Role == model.Assistant):
+				fmt.Fprintf(&b, "[%s]\n%s\n\n", e.Role, Clip(p.Text, transcriptText))
+			case p.Kind == model.KindMedia:
+				fmt.Fprintf(&b, "%s\n\n", describe(p))
+			case p.Kind == model.KindCall && tools:
+				fmt.Fprintf(&b, "[call %s]\n%s\n\n", p.Name, Clip(string(p.Args), transcriptTool))
+			case p.Kind == model.KindResult && tools:
+				fmt.Fprintf(&b, "[result of %s]\n%s\n\n", p.Name, Clip(model.JoinText(p.Content), transcriptTool))
+			}
+		}
+	}
+	return Clip(b.String(), limit)
+}
+
+// Files lists the paths that the older part's calls of the named tools gave, the latest last.
+func (c Cut) Files(tools ...string) (paths []string) {
+	for _, e := range c.old {
+		for _, call := range e.Calls() {
+			var args struct {
+				Path string `json:"path"`
+			}
+			if slices.Contains(tools, call.Name) && json.Unmarshal(call.Args, &args) == nil && args.Path != "" {
+				paths = append(slices.DeleteFunc(paths, func(p string) bool { return p == args.Path }), args.Path)
+				paths = paths[max(len(paths)-maxFiles, 0):]
+			}
+		}
+	}
+	return paths
+}

@@ -1,0 +1,163 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"bulkhead/engine/internal/model"
+	"bulkhead/engine/internal/permission"
+	"bulkhead/engine/internal/tool"
+)
+
+// invocation is one tool call on the path that all take: resolve, prepare, decide, ask, run, bound, record.
+// It is the tool.Runtime of that call.
+type invocation struct {
+	s      *Session
+	turn   *turn       // nil for a host's call
+	source *model.Part // the model's call, if the result goes into the history
+	outer  *invocation // the execute call, if a script makes this one
+
+	entry  *toolEntry
+	call   *tool.Call
+	policy *permission.Policy // as it was when the call was permitted
+
+	mu       sync.Mutex // guards all below; taken before any session's
+	shown    ToolCall
+	audience []audience
+	streamed int
+	ended    bool
+}
+
+// invoke calls the tool of that name. A failure or a refusal is both the error and, in words for the model, the result.
+func (v *invocation) invoke(ctx context.Context, name string, args json.RawMessage) (tool.Result, error) {
+	v.shown = ToolCall{Name: name, Title: name, Kind: string(tool.KindOther), Input: args}
+	result, err := v.attempt(ctx, name, args)
+	if err != nil && ctx.Err() != nil {
+		err = fmt.Errorf("%w: the call was stopped before it finished, and may have taken effect in part", ctx.Err())
+	}
+	if err != nil {
+		result = tool.Result{Content: append(result.Content, model.Text(err.Error())), IsError: true}
+	}
+	return v.record(result), err
+}
+
+func (v *invocation) attempt(ctx context.Context, name string, args json.RawMessage) (result tool.Result, err error) {
+	defer v.s.engine.recovered(&err)
+	if v.entry, err = v.resolve(name); err != nil {
+		return result, err
+	}
+	v.shown.Kind, v.shown.Server = string(v.entry.tool.Kind), v.entry.Server
+	if v.source != nil && v.source.BadArgs != "" {
+		return result, fmt.Errorf("the arguments were not a JSON object, so nothing was run. Send them again. They began: %s",
+			tool.Head(v.source.BadArgs, 200))
+	}
+	if v.call, err = v.entry.tool.Prepare(ctx, args); err != nil {
+		return result, err
+	}
+	v.describe()
+	if err := v.checkMasks(); err != nil {
+		return result, err
+	}
+	if v.policy, err = v.permit(ctx, v.shown, v.call.Needs); err != nil {
+		return result, err
+	}
+	if _, err := v.resolve(name); err != nil { // it may have been taken away while the user was asked
+		return result, err
+	}
+	// A call that is not recorded must not run: after a crash nobody would know that it had.
+	if err := cmp.Or(v.begin(), ctx.Err()); err != nil {
+		return result, err
+	}
+	return v.run(ctx)
+}
+
+// resolve finds a tool that this caller may use.
+func (v *invocation) resolve(name string) (*toolEntry, error) {
+	if v.turn == nil && v.entry != nil && v.entry.Server == "" {
+		return v.entry, nil // a host brings the tool that reads a resource, which the model need not have
+	}
+	entry := v.s.tools().byName[name]
+	switch {
+	case entry == nil:
+		return nil, fail(ErrNoTool, "there is no tool %.100q in this session: use only the tools that you are offered", name)
+	case entry.barred != "" || !entry.Available && v.turn != nil:
+		return nil, fail(ErrDenied, "the tool %s is not available: %s", name, entry.Reason)
+	}
+	return entry, nil
+}
+
+// checkMasks refuses an edit that would put, in the place of a secret, the mask that the model saw there.
+func (v *invocation) checkMasks() error {
+	for _, d := range v.call.Diffs {
+		if d.Old != nil && strings.Count(d.New, secretMask) > strings.Count(*d.Old, secretMask) && v.s.mask(*d.Old) != *d.Old {
+			return fmt.Errorf("%s holds a secret that you see as %s, and this would overwrite it: edit only the lines around it", d.Path, secretMask)
+		}
+	}
+	return nil
+}
+
+// run runs the permitted call, and keeps what it takes to undo it.
+func (v *invocation) run(ctx context.Context) (result tool.Result, err error) {
+	var edited []string
+	for _, need := range v.call.Needs {
+		if need.Class == permission.Edit && filepath.IsAbs(need.Resource) {
+			edited = append(edited, need.Resource)
+		}
+	}
+	run := func() { result, err = v.call.Run(ctx, v) }
+	if v.turn == nil {
+		run()
+		return result, err
+	}
+	if command := v.call.Command != ""; command || len(edited) > 0 {
+		v.turn.undoable(ctx, edited, command, run)
+	} else {
+		run()
+	}
+	if err == nil {
+		v.turn.touched(v.call.Locations)
+	}
+	return result, err
+}
+
+// bound makes a result fit for the model and the journal: its text masked and cut to size, its media scaled.
+func (v *invocation) bound(result tool.Result) tool.Result {
+	var texts []string
+	var media []model.Part
+	for _, p := range result.Content {
+		if p.Kind == model.KindMedia {
+			p = v.s.fit(p)
+		}
+		if p.Kind == model.KindMedia {
+			media = append(media, p)
+		} else if p.Text != "" {
+			texts = append(texts, p.Text)
+		}
+	}
+	text := v.s.workspace.Bound(v.s.mask(strings.ToValidUTF8(strings.Join(texts, "\n"), "\uFFFD")))
+	if strings.TrimSpace(text) == "" && len(media) == 0 {
+		text = "(no output)"
+	}
+	if result.Content = media; strings.TrimSpace(text) != "" {
+		result.Content = append([]model.Part{model.Text(text)}, media...)
+	}
+	return result
+}
+
+// Allowed implements tool.Runtime.
+func (v *invocation) Allowed(need permission.Need) bool { return v.policy.Within(need) }
+
+// Authorize implements tool.Runtime.
+func (v *invocation) Authorize(ctx context.Context, title string, needs ...permission.Need) error {
+	v.mu.Lock()
+	call := v.shown
+	v.mu.Unlock()
+	call.Title = title
+	_, err := v.permit(ctx, call, needs)
+	return err
+}

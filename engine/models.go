@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"context"
+	"net/url"
+	"slices"
+
+	"bulkhead/engine/internal/model"
+	"bulkhead/engine/internal/model/provider"
+	"bulkhead/internal/config"
+)
+
+func modelOf(info model.Info) Model {
+	return Model{
+		ID: info.ID, Name: info.Name, ContextWindow: info.ContextWindow, Images: info.Images, Efforts: info.Efforts,
+		InputPrice: info.Price.Input, OutputPrice: info.Price.Output,
+	}
+}
+
+// Models lists the models that a session in dir can use. An empty dir means the user's settings alone.
+func (e *Engine) Models(ctx context.Context, dir string) []Model {
+	infos := e.providers.Models(ctx, e.settings.Load(dir))
+	models := make([]Model, len(infos))
+	for i, info := range infos {
+		models[i] = modelOf(info)
+	}
+	return models
+}
+
+// DefaultModel returns the model that a new session in dir would use, or ErrNoModel with what to set.
+func (e *Engine) DefaultModel(ctx context.Context, dir string) (Model, error) {
+	return describeModel(e.openModel(ctx, e.settings.Load(dir), "", ""))
+}
+
+// Model returns the model that the session's next turn would use.
+func (s *Session) Model(ctx context.Context) (Model, error) { return describeModel(s.openModel(ctx)) }
+
+func describeModel(m *provider.Model, err error) (Model, error) {
+	if err != nil {
+		return Model{}, err
+	}
+	return modelOf(m.Info), nil
+}
+
+func (s *Session) openModel(ctx context.Context) (*provider.Model, error) {
+	s.mu.Lock()
+	id := s.state.Config.Model
+	s.mu.Unlock()
+	m, err := s.engine.openModel(ctx, s.project.refresh(), id, s.id)
+	if err == nil {
+		s.patches.Store(m.Info.Patches)
+	}
+	return m, err
+}
+
+// openModel opens the model of that id, or the default for none.
+func (e *Engine) openModel(ctx context.Context, settings *config.Settings, id, session string) (m *provider.Model, err error) {
+	if id == "" {
+		id, err = e.providers.Default(ctx, settings)
+	}
+	if err == nil {
+		m, err = e.providers.Open(ctx, settings, id, session)
+	}
+	if err == nil || ctx.Err() != nil {
+		return m, ctx.Err()
+	}
+	// A model is often missing because the settings that name it were not taken in.
+	text := err.Error()
+	for _, problem := range settings.Problems {
+		text += "\n" + problem.String()
+	}
+	if settings.Untrusted != nil {
+		text += "\nIf this project's settings name the model, run `bulkhead trust` in it first."
+	}
+	return nil, fail(ErrNoModel, "%s", text)
+}
+
+// Providers lists the built-in providers and those in the user's settings.
+func (e *Engine) Providers() []Provider {
+	var list []Provider
+	for _, p := range e.providers.Providers(e.settings.Load("")) {
+		list = append(list, Provider{
+			ID: p.ID, Name: p.Name, API: p.API, BaseURL: p.BaseURL, KeyVar: p.KeyVar, Source: p.Source,
+			Usable: p.Usable, Disabled: p.Disabled,
+		})
+	}
+	return list
+}
+
+func (e *Engine) checkProvider(id string) error {
+	if !slices.ContainsFunc(e.Providers(), func(p Provider) bool { return p.ID == id }) {
+		return fail(ErrInvalid, `there is no provider %.100q: choose a built-in one, or add it under "providers" in %s`,
+			id, e.paths.ConfigFile)
+	}
+	return nil
+}
+
+// SetRoute replaces how one of Providers is reached. Nothing of it is stored.
+func (e *Engine) SetRoute(id string, r Route) error {
+	if err := e.checkProvider(id); err != nil {
+		return err
+	}
+	if !r.Disabled {
+		if !slices.Contains([]string{"openai-chat", "openai-responses", "anthropic", "gemini"}, r.API) {
+			return fail(ErrInvalid, "there is no API %.100q: use openai-chat, openai-responses, anthropic or gemini", r.API)
+		}
+		if u, err := url.Parse(r.BaseURL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+			return fail(ErrInvalid, "the provider's base URL must start with http:// or https://")
+		}
+	}
+	e.providers.Override(id, config.Provider{API: r.API, BaseURL: r.BaseURL, Headers: r.Headers, Disabled: r.Disabled})
+	return nil
+}
+
+// SetKey stores the key of one of Providers where only the user can read it. An empty key removes it.
+func (e *Engine) SetKey(id, key string) error {
+	if key == "" {
+		return e.keys.Delete(id)
+	}
+	if err := e.checkProvider(id); err != nil {
+		return err
+	}
+	return e.keys.Set(id, key)
+}

@@ -1,0 +1,252 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"bulkhead/engine/internal/history"
+	"bulkhead/engine/internal/journal"
+	"bulkhead/engine/internal/knowledge"
+	"bulkhead/engine/internal/snapshot"
+	"bulkhead/engine/internal/store"
+	"bulkhead/engine/internal/tool"
+	"bulkhead/engine/internal/tool/shell"
+	"bulkhead/internal/config"
+	"bulkhead/mcpsession"
+)
+
+// Session is an open session. It is safe for concurrent use.
+type Session struct {
+	engine  *Engine
+	id, dir string
+	key     int64
+	parent  *Session
+	origin  *invocation // the task call that a subagent serves
+	project *project
+	scope   *mcpsession.Scope // the only record of which servers are the session's
+	journal *journal.Journal
+
+	workspace *tool.Workspace
+	shell     *shell.Shell
+	snapshots *snapshot.Store
+	builtins  []builtin
+
+	ctx   context.Context // ends when closing begins
+	stop  context.CancelFunc
+	work  sync.WaitGroup // see enter
+	close func() error
+	done  chan struct{}
+
+	turn    atomic.Pointer[turn] // apart from mu, so that Cancel never waits for the disk
+	talk    talk                 // used by the running turn alone
+	toolset atomic.Pointer[toolset]
+	patches atomic.Bool   // the model last opened was trained on apply_patch
+	asking  chan struct{} // holds a token while the user is being asked for a permission
+
+	// mu guards all below. It is held across a commit, so that the store gets changes in the order that they were made.
+	// It is never held along with another session's, or across a call to a model, a server or a client.
+	mu       sync.Mutex
+	lock     *store.Lock // nil while another process drives the session
+	info     Info
+	state    state
+	history  *history.History // nil until a turn needs it
+	revision int              // counts the changes of state.Config
+	client   Client
+	attached Cursor
+	children []*Session
+	waiting  []*question
+	noticed  map[string]string // the latest notice on each subject
+	library  *knowledge.Library
+	secrets  []string
+	commands []Command // as last announced
+}
+
+// newSession wires a session that has no servers yet, and that this process does not drive yet.
+func (e *Engine) newSession(row store.Session, dir string, parent *Session, origin *invocation) (*Session, error) {
+	st, err := decodeState(row.State)
+	if err != nil {
+		return nil, err
+	}
+	s := &Session{
+		engine: e, id: row.ID, dir: dir, key: row.Key, parent: parent, origin: origin, project: e.joinProject(dir),
+		journal: journal.New(e.store, row.Key, row.End), info: infoOf(row), state: st,
+		done: make(chan struct{}), asking: make(chan struct{}, 1), library: &knowledge.Library{},
+	}
+	s.ctx, s.stop = context.WithCancel(context.Background())
+	s.close = sync.OnceValue(s.tearDown)
+	folder := e.store.Folder(s.id)
+	s.workspace = &tool.Workspace{Dir: dir, Home: e.paths.Home, Spill: filepath.Join(folder, "output"), Editor: s.editor}
+	s.shell = shell.New(s.workspace, shell.Options{Keeper: e.keeper, Environ: s.project.shellEnviron, Mask: s.mask})
+	s.snapshots = snapshot.New(e.keeper, s.project.serverEnviron(), filepath.Join(folder, "undo"), e.paths.Data)
+	s.builtins = s.listBuiltins()
+	return s, nil
+}
+
+// enter keeps the session from finishing its Close until the caller calls s.work.Done. What the caller does meanwhile
+// must end with s.ctx.
+func (s *Session) enter() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ctx.Err() != nil {
+		return errSessionClosed(s.id)
+	}
+	s.work.Add(1)
+	return nil
+}
+
+// within is enter for work that may block: the context that it returns ends with ctx or with the session.
+func (s *Session) within(ctx context.Context) (_ context.Context, leave func(), err error) {
+	if err := s.enter(); err != nil {
+		return nil, nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	unlink := context.AfterFunc(s.ctx, cancel)
+	return ctx, func() {
+		unlink()
+		cancel()
+		s.work.Done()
+	}, nil
+}
+
+// Close cancels the turn and waits for it, closes the children, and returns when the session's commands and servers are
+// gone. The history stays. It is safe to call again.
+func (s *Session) Close() error { return s.close() }
+
+// Done is closed when Close has finished.
+func (s *Session) Done() <-chan struct{} { return s.done }
+
+func (s *Session) tearDown() error {
+	s.mu.Lock()
+	s.stop()
+	s.mu.Unlock()
+	s.work.Wait()
+
+	s.mu.Lock()
+	children := slices.Clone(s.children)
+	s.mu.Unlock()
+	err := closeAll(children)
+	var jobs sync.WaitGroup
+	jobs.Go(s.shell.Close)
+	if s.scope != nil {
+		s.scope.Close()
+	}
+	jobs.Wait()
+	s.project.leave()
+
+	s.mu.Lock()
+	err = errors.Join(err, s.journal.Close())
+	if s.lock != nil {
+		s.lock.Release()
+	}
+	s.lock, s.history, s.talk = nil, nil, talk{} // a client may keep its *Session
+	s.mu.Unlock()
+	s.forget()
+	close(s.done)
+	return err
+}
+
+// forget takes a closed session out of its engine and its parent.
+func (s *Session) forget() {
+	s.engine.mu.Lock()
+	if s.engine.sessions[s.id] == s {
+		delete(s.engine.sessions, s.id)
+	}
+	s.engine.mu.Unlock()
+	if p := s.parent; p != nil {
+		p.mu.Lock()
+		p.children = slices.DeleteFunc(p.children, func(child *Session) bool { return child == s })
+		p.mu.Unlock()
+	}
+}
+
+// ID returns the session's id.
+func (s *Session) ID() string { return s.id }
+
+// Info describes the session.
+func (s *Session) Info() Info {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.info
+}
+
+// Usage says how full the context is and what has been spent, as of the model's last reply.
+func (s *Session) Usage() Usage {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state.Usage
+}
+
+// Attached returns the end of the journal as it was just before the latest attach. A client replays the history up to it
+// and follows the events after it.
+func (s *Session) Attached() Cursor {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.attached
+}
+
+// Events yields the events after a cursor, past and then live. It ends after the last one once the session has closed,
+// or with ctx's error. It drops nothing, and a slow reader delays nobody.
+func (s *Session) Events(ctx context.Context, after Cursor) iter.Seq2[Event, error] {
+	return decodeEvents(s.journal.Follow(ctx, int64(after)))
+}
+
+// driver returns the session whose client watches this one: itself, unless it is a subagent.
+func (s *Session) driver() *Session {
+	for s.origin != nil {
+		s = s.parent
+	}
+	return s
+}
+
+// abilities returns what the client that watches the session can do.
+func (s *Session) abilities() Client {
+	d := s.driver()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.client
+}
+
+func (s *Session) editor() (e tool.Editor) {
+	client, id := s.abilities(), s.driver().id
+	if client.ReadFile != nil {
+		e.ReadFile = func(ctx context.Context, path string) (string, error) { return client.ReadFile(ctx, id, path) }
+	}
+	if client.WriteFile != nil {
+		e.WriteFile = func(ctx context.Context, path, content string) error { return client.WriteFile(ctx, id, path, content) }
+	}
+	return e
+}
+
+// folders returns the session's folder, and then the additional ones.
+func (s *Session) folders() []string { return append([]string{s.dir}, s.Info().AdditionalDirs...) }
+
+func (s *Session) places(settings *config.Settings) knowledge.Places {
+	return knowledge.Places{Dir: s.dir, Root: settings.Root, Home: s.engine.paths.Home, ConfigDir: s.engine.paths.ConfigDir}
+}
+
+// refresh takes in the settings and the project's knowledge as they now are, and tells the user what is wrong in them.
+func (s *Session) refresh() *config.Settings {
+	settings := s.project.refresh()
+	library, secrets := knowledge.Load(s.places(settings)), s.engine.ownSecrets(settings)
+	s.mu.Lock()
+	s.library, s.secrets = library, secrets
+	s.mu.Unlock()
+	problems := slices.Clone(library.Problems)
+	for _, problem := range settings.Problems {
+		problems = append(problems, problem.String())
+	}
+	s.warnOnce("settings", problems...)
+	s.announceCommands()
+	return settings
+}
+
+func (s *Session) knowledge() *knowledge.Library {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.library
+}

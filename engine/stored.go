@@ -1,0 +1,150 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"path/filepath"
+
+	"bulkhead/engine/internal/journal"
+	"bulkhead/engine/internal/store"
+)
+
+// The sizes of a page of sessions.
+const (
+	defaultPage = 50
+	maxPage     = 500
+)
+
+func (e *Engine) row(id string) (store.Session, error) {
+	row, err := e.store.Get(id)
+	return row, orNoSession(id, err)
+}
+
+func orNoSession(id string, err error) error {
+	if errors.Is(err, store.ErrNotFound) {
+		return fail(ErrNoSession, "there is no session %.100q: it was deleted, or is kept in another data folder", id)
+	}
+	return err
+}
+
+func infoOf(row store.Session) Info {
+	return Info{
+		ID: row.ID, ParentID: row.Parent, Cwd: row.Cwd, AdditionalDirs: row.Dirs, Title: row.Title, Archived: row.Archived,
+		CreatedAt: row.Created, UpdatedAt: row.Updated,
+	}
+}
+
+// Info describes a stored session, open or not.
+func (e *Engine) Info(_ context.Context, id string) (Info, error) {
+	row, err := e.row(id)
+	return infoOf(row), err
+}
+
+// ListOptions chooses a page of sessions.
+type ListOptions struct {
+	// Cwd, if set, keeps the sessions of that folder.
+	Cwd string
+	// Cursor is what the previous page returned.
+	Cursor string
+	// Limit is 50 when zero, and at most 500.
+	Limit int
+	// Archived, if set, keeps the sessions that are archived, or those that are not.
+	Archived *bool
+}
+
+// List returns a page of the sessions that have no parent, the most recently used first, and the cursor of the next
+// page if there is one.
+func (e *Engine) List(_ context.Context, o ListOptions) (sessions []Info, next string, err error) {
+	if o.Cwd != "" {
+		if !filepath.IsAbs(o.Cwd) {
+			return nil, "", fail(ErrInvalid, "cwd must be an absolute path, not %q", o.Cwd)
+		}
+		o.Cwd = filepath.Clean(o.Cwd)
+	}
+	if o.Limit <= 0 {
+		o.Limit = defaultPage
+	}
+	rows, next, err := e.store.List(store.Filter{Cwd: o.Cwd, Archived: o.Archived, After: o.Cursor, Limit: min(o.Limit, maxPage)})
+	if errors.Is(err, store.ErrPosition) {
+		return nil, "", fail(ErrInvalid, "the cursor %.100q did not come from a list of sessions: start again without it", o.Cursor)
+	}
+	sessions = make([]Info, len(rows))
+	for i, row := range rows {
+		sessions[i] = infoOf(row)
+	}
+	return sessions, next, err
+}
+
+// History yields the events that a session, open or not, has after a cursor. It does not wait for more.
+func (e *Engine) History(ctx context.Context, id string, after Cursor) iter.Seq2[Event, error] {
+	return func(yield func(Event, error) bool) {
+		var j *journal.Journal
+		if s := e.lookup(id); s != nil && s.driving() {
+			j = s.journal
+		} else if row, err := e.row(id); err == nil {
+			j = journal.New(e.store, row.Key, row.End)
+		} else {
+			yield(Event{}, err)
+			return
+		}
+		decodeEvents(j.Read(ctx, int64(after)))(yield)
+	}
+}
+
+// Archive hides a session from the usual list, or brings it back. It changes nothing else.
+func (e *Engine) Archive(_ context.Context, id string, archived bool) error {
+	if err := e.store.SetArchived(id, archived); err != nil {
+		return orNoSession(id, err)
+	}
+	if s := e.lookup(id); s != nil {
+		s.mu.Lock()
+		s.info.Archived = archived
+		s.mu.Unlock()
+	}
+	return nil
+}
+
+// Delete closes a session and its children, which ends their servers, and removes all that is stored of them.
+func (e *Engine) Delete(ctx context.Context, id string) error {
+	return e.whileClosed(ctx, id, func() error { return e.store.Delete(id) })
+}
+
+// Move closes a session, which ends its servers, and stores the folder that it will work in when next opened.
+func (e *Engine) Move(ctx context.Context, id, cwd string) error {
+	cwd, err := folder("cwd", cwd)
+	if err != nil {
+		return err
+	}
+	return e.whileClosed(ctx, id, func() error { return e.store.SetFolders(id, cwd, nil) })
+}
+
+// whileClosed closes a session, and runs f while no process can open it.
+func (e *Engine) whileClosed(ctx context.Context, id string, f func() error) error {
+	leave, err := e.gate(ctx, id)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	if s := e.lookup(id); s != nil {
+		_ = s.Close() // it fails only to store, and if the store is failing f will say so
+	}
+	if _, err := e.row(id); err != nil {
+		return err
+	}
+	lock, err := e.lock(id)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	return f()
+}
+
+func (e *Engine) lock(id string) (*store.Lock, error) {
+	lock, err := e.store.Lock(id)
+	if errors.Is(err, store.ErrLocked) {
+		return nil, fail(ErrLocked, "this session is open in another window or process, and only one can drive it: "+
+			"close it there and try again, or fork it")
+	}
+	return lock, err
+}
