@@ -36,7 +36,7 @@ func (t *turn) actOnServer(verb, name string) error {
 		return s.scope.Reconnect(name)
 	}
 	// Behind a host, a prompt comes from somebody who must not change what the session was given.
-	if !s.abilities().Attended {
+	if !s.Attended() {
 		return fmt.Errorf("here /mcp can only list servers and reconnect them")
 	}
 	switch verb {

@@ -41,9 +41,12 @@ func (t *turn) undoable(ctx context.Context, paths []string, command bool, run f
 		t = t.s.origin.turn
 	}
 	t.changes.Around(ctx, paths, command, run)
+	t.saving.Lock()
+	defer t.saving.Unlock()
+	changes := t.changes.Finish()
 	t.s.mu.Lock()
 	defer t.s.mu.Unlock()
-	t.checkpoint.Changes = t.changes.Finish()
+	t.checkpoint.Changes = changes
 	_ = t.s.commit(store.Change{Checkpoints: t.checkpoint.stored()}) // the next step stops if the store fails
 }
 

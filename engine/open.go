@@ -64,6 +64,15 @@ func (e *Engine) create(ctx context.Context, o CreateOptions, def agent, title s
 // Open opens a stored session. If it is open already, it takes the attachment in place of the last and keeps running,
 // unless the folder differs: then it is moved. If another process drives it, it can be read but not prompted.
 func (e *Engine) Open(ctx context.Context, id string, a Attachment) (*Session, error) {
+	return e.open(ctx, id, a, true)
+}
+
+// Reopen is Open for a client that must not take a session from another: one that is open is returned as it is.
+func (e *Engine) Reopen(ctx context.Context, id string, a Attachment) (*Session, error) {
+	return e.open(ctx, id, a, false)
+}
+
+func (e *Engine) open(ctx context.Context, id string, a Attachment, takeOver bool) (*Session, error) {
 	leave, err := e.gate(ctx, id)
 	if err != nil {
 		return nil, err
@@ -77,6 +86,9 @@ func (e *Engine) Open(ctx context.Context, id string, a Attachment) (*Session, e
 		return nil, err
 	}
 	if s := e.lookup(id); s != nil {
+		if !takeOver && s.ctx.Err() == nil {
+			return s, nil
+		}
 		if sameFolder(s.dir, a.Cwd) {
 			if err := s.attach(a); !errors.Is(err, ErrClosed) {
 				return s, err

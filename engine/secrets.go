@@ -13,7 +13,7 @@ import (
 const minKey = 12
 
 // secretMask stands in the place of a secret, as it does in mcpsession.
-const secretMask = "[secret]"
+const secretMask = "[hidden]"
 
 func secretVars(settings *config.Settings) []string {
 	return slices.Concat(provider.KeyVars(), settings.SecretVars, []string{"BULKHEAD_TOKEN"})

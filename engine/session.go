@@ -189,6 +189,9 @@ func (s *Session) Attached() Cursor {
 	return s.attached
 }
 
+// Attended reports whether the client that attached last has a person watching, as an editor does.
+func (s *Session) Attended() bool { return s.abilities().Attended }
+
 // Events yields the events after a cursor, past and then live. It ends after the last one once the session has closed,
 // or with ctx's error. It drops nothing, and a slow reader delays nobody.
 func (s *Session) Events(ctx context.Context, after Cursor) iter.Seq2[Event, error] {

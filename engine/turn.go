@@ -35,7 +35,8 @@ type turn struct {
 
 	checkpoint *checkpoint // set once the turn has entered the history
 	changes    *snapshot.Recorder
-	worked     bool // some call has run
+	saving     sync.Mutex // keeps the checkpoints of parallel subagents in order; taken before s.mu
+	worked     bool       // some call has run
 	loop       repeat.Loop
 	seed       maphash.Seed
 
@@ -215,16 +216,13 @@ func (e *Engine) recovered(err *error) {
 // end closes the turn. The caller holds s.mu.
 func (t *turn) end(end TurnEnd) {
 	s := t.s
-	change := store.Change{Touch: true, Sync: true}
 	if t.checkpoint != nil {
 		s.closeHistory("Not run: the turn was stopped first.", "stopped: "+string(end.Reason))
-		t.checkpoint.Changes = t.changes.Finish()
-		change.Checkpoints = t.checkpoint.stored()
 	}
 	// A client that sees the end may prompt at once, so the session is free first. That prompt then waits for s.mu.
 	t.steerable, t.outcome = false, end
 	s.turn.CompareAndSwap(t, nil)
-	if err := s.commit(change, Event{Type: EventTurnEnded, End: &end}); err != nil && end.Reason != StopError {
+	if err := s.commit(store.Change{Touch: true, Sync: true}, Event{Type: EventTurnEnded, End: &end}); err != nil && end.Reason != StopError {
 		_ = s.commit(store.Change{}, Event{Type: EventNotice, Level: LevelWarning, Text: "The end of the turn is not saved yet: " + err.Error()})
 	}
 	close(t.done)
