@@ -14,16 +14,18 @@ var (
 )
 
 // Caller receives what a server sends back in the course of one call. Every
-// field is optional, and no function runs after the call has returned.
+// field is optional.
 type Caller struct {
 	// Identity, if set, refuses the call when the name has come to mean a server
 	// with another ServerInfo.Identity, such as while a user was being asked.
 	Identity string
+	// Progress is called in order, and never after the call has returned.
 	Progress func(Progress)
 	// Elicit asks the user, and must return when its context ends. Without it,
 	// the server's questions are declined.
 	Elicit func(context.Context, Elicitation) (ElicitResult, error)
 	// ElicitDone reports that the user finished the URL elicitation with that ID.
+	// It may run after the call has returned, but not after the scope has closed.
 	ElicitDone func(id string)
 }
 

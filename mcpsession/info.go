@@ -82,10 +82,12 @@ type Tool struct {
 	Title        string
 	Description  string
 	InputSchema  json.RawMessage // always a JSON object of type "object"
-	OutputSchema json.RawMessage
-	Meta         json.RawMessage // its _meta, untouched
+	OutputSchema json.RawMessage `json:",omitempty"`
+	Meta         json.RawMessage `json:",omitempty"` // its _meta, untouched
 	ReadOnly     bool            // the server's own claim
 	AppOnly      bool            // meant for an MCP App, and not for a model
+
+	asTask bool // it runs only as a task
 }
 
 // Prompt is a prompt that a server lists.

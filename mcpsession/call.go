@@ -1,0 +1,206 @@
+package mcpsession
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"bulkhead/mcpsession/internal/client"
+	"bulkhead/mcpsession/internal/wire"
+)
+
+const methodCall = "tools/call"
+
+// CallTool calls a tool, after waiting for a pending server or waking an idle
+// one. A call that the server may have acted on is never repeated. Errors are
+// masked; a result is not.
+func (s *Scope) CallTool(ctx context.Context, server, name string, args json.RawMessage, c Caller) (*ToolResult, error) {
+	args, err := arguments(args)
+	if err != nil {
+		return nil, err
+	}
+	answer, err := s.request(ctx, server, client.Request{Method: methodCall, Name: name, Arguments: args}, c)
+	if err != nil {
+		return nil, err
+	}
+	result, err := parseToolResult(answer.Raw)
+	if err == nil && answer.Note != "" {
+		result.Content = append(result.Content, Content{Type: "text", Text: "[" + answer.Note + "]"})
+	}
+	return result, from(server, err)
+}
+
+// ReadResource reads a resource, listed or not, in the way of CallTool.
+func (s *Scope) ReadResource(ctx context.Context, server, uri string, c Caller) (*ResourceResult, error) {
+	answer, err := s.request(ctx, server, client.Request{Method: "resources/read", URI: uri}, c)
+	if err != nil {
+		return nil, err
+	}
+	result, err := parseResourceResult(answer.Raw)
+	return result, from(server, err)
+}
+
+// GetPrompt fills in a prompt, in the way of CallTool.
+func (s *Scope) GetPrompt(ctx context.Context, server, name string, args map[string]string, c Caller) ([]PromptMessage, error) {
+	r := client.Request{Method: "prompts/get", Name: name, Arguments: json.RawMessage("{}")}
+	if len(args) > 0 {
+		r.Arguments, _ = json.Marshal(args) // strings always encode
+	}
+	answer, err := s.request(ctx, server, r, c)
+	if err != nil {
+		return nil, err
+	}
+	messages, err := parsePromptResult(answer.Raw)
+	return messages, from(server, err)
+}
+
+func from(server string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("MCP server %q: %w", server, err)
+}
+
+// request sends r, and once more if the server certainly did not act on it.
+func (s *Scope) request(ctx context.Context, name string, r client.Request, c Caller) (client.Result, error) {
+	first, err := s.now.Load().find(name)
+	switch {
+	case err != nil:
+		return client.Result{}, err
+	case c.Identity != "" && c.Identity != first.entry.identity:
+		return client.Result{}, replaced(name)
+	case first.server == nil:
+		return client.Result{}, first.unavailable()
+	}
+	srv := first.server
+	defer srv.hold()()
+	r.Timeout, r.Owner = srv.Timeouts.Execution, s
+	s.wireCaller(&r, name, c)
+	for retried := false; ; retried = true {
+		b, err := s.awaitLink(ctx, srv)
+		if err != nil {
+			return client.Result{}, err
+		}
+		result, err := s.send(ctx, b, r)
+		if retried || !errors.Is(err, wire.ErrUnsent) && !client.IsHeaderMismatch(err) {
+			return result, s.callError(ctx, b, err)
+		}
+	}
+}
+
+func replaced(name string) error {
+	return fmt.Errorf("%w: %q was replaced by another server of that name, so the call was not made", ErrNotConnected, name)
+}
+
+func (s *Scope) wireCaller(r *client.Request, name string, c Caller) {
+	if c.Progress != nil {
+		r.Progress = func(p client.Progress) { c.Progress(Progress(p)) }
+	}
+	if c.Elicit != nil {
+		r.Elicit = func(ctx context.Context, q client.Question) (client.Answer, error) {
+			answer, err := c.Elicit(ctx, Elicitation{Server: name, Message: q.Message, Schema: q.Schema, URL: q.URL, ID: q.ElicitationID})
+			return client.Answer(answer), err
+		}
+	}
+	if done := c.ElicitDone; done != nil {
+		r.ElicitDone = func(id string) {
+			s.late.RLock()
+			defer s.late.RUnlock()
+			if !s.now.Load().closed {
+				done(id)
+			}
+		}
+	}
+}
+
+// awaitLink returns the binding of srv once it has a live connection.
+func (s *Scope) awaitLink(ctx context.Context, srv *server) (binding, error) {
+	for tried := false; ctx.Err() == nil; {
+		now := s.now.Load()
+		b, err := now.find(srv.Name)
+		switch {
+		case err != nil:
+			return b, err
+		case b.server == nil:
+			return b, b.unavailable()
+		case b.server != srv:
+			return b, replaced(srv.Name)
+		case b.state.link != nil && b.state.link.session.Err() == nil:
+			return b, nil
+		case b.state.link != nil || b.state.starting:
+			tried = true
+		case b.state.status == Idle || b.state.transient && !tried:
+			tried = true
+			s.host.mu.Lock()
+			srv.wake()
+			s.host.mu.Unlock()
+		default:
+			return b, b.unavailable()
+		}
+		select {
+		case <-now.replaced:
+		case <-ctx.Done():
+		}
+	}
+	return binding{}, ctx.Err()
+}
+
+func (s *Scope) send(ctx context.Context, b binding, r client.Request) (client.Result, error) {
+	l := b.state.link
+	if r.Method == methodCall {
+		tools := b.state.catalog.Tools.Items
+		if i := slices.IndexFunc(tools, func(t Tool) bool { return t.Name == r.Name }); i >= 0 {
+			if r.AsTask = tools[i].asTask; l.session.Mirrors() {
+				r.Mirrors, _ = wire.Mirrors(tools[i].InputSchema) // checked when it was listed
+			}
+		}
+	}
+	// The scope's end must end the call even if others keep the server running.
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(s.life, func() { cancel(ErrClosed) })()
+
+	before := l.freshness()
+	result, err := l.session.Call(ctx, r)
+	if client.IsHeaderMismatch(err) {
+		l.markStale(client.Tools)
+	}
+	// If the call changed the tools, whoever looks next should see the new ones.
+	if after := l.freshness(); after != nil && after != before {
+		l.awaitFresh(ctx, after)
+	}
+	return result, err
+}
+
+// callError puts an error in masked words.
+func (s *Scope) callError(ctx context.Context, b binding, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case s.life.Err() != nil:
+		return ErrClosed
+	case needsLogin(err):
+		s.awaitDown(ctx, b)
+		return fmt.Errorf("%w: %q needs you to sign in", ErrNotConnected, b.entry.Name)
+	case errors.Is(err, client.ErrLost):
+		s.awaitDown(ctx, b)
+		return fmt.Errorf("MCP server %q stopped during the call, which may or may not have taken effect and was not repeated: %s",
+			b.entry.Name, b.server.explain(err, b.state.link.output))
+	}
+	return from(b.entry.Name, errors.New(b.server.explain(err, nil)))
+}
+
+// awaitDown returns once the view no longer shows a connection that has ended,
+// so that the view never contradicts a call's error.
+func (s *Scope) awaitDown(ctx context.Context, b binding) {
+	if b.state.link.session.Err() != nil {
+		_ = s.await(ctx, func(now *snapshot) bool { // the call has its error already
+			latest, err := now.find(b.entry.Name)
+			return err != nil || latest.state.link != b.state.link
+		})
+	}
+}

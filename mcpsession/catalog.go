@@ -1,0 +1,164 @@
+package mcpsession
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"bulkhead/mcpsession/internal/wire"
+)
+
+// maxWarnings is how many entries left out of a list are named.
+const maxWarnings = 10
+
+// catalog is what a server offers. Once published it does not change. Its
+// fields are exported for the store's JSON.
+type catalog struct {
+	Instructions string
+	HasResources bool
+	Tools        list[Tool]
+	Prompts      list[Prompt]
+	Resources    list[Resource]
+	Templates    list[Template]
+}
+
+type list[T any] struct {
+	Items    []T
+	Warnings []string
+}
+
+// collect parses each entry by itself, so that a bad one costs only itself.
+func (how listing[T]) collect(raws []json.RawMessage, cut string) list[T] {
+	var l list[T]
+	l.Items = slices.Grow(l.Items, len(raws))
+	seen, rejected := make(map[string]bool, len(raws)), 0
+	for _, raw := range raws {
+		item, id, err := how.parse(raw)
+		switch {
+		case id == "":
+			err = errors.New("it has no name")
+		case seen[id]:
+			err = errors.New("it is listed twice, and the first is used")
+		}
+		if err == nil {
+			l.Items, seen[id] = append(l.Items, item), true
+		} else if rejected++; rejected <= maxWarnings {
+			l.Warnings = append(l.Warnings, fmt.Sprintf("The %s %q is left out: %v.", how.noun, id, err))
+		}
+	}
+	if rejected > maxWarnings {
+		l.Warnings = append(l.Warnings, fmt.Sprintf("%d more %ss are left out.", rejected-maxWarnings, how.noun))
+	}
+	if cut != "" {
+		l.Warnings = append(l.Warnings, fmt.Sprintf("The list of %ss is incomplete: %s.", how.noun, cut))
+	}
+	l.Items = slices.Clip(l.Items) // it is shared, so nobody may append in place
+	return l
+}
+
+// lenient decodes what fits. A field of the wrong type stays empty, and the
+// caller judges whether it can do without.
+func lenient(raw json.RawMessage, into any) { _ = json.Unmarshal(raw, into) }
+
+// object returns raw if it is a JSON object, and else nil.
+func object(raw json.RawMessage) json.RawMessage {
+	if bytes.HasPrefix(raw, []byte("{")) {
+		return raw
+	}
+	return nil
+}
+
+func absent(raw json.RawMessage) bool { return len(raw) == 0 || string(raw) == "null" }
+
+func parseTool(raw json.RawMessage, mirrored bool) (Tool, string, error) {
+	var t struct {
+		Name, Title, Description  string
+		InputSchema, OutputSchema json.RawMessage
+		Meta                      json.RawMessage `json:"_meta"`
+		Execution                 struct{ TaskSupport string }
+		Annotations               struct {
+			Title        string
+			ReadOnlyHint bool
+		}
+	}
+	var meta struct{ UI struct{ Visibility []string } }
+	lenient(raw, &t)
+	if t.Meta != nil {
+		lenient(t.Meta, &meta)
+	}
+	schema, err := inputSchema(t.InputSchema)
+	if err == nil && mirrored {
+		_, err = wire.Mirrors(schema)
+	}
+	return Tool{
+		Name: t.Name, Title: cmp.Or(t.Title, t.Annotations.Title), Description: t.Description,
+		InputSchema: schema, OutputSchema: object(t.OutputSchema), Meta: object(t.Meta),
+		ReadOnly: t.Annotations.ReadOnlyHint,
+		AppOnly:  meta.UI.Visibility != nil && !slices.Contains(meta.UI.Visibility, "model"),
+		asTask:   t.Execution.TaskSupport == "required",
+	}, t.Name, err
+}
+
+// inputSchema returns a sound schema untouched, and mends the slips that common
+// JSON encoders make: null or [] for something empty, and a missing type. One
+// bad schema would make a model's provider refuse the whole request.
+func inputSchema(raw json.RawMessage) (json.RawMessage, error) {
+	keywords := map[string]json.RawMessage{}
+	if !absent(raw) && json.Unmarshal(raw, &keywords) != nil {
+		return nil, errors.New("its input schema is not an object")
+	}
+	mended := false
+	mend := func(keyword, value string) { keywords[keyword], mended = json.RawMessage(value), true }
+	if absent(keywords["type"]) {
+		mend("type", `"object"`)
+	}
+	if p := string(keywords["properties"]); p == "null" || p == "[]" {
+		mend("properties", "{}")
+	}
+	if string(keywords["required"]) == "null" {
+		mend("required", "[]")
+	}
+	var required []string
+	var properties map[string]json.RawMessage
+	switch {
+	case string(keywords["type"]) != `"object"`:
+		return nil, errors.New(`the type of its input schema is not "object"`)
+	case keywords["required"] != nil && json.Unmarshal(keywords["required"], &required) != nil:
+		return nil, errors.New(`"required" in its input schema is not a list of names`)
+	case keywords["properties"] != nil && json.Unmarshal(keywords["properties"], &properties) != nil:
+		return nil, errors.New(`"properties" in its input schema is not an object`)
+	}
+	for _, property := range properties {
+		if object(property) == nil && string(property) != "true" && string(property) != "false" {
+			return nil, errors.New("a property in its input schema is not a schema")
+		}
+	}
+	if mended {
+		return json.Marshal(keywords)
+	}
+	return raw, nil
+}
+
+func parsePrompt(raw json.RawMessage) (Prompt, string, error) {
+	var p Prompt
+	lenient(raw, &p)
+	return p, p.Name, nil
+}
+
+// wireResource is a resource or a template as a server lists it.
+type wireResource struct{ URI, URITemplate, Name, Description, MimeType string }
+
+func parseResource(raw json.RawMessage) (Resource, string, error) {
+	var r wireResource
+	lenient(raw, &r)
+	return Resource{URI: r.URI, Name: r.Name, Description: r.Description, MIME: r.MimeType}, r.URI, nil
+}
+
+func parseTemplate(raw json.RawMessage) (Template, string, error) {
+	var r wireResource
+	lenient(raw, &r)
+	return Template{URITemplate: r.URITemplate, Name: r.Name, Description: r.Description, MIME: r.MimeType}, r.URITemplate, nil
+}

@@ -1,0 +1,130 @@
+package mcpsession
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+var errNoObject = errors.New("its answer is not a JSON object")
+
+// block is a content block or a resource's contents, as a server sends it.
+type block struct {
+	Type, Text, Data, Blob string
+	MimeType               string
+	URI, Name, Description string
+	Resource               *block
+}
+
+// content turns what cannot be used into a text that says so, since one odd
+// block should not cost the rest of a result.
+func (b block) content() Content {
+	c := Content{Type: b.Type, MIME: b.MimeType, URI: b.URI, Name: b.Name, Text: b.Text}
+	encoded := b.Data
+	switch b.Type {
+	case "text":
+		return c
+	case "resource_link":
+		c.Text = b.Description
+		return c
+	case "image", "audio":
+	case "resource":
+		if r := b.Resource; r != nil {
+			b = *r
+		}
+		c.MIME, c.URI, c.Text, encoded = b.MimeType, b.URI, b.Text, b.Blob
+		if encoded == "" {
+			return c
+		}
+	default:
+		return Content{Type: "text", Text: fmt.Sprintf("[The server sent content of the unknown type %.40q.]", b.Type)}
+	}
+	if c.Data = decodeBase64(encoded); len(c.Data) == 0 {
+		return Content{Type: "text", Text: fmt.Sprintf("[The server sent %s content whose data is not base64.]", c.Type)}
+	}
+	return c
+}
+
+// decodeBase64 also takes a data URL, the URL alphabet and missing padding.
+func decodeBase64(text string) []byte {
+	if _, rest, ok := strings.Cut(text, ";base64,"); ok {
+		text = rest
+	}
+	encoding := base64.RawStdEncoding
+	if strings.ContainsAny(text, "-_") {
+		encoding = base64.RawURLEncoding
+	}
+	data, err := encoding.DecodeString(strings.TrimRight(text, "=\r\n"))
+	if err != nil {
+		return nil
+	}
+	return data
+}
+
+func parseToolResult(raw json.RawMessage) (*ToolResult, error) {
+	if object(raw) == nil {
+		return nil, errNoObject
+	}
+	var r struct {
+		Content           []block
+		StructuredContent json.RawMessage
+		IsError           bool
+	}
+	lenient(raw, &r)
+	result := &ToolResult{Raw: raw, IsError: r.IsError}
+	if !absent(r.StructuredContent) {
+		result.Structured = r.StructuredContent
+	}
+	for _, b := range r.Content {
+		result.Content = append(result.Content, b.content())
+	}
+	return result, nil
+}
+
+func parseResourceResult(raw json.RawMessage) (*ResourceResult, error) {
+	if object(raw) == nil {
+		return nil, errNoObject
+	}
+	var r struct{ Contents []block }
+	lenient(raw, &r)
+	result := &ResourceResult{Raw: raw}
+	for _, b := range r.Contents {
+		result.Contents = append(result.Contents, block{Type: "resource", Resource: &b}.content())
+	}
+	return result, nil
+}
+
+func parsePromptResult(raw json.RawMessage) ([]PromptMessage, error) {
+	if object(raw) == nil {
+		return nil, errNoObject
+	}
+	var r struct {
+		Messages []struct {
+			Role    string
+			Content block
+		}
+	}
+	lenient(raw, &r)
+	messages := make([]PromptMessage, len(r.Messages))
+	for i, m := range r.Messages {
+		messages[i] = PromptMessage{Role: "user", Content: m.Content.content()}
+		if m.Role == "assistant" {
+			messages[i].Role = m.Role
+		}
+	}
+	return messages, nil
+}
+
+// arguments returns a tool's arguments as the object that the protocol requires.
+func arguments(args json.RawMessage) (json.RawMessage, error) {
+	if args = bytes.TrimSpace(args); absent(args) {
+		return json.RawMessage("{}"), nil
+	}
+	if object(args) == nil || !json.Valid(args) {
+		return nil, errors.New("a tool's arguments must be a JSON object")
+	}
+	return args, nil
+}

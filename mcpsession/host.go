@@ -1,0 +1,123 @@
+package mcpsession
+
+import (
+	"context"
+	"maps"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"bulkhead/internal/proc"
+)
+
+// turnTime is the longest that one start against a URL holds up the next.
+const turnTime = 500 * time.Millisecond
+
+// Options configure a [Host].
+type Options struct {
+	// Environ is the whole environment that Stdio servers start from, as from
+	// os.Environ. Nothing else is inherited.
+	Environ []string
+	// DataDir keeps OAuth tokens, remembered catalogs and the key of
+	// ServerInfo.Identity. If it is empty, nothing is stored.
+	DataDir string
+	// Log takes what servers print and log, masked. It may be nil.
+	Log *zap.Logger
+	// Keeper is for programs that start other children too. If it is nil, the
+	// host has its own.
+	Keeper *proc.Keeper
+}
+
+// Host holds what the scopes of one process share. It starts nothing until a
+// scope has a server.
+type Host struct {
+	options   Options
+	ownKeeper bool
+	web       *http.Transport
+	store     *store
+
+	// mu guards what follows, and the marked fields of every Scope and server. It
+	// is never held across I/O or a callback, and no View or running call needs it.
+	mu      sync.Mutex
+	closed  bool
+	roots   map[*Scope]struct{}
+	servers map[string]*server // by entry.key; each has at least one viewer
+	turns   map[string]context.Context
+	serial  int
+}
+
+// NewHost returns a host, which must be closed.
+func NewHost(o Options) *Host {
+	h := &Host{
+		options: o,
+		roots:   map[*Scope]struct{}{},
+		servers: map[string]*server{},
+		turns:   map[string]context.Context{},
+		web: &http.Transport{
+			Proxy:               http.ProxyFromEnvironment,
+			DialContext:         (&net.Dialer{Timeout: 15 * time.Second}).DialContext,
+			TLSHandshakeTimeout: 15 * time.Second,
+			IdleConnTimeout:     30 * time.Second,
+			MaxIdleConnsPerHost: 16,
+			ForceAttemptHTTP2:   true,
+			// Without pings, a connection lost in a laptop's sleep would swallow
+			// every request that is multiplexed onto it.
+			HTTP2: &http.HTTP2Config{SendPingTimeout: time.Minute},
+		},
+	}
+	if o.Log == nil {
+		h.options.Log = zap.NewNop()
+	}
+	if o.Keeper == nil {
+		h.options.Keeper, h.ownKeeper = proc.NewKeeper(), true
+	}
+	h.store = newStore(o.DataDir, h.options.Log)
+	return h
+}
+
+// Close closes every scope, and returns when their servers are gone.
+func (h *Host) Close() {
+	h.mu.Lock()
+	h.closed = true
+	roots := slices.Collect(maps.Keys(h.roots))
+	for _, s := range roots {
+		s.shut()
+	}
+	h.mu.Unlock()
+	for _, s := range roots {
+		s.Close()
+	}
+	h.web.CloseIdleConnections()
+	if h.ownKeeper {
+		h.options.Keeper.Close()
+	}
+}
+
+// takeTurn queues a start behind the others against the same URL, because some
+// servers mishandle simultaneous handshakes. A turn lapses turnTime after it was
+// asked for, so no start waits longer than that, however many hang before it.
+func (h *Host) takeTurn(ctx context.Context, url string) (done func()) {
+	turn, end := context.WithTimeout(ctx, turnTime)
+	h.mu.Lock()
+	previous := h.turns[url]
+	h.turns[url] = turn
+	h.mu.Unlock()
+	if previous != nil {
+		select {
+		case <-previous.Done():
+		case <-turn.Done():
+		}
+	}
+	return func() {
+		end()
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if h.turns[url] == turn {
+			delete(h.turns, url)
+		}
+	}
+}

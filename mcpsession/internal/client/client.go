@@ -1,0 +1,159 @@
+// Package client is one connection to one MCP server, and the only package of
+// mcpsession that imports the SDK.
+//
+// The SDK negotiates the revision, stamps and correlates requests, and cancels
+// them. Between it and the transport stands a bridge that keeps what the SDK
+// would lose: results and schemas byte for byte, the order of notifications and
+// answers, and which call a server's question belongs to.
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"go.uber.org/zap"
+
+	"bulkhead/mcpsession/internal/wire"
+)
+
+// drainTime is how long requests already sent to an expired session have to come
+// back refused, which is what permits sending them again.
+const drainTime = time.Second
+
+// Lists is a set of the kinds of thing that a server lists.
+type Lists uint8
+
+// The kinds of list. Resources covers templates too.
+const (
+	Tools Lists = 1 << iota
+	Prompts
+	Resources
+	AllLists = Tools | Prompts | Resources
+)
+
+// Config says how to reach a server and how to answer it.
+type Config struct {
+	Dial Dialer
+	// Fallback, if set, is tried when Dial's server refuses the first POST.
+	Fallback Dialer
+	Opening  Opening
+	// Fatal reports whether a transport's error ends the session, besides those
+	// that match wire.ErrUnsent.
+	Fatal func(error) bool
+	// Roots returns the folders that the server may be told of.
+	Roots func() []string
+	// Stale is called when lists have changed, and must not block.
+	Stale  func(Lists)
+	Output *Output
+	Log    *zap.Logger
+}
+
+// Dialer opens a transport.
+type Dialer func(context.Context, wire.Sink) (wire.Transport, error)
+
+// Session is an open connection. Its exported fields do not change.
+type Session struct {
+	Instructions string
+	Offers       Lists
+	PID          int
+
+	config    Config
+	dialed    <-chan struct{} // closed once transport is set; a server can speak before that
+	transport wire.Transport
+	http      *wire.Streamable // transport, if it is that
+	sdk       *mcp.ClientSession
+	version   string // "" until negotiated
+	logging   bool
+	insist    bool // refuse the handshake
+
+	life    context.Context // its cause says why the session ended
+	end     context.CancelCauseFunc
+	answers chan jsonrpc.Message // to the SDK
+	workers sync.WaitGroup
+
+	mu        sync.Mutex // guards the rest, and orders workers.Go before workers.Wait
+	exchanges map[jsonrpc.ID]*exchange
+	calls     map[int64]*call // by progress token
+	lastToken int64
+	abandoned map[any]time.Time // owners that lately gave up on a call
+	questions map[jsonrpc.ID]context.CancelFunc
+	visits    []visit
+	listening func() // called when the server confirms a subscription
+	sending   int
+	quiet     chan struct{} // if set, is closed when sending falls to 0
+}
+
+// Done is closed when the session is of no more use. It still needs Close.
+func (s *Session) Done() <-chan struct{} { return s.life.Done() }
+
+// Err says why Done is closed.
+func (s *Session) Err() error { return context.Cause(s.life) }
+
+// Mirrors reports whether the session repeats arguments in headers.
+func (s *Session) Mirrors() bool { return s.http != nil && s.modern() }
+
+func (s *Session) modern() bool { return s.version >= modernVersion }
+
+// Close ends the session, fails its calls, and returns when its process is gone.
+func (s *Session) Close() {
+	s.end(errors.New("the server was stopped"))
+	s.mu.Lock()
+	if s.sending > 0 && errors.Is(s.Err(), wire.ErrExpired) {
+		s.quiet = make(chan struct{})
+	}
+	quiet := s.quiet
+	s.mu.Unlock()
+	if quiet != nil {
+		select {
+		case <-quiet:
+		case <-time.After(drainTime):
+		}
+	}
+	s.transport.Close()
+	if s.sdk != nil {
+		_ = s.sdk.Close() // the bridge has no error to report
+	}
+	s.workers.Wait()
+}
+
+// spawn runs f on a goroutine that Close waits for, unless the session has ended.
+func (s *Session) spawn(f func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.life.Err() == nil {
+		s.workers.Go(f)
+	}
+}
+
+// RootsChanged tells the server to ask for the roots again.
+func (s *Session) RootsChanged() {
+	if s.modern() {
+		return // it asks whenever it needs them
+	}
+	s.spawn(func() { s.post(&jsonrpc.Request{Method: "notifications/roots/list_changed"}) })
+}
+
+// RPCError is a server's refusal of a request.
+type RPCError struct {
+	Code    int64
+	Message string
+	data    []byte
+}
+
+func (e *RPCError) Error() string { return fmt.Sprintf("%s (error %d)", e.Message, e.Code) }
+
+func hasCode(err error, code int64) bool {
+	refusal, ok := errors.AsType[*RPCError](err)
+	return ok && refusal.Code == code
+}
+
+// IsUnknownMethod reports whether the server lacks what was asked for.
+func IsUnknownMethod(err error) bool { return hasCode(err, jsonrpc.CodeMethodNotFound) }
+
+// IsHeaderMismatch reports a call refused for headers made from a stale schema.
+func IsHeaderMismatch(err error) bool { return hasCode(err, mcp.CodeHeaderMismatch) }

@@ -1,0 +1,172 @@
+// Package secret finds the credentials in a server's definition and hides them
+// in text.
+//
+// Hiding every value would garble paths and words such as "production" wherever
+// they appear, so a value counts only if its name or its shape suggests a
+// credential.
+package secret
+
+import (
+	"encoding/json"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+const (
+	// MinLength is the length below which a value is too likely to be an
+	// ordinary word to hide.
+	MinLength = 6
+	// tokenLength is the length from which letters and digits look like a token.
+	tokenLength = 20
+	// Hidden stands in for a secret.
+	Hidden = "[hidden]"
+)
+
+// Set is a list of secrets. Its zero value is empty.
+type Set []string
+
+// Add takes a known secret, with the forms that it has in JSON and in a URL.
+func (s *Set) Add(value string) {
+	value = strings.TrimSpace(value)
+	if len(value) < MinLength {
+		return
+	}
+	quoted, _ := json.Marshal(value) // a string always encodes
+	for _, form := range []string{value, string(quoted[1 : len(quoted)-1]), url.QueryEscape(value)} {
+		if !slices.Contains(*s, form) {
+			*s = append(*s, form)
+		}
+	}
+	if strings.Contains(value, "\n") { // output is read by the line
+		for line := range strings.Lines(value) {
+			s.Add(line)
+		}
+	}
+}
+
+// AddNamed takes whatever is secret in a variable, header or flag.
+func (s *Set) AddNamed(name, value string) {
+	switch {
+	case strings.Contains(value, "://") && !strings.ContainsAny(value, " \n"):
+		s.AddURL(value)
+	case filepath.IsAbs(value) && (!secretName(name) || exists(value)):
+		// A path, such as that of a key file. A base64 key can start with a slash too.
+	case secretName(name) || looksLikeToken(value):
+		s.Add(value)
+		if scheme, rest, ok := strings.Cut(value, " "); ok && !strings.Contains(rest, " ") && len(scheme) < tokenLength {
+			s.Add(rest) // as in "Bearer TOKEN"
+		}
+	}
+}
+
+// AddURL takes the password of a URL, and tokens in its path and query.
+func (s *Set) AddURL(address string) {
+	u, err := url.Parse(address)
+	if err != nil {
+		s.Add(address)
+		return
+	}
+	if password, ok := u.User.Password(); ok {
+		s.Add(password)
+		s.Add(u.User.String())
+	}
+	for _, part := range append(strings.Split(u.Path, "/"), u.User.Username()) {
+		s.AddNamed("", part)
+	}
+	for name, values := range u.Query() {
+		for _, value := range values {
+			s.AddNamed(name, value)
+		}
+	}
+}
+
+// AddArguments takes whatever is secret in a program's arguments.
+func (s *Set) AddArguments(args []string) {
+	flag := ""
+	for _, arg := range args {
+		if name, value, ok := strings.Cut(arg, "="); ok && !strings.Contains(name, "/") {
+			s.AddNamed(name, value)
+		} else if name, value, ok := strings.Cut(arg, ":"); ok && !strings.HasPrefix(value, "//") && secretName(name) {
+			s.AddNamed(name, strings.TrimSpace(value)) // as in --header "Authorization: …"
+		} else if !strings.HasPrefix(arg, "-") {
+			s.AddNamed(flag, arg)
+		}
+		flag = ""
+		if strings.HasPrefix(arg, "-") && !strings.Contains(arg, "=") {
+			flag = arg
+		}
+	}
+}
+
+// Mask replaces each stretch of text that secrets cover. It marks them all
+// before replacing any, so that overlapping ones leave no remnant.
+func (s Set) Mask(text string) string {
+	var covered []bool
+	for _, value := range s {
+		for from := 0; ; from++ {
+			i := strings.Index(text[from:], value)
+			if i < 0 {
+				break
+			}
+			if covered == nil {
+				covered = make([]bool, len(text))
+			}
+			from += i
+			for j := range len(value) {
+				covered[from+j] = true
+			}
+		}
+	}
+	if covered == nil {
+		return text
+	}
+	var b strings.Builder
+	for i, hide := range covered {
+		if !hide {
+			b.WriteByte(text[i])
+		} else if i == 0 || !covered[i-1] {
+			b.WriteString(Hidden)
+		}
+	}
+	return b.String()
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func secretName(name string) bool {
+	name = strings.ToLower(name)
+	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return !unicode.IsLetter(r) }) {
+		switch word {
+		case "pat", "pass", "pwd", "dsn", "auth", "authorization", "sig", "signature", "jwt", "bearer", "session":
+			return true
+		}
+		for _, end := range []string{"key", "token", "secret", "password", "passwd", "passphrase", "cookie", "credential", "credentials"} {
+			if strings.HasSuffix(word, end) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// looksLikeToken looks for a long run that mixes letters and digits, which
+// names of packages, hosts and folders rarely have.
+func looksLikeToken(value string) bool {
+	if len(value) < tokenLength || strings.ContainsAny(value, ` \@`) || strings.HasPrefix(value, ".") {
+		return false
+	}
+	changes, wasDigit := 0, false
+	for _, r := range value {
+		if digit := unicode.IsDigit(r); digit != wasDigit && (digit || unicode.IsLetter(r)) {
+			changes, wasDigit = changes+1, digit
+		}
+	}
+	return changes >= 6
+}

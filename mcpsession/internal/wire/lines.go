@@ -1,0 +1,116 @@
+package wire
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+)
+
+// readBuffer is all that an idle stream holds. A longer line is gathered in
+// memory that is dropped with it.
+const readBuffer = 4096
+
+// lines splits a stream at newlines.
+type lines struct {
+	ctx  context.Context
+	r    *bufio.Reader
+	pace pacer
+}
+
+func newLines(ctx context.Context, r io.Reader) *lines {
+	return &lines{ctx: ctx, r: bufio.NewReaderSize(r, readBuffer)}
+}
+
+// start returns the next line if it fits the buffer, and else its beginning,
+// with more set. The bytes are valid until the next read.
+func (l *lines) start() (head []byte, more bool, err error) {
+	head, err = l.r.ReadSlice('\n')
+	if errors.Is(err, bufio.ErrBufferFull) {
+		return head, true, nil
+	}
+	if len(head) > 0 {
+		err = nil // a last line needs no newline; the next read fails again
+	}
+	return head, false, err
+}
+
+// gather completes the line that head began. Past MaxMessage it fails with
+// ErrTooLarge, and more says whether some of the line is still unread.
+func (l *lines) gather(head []byte) (line []byte, more bool, err error) {
+	parts, size := [][]byte{bytes.Clone(head)}, len(head)
+	for more = true; more; {
+		if head, more, err = l.start(); err != nil {
+			break // the next read reports it
+		}
+		if size += len(bytes.TrimRight(head, "\r\n")); size > MaxMessage {
+			return nil, more, ErrTooLarge
+		}
+		parts = append(parts, bytes.Clone(head))
+	}
+	return bytes.Join(parts, nil), false, nil
+}
+
+// skip discards the rest of a line.
+func (l *lines) skip(more bool) {
+	for more {
+		var part []byte
+		part, more, _ = l.start() // the next read reports an error
+		l.pace.spend(l.ctx, len(part))
+	}
+}
+
+// readText passes the beginning of each line to sink until the stream ends.
+func (l *lines) readText(sink Sink) {
+	for {
+		head, more, err := l.start()
+		if err != nil {
+			return
+		}
+		l.text(sink, head, more)
+	}
+}
+
+func (l *lines) text(sink Sink, head []byte, more bool) {
+	sink.Text(head)
+	l.pace.spend(l.ctx, len(head))
+	l.skip(more)
+}
+
+// readMessages passes each line to sink, as a message or else as text, until the
+// stream ends.
+func (l *lines) readMessages(sink Sink) {
+	for {
+		line, more, err := l.start()
+		if err != nil {
+			return
+		}
+		from := messageStart(line)
+		if from < 0 {
+			l.text(sink, line, more)
+			continue
+		}
+		if more {
+			if line, more, err = l.gather(line); err != nil {
+				sink.Dropped(err)
+				l.skip(more)
+				continue
+			}
+		}
+		if sink.Receive(line[from:]) {
+			l.pace.spend(l.ctx, 0)
+		} else {
+			l.text(sink, line, false)
+		}
+	}
+}
+
+// messageStart finds where JSON may begin in a line. Before it there can be a
+// byte order mark, or a banner that was printed without a newline.
+func messageStart(line []byte) int {
+	if bytes.HasPrefix(line, []byte("[{")) {
+		return 0
+	}
+	return bytes.IndexByte(line, '{')
+}

@@ -1,0 +1,112 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"bulkhead/internal/proc"
+)
+
+// lastWords is how long an ending process has to finish exiting and printing.
+// Its descendants can hold its pipes open for much longer.
+const lastWords = 200 * time.Millisecond
+
+// Stdio is the transport to a child process.
+type Stdio struct {
+	process *proc.Process
+	life    context.Context
+	end     context.CancelFunc
+	writing chan struct{} // holds a token while a message is being written
+	readers sync.WaitGroup
+}
+
+// StartStdio starts the process.
+func StartStdio(keeper *proc.Keeper, spec proc.Spec, sink Sink) (*Stdio, error) {
+	spec.Stdin = true
+	process, err := keeper.Start(spec)
+	if err != nil {
+		return nil, err
+	}
+	s := &Stdio{process: process, writing: make(chan struct{}, 1)}
+	s.life, s.end = context.WithCancel(context.Background())
+	stdout, stderr := make(chan struct{}), make(chan struct{})
+	s.readers.Go(func() {
+		defer close(stdout)
+		newLines(s.life, process.Stdout).readMessages(sink)
+	})
+	s.readers.Go(func() {
+		defer close(stderr)
+		newLines(s.life, process.Stderr).readText(sink)
+	})
+	s.readers.Go(func() { sink.Broken(s.awaitEnd(stdout, stderr)) })
+	return s, nil
+}
+
+// awaitEnd returns how the process ended, once its last answer and its last
+// complaint have been read.
+func (s *Stdio) awaitEnd(stdout, stderr <-chan struct{}) error {
+	select {
+	case <-stdout:
+	case <-s.process.Done():
+	}
+	ctx, cancel := context.WithTimeout(s.life, lastWords)
+	defer cancel()
+	for _, over := range []<-chan struct{}{stdout, stderr, s.process.Done()} {
+		select {
+		case <-over:
+		case <-ctx.Done():
+		}
+	}
+	select {
+	case <-s.process.Done():
+		return fmt.Errorf("the process ended (%s)", s.process.Status())
+	default:
+		return errors.New("the process closed its stdout")
+	}
+}
+
+// PID returns the id of the process.
+func (s *Stdio) PID() int { return s.process.Pid() }
+
+// Send implements [Transport]. A message that was begun is written to its end
+// even if ctx ends, since half of one would spoil the next.
+func (s *Stdio) Send(ctx context.Context, m Message) error {
+	select {
+	case s.writing <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-s.life.Done():
+		return ErrUnsent
+	}
+	written := make(chan error, 1)
+	go func() {
+		_, err := s.process.Stdin.Write(append(m.Data, '\n'))
+		written <- err
+		<-s.writing
+	}()
+	select {
+	case err := <-written:
+		if err != nil {
+			Sleep(s.life, 2*lastWords) // if the process is ending, awaitEnd has the better account
+			return Unsent(errors.New("the process closed its stdin"))
+		}
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-s.life.Done():
+		return s.life.Err()
+	}
+}
+
+// Close implements [Transport].
+func (s *Stdio) Close() {
+	s.process.Release()
+	s.end()
+	_ = s.process.Stdout.Close() // interrupts the readers if a daemon holds the pipes
+	_ = s.process.Stderr.Close()
+	s.readers.Wait()
+	s.writing <- struct{}{} // waits for the last writer, and admits no other
+}

@@ -1,0 +1,153 @@
+package mcpsession
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+
+	"bulkhead/mcpsession/internal/client"
+	"bulkhead/mcpsession/internal/wire"
+)
+
+const (
+	// maxRestarts is how often a server is started again without once staying up
+	// for stableTime.
+	maxRestarts = 5
+	stableTime  = time.Minute
+	// firstBackoff is the wait before a restart, and doubles with each.
+	firstBackoff = 50 * time.Millisecond
+	// maxProblem is how many bytes of a server's own words an error quotes.
+	maxProblem = 2000
+)
+
+// run is one goroutine that keeps a server connected until it is stopped, goes
+// idle or fails for good.
+type run struct {
+	*server
+	ctx    context.Context
+	cancel context.CancelFunc
+	done   chan struct{}
+	listed *catalog // the latest that the server gave, or that was remembered
+}
+
+// recall makes the server idle with its remembered catalog, if there is one.
+func (r *run) recall() bool {
+	c := r.host.store.recall(r.identity)
+	if c != nil {
+		r.publish(state{shown: shown{status: Idle, catalog: c}})
+	}
+	return c != nil
+}
+
+func (r *run) supervise() {
+	for restarts := 0; r.ctx.Err() == nil; {
+		output, began := client.NewOutput(r.log, r.mask), time.Now()
+		l, err := r.connect(output)
+		if err == nil {
+			if err = r.serve(l); time.Since(began) > stableTime {
+				restarts = 0
+			}
+		}
+		again := err != nil && r.ctx.Err() == nil && r.react(err, output, l != nil, restarts, began)
+		if l != nil {
+			l.session.Close()
+		}
+		if !again {
+			return
+		}
+		if errors.Is(err, wire.ErrExpired) {
+			wire.Sleep(r.ctx, firstBackoff)
+			continue
+		}
+		wire.Sleep(r.ctx, firstBackoff<<restarts)
+		restarts++
+	}
+}
+
+// react publishes what an error means, and reports whether to start again.
+func (r *run) react(err error, output *client.Output, wasUp bool, restarts int, began time.Time) (again bool) {
+	next := state{shown: shown{status: Failed}, transient: r.Transport != Stdio, hung: !wasUp && time.Since(began) > settleTime}
+	switch {
+	case needsLogin(err):
+		next.status, err = NeedsAuth, errors.New("it needs you to sign in")
+	case wasUp && errors.Is(err, wire.ErrExpired): // routine, and no fault of the server's
+		r.publish(pending(r.listed, ""))
+		return true
+	case restarts == maxRestarts:
+		err = fmt.Errorf("it stopped %d times in a row and was not started again; the last time, %w", maxRestarts+1, err)
+	case wasUp || restarts > 0 && r.Transport == Stdio:
+		next, again = pending(r.listed, ""), true
+	}
+	next.problem = r.explain(err, output)
+	r.log.Warn("MCP server is down", zap.String("cause", next.problem), zap.Bool("restarting", again))
+	r.publish(next)
+	return again
+}
+
+// explain puts an error in masked words, with what the server last printed.
+func (srv *server) explain(err error, output *client.Output) string {
+	text := client.Clip(srv.mask(err.Error()), maxProblem)
+	if output != nil {
+		if tail := output.Tail(); tail != "" {
+			text += ". Its last output:\n" + tail
+		}
+	}
+	return text
+}
+
+// serve keeps a connection's catalog fresh. It returns nil if the server went
+// idle or was stopped, and else why the connection ended.
+func (r *run) serve(l *link) error {
+	defer l.markFresh()
+	r.show(l)
+	var idle, relist <-chan time.Time
+	if r.IdleTimeout > 0 {
+		idle = time.After(r.IdleTimeout)
+	}
+	for {
+		select {
+		case <-r.ctx.Done():
+			return nil
+		case <-l.session.Done():
+			return l.session.Err()
+		case <-idle:
+			wait := r.rest()
+			if wait <= 0 {
+				return nil
+			}
+			idle = time.After(wait)
+		case <-l.staleSignal:
+			if relist == nil {
+				relist = time.After(l.pause())
+			}
+		case <-relist:
+			relist = nil
+			r.refresh(l)
+		}
+	}
+}
+
+// show publishes the connection with the latest catalog.
+func (r *run) show(l *link) {
+	r.publish(state{shown: shown{status: Connected, pid: l.session.PID, catalog: r.listed}, link: l})
+	if r.IdleTimeout > 0 {
+		r.host.store.remember(r.identity, r.listed, r.mask)
+	}
+}
+
+// rest makes the server idle if it is time, and else says how long until it may be.
+func (r *run) rest() time.Duration {
+	r.use.Lock()
+	defer r.use.Unlock()
+	if r.calls > 0 {
+		return max(r.IdleTimeout, firstBackoff)
+	}
+	if wait := r.IdleTimeout - time.Since(r.lastUsed); wait > 0 {
+		return wait
+	}
+	r.publish(state{shown: shown{status: Idle, catalog: r.listed}})
+	return 0
+}

@@ -1,0 +1,190 @@
+package mcpsession
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"bulkhead/mcpsession/internal/oauth"
+)
+
+// settleTime is how long after a server's start Settle stops waiting for it.
+const settleTime = 10 * time.Second
+
+// shown is the part of a server's state that a View shows. A catalog keeps its
+// address until its content changes, so == compares everything.
+type shown struct {
+	status  Status
+	pid     int
+	problem string
+	catalog *catalog
+}
+
+// state is a server at one moment.
+type state struct {
+	shown
+	link *link // set while Connected
+	// starting is set while a start is under way. The status is then Pending, or
+	// still that of a failure whose retry is not news until it succeeds.
+	starting bool
+	patience time.Time // when Settle stops waiting for the start
+	// transient marks a failure that may pass, and is retried when next needed.
+	transient bool
+	hung      bool // that failure took longer than Settle would wait
+}
+
+func (s state) down() bool { return s.status == Failed || s.status == NeedsAuth }
+
+// server is one definition being kept connected.
+type server struct {
+	*recipe
+	host  *Host
+	key   string
+	log   *zap.Logger
+	auth  *oauth.Client // nil unless it may use a stored token
+	roots atomic.Pointer[[]string]
+
+	// Guarded by host.mu.
+	viewers map[*Scope]struct{}
+	state   state
+	run     *run // the latest; nil if it never started
+
+	use      sync.Mutex // guards calls and lastUsed; taken before host.mu
+	calls    int
+	lastUsed time.Time
+}
+
+// newServer and the methods up to publish need host.mu.
+func (h *Host) newServer(key string, e *entry) *server {
+	srv := &server{
+		recipe: e.recipe, host: h, key: key,
+		log:     h.options.Log.WithLazy(zap.String("server", e.Name)),
+		auth:    h.newAuthorizer(e.recipe),
+		viewers: map[*Scope]struct{}{},
+	}
+	srv.roots.Store(new(e.owner.roots))
+	h.servers[key] = srv
+	return srv
+}
+
+// begin gives a new server its first state, which the caller renders.
+func (srv *server) begin(after []<-chan struct{}) {
+	if srv.problem != nil {
+		srv.state = state{shown: shown{status: Failed, problem: srv.problem.Error()}}
+		return
+	}
+	srv.state = pending(nil, "")
+	srv.launch(after, srv.IdleTimeout > 0)
+}
+
+func pending(listed *catalog, problem string) state {
+	return state{
+		shown:    shown{status: Pending, catalog: listed, problem: problem},
+		starting: true,
+		patience: time.Now().Add(settleTime),
+	}
+}
+
+// restart replaces whatever connection the server has.
+func (srv *server) restart() {
+	if srv.problem == nil {
+		srv.set(pending(srv.state.catalog, ""))
+		srv.launch(nil, false)
+	}
+}
+
+// revive starts a server that is down for a reason that may have passed.
+func (srv *server) revive() {
+	next := srv.state
+	if !next.transient || next.starting || len(srv.viewers) == 0 {
+		return
+	}
+	next.starting = true
+	if next.patience = time.Now(); !next.hung { // a dead host must not slow every turn
+		next.patience = next.patience.Add(settleTime)
+	}
+	srv.set(next)
+	srv.launch(nil, false)
+}
+
+// wake is what a call does to a server that is not connected.
+func (srv *server) wake() {
+	if srv.state.status == Idle && len(srv.viewers) > 0 {
+		srv.restart()
+	}
+	srv.revive()
+}
+
+// launch begins a run once the previous one, and those in after, are gone.
+func (srv *server) launch(after []<-chan struct{}, lazily bool) {
+	after = append(after, srv.stop())
+	r := &run{server: srv, listed: srv.state.catalog, done: make(chan struct{})}
+	r.ctx, r.cancel = context.WithCancel(context.Background())
+	srv.run = r
+	go func() {
+		defer close(r.done)
+		defer r.cancel()
+		for _, gone := range after {
+			<-gone
+		}
+		if !lazily || !r.recall() {
+			r.supervise()
+		}
+	}()
+}
+
+// stop ends the latest run. The channel is closed when all are gone.
+func (srv *server) stop() <-chan struct{} {
+	if srv.run == nil {
+		gone := make(chan struct{})
+		close(gone)
+		return gone
+	}
+	srv.run.cancel()
+	return srv.run.done
+}
+
+func (srv *server) set(next state) {
+	srv.state = next
+	for s := range srv.viewers {
+		s.render(slices.Clone(s.now.Load().bindings))
+	}
+}
+
+func (srv *server) setRoots(roots []string) {
+	if old := srv.roots.Swap(&roots); !slices.Equal(*old, roots) && srv.state.link != nil {
+		srv.state.link.session.RootsChanged()
+	}
+}
+
+// publish sets the state, unless the run has been replaced or stopped.
+func (r *run) publish(next state) {
+	r.host.mu.Lock()
+	defer r.host.mu.Unlock()
+	if r.ctx.Err() == nil {
+		r.set(next)
+	}
+}
+
+// hold keeps the server from going idle until release is called.
+func (srv *server) hold() (release func()) {
+	srv.use.Lock()
+	defer srv.use.Unlock()
+	srv.calls++
+	return func() {
+		srv.use.Lock()
+		defer srv.use.Unlock()
+		srv.calls--
+		srv.lastUsed = time.Now()
+	}
+}
+
+// mask hides whatever of the definition's could be secret. It is for errors and
+// logs, where hiding too much costs little.
+func (srv *server) mask(text string) string {
+	return append(srv.tokens(), srv.private...).Mask(text)
+}

@@ -1,0 +1,65 @@
+package mcpsession
+
+import (
+	"context"
+	"time"
+)
+
+// Settle is for the start of a turn. It tries again the remote servers that are
+// down, and waits for those that are starting, each for at most 10 s from its
+// start. It does not wake an idle server.
+func (s *Scope) Settle(ctx context.Context) {
+	for _, b := range s.now.Load().bindings {
+		if b.state.transient {
+			s.host.mu.Lock()
+			b.server.revive()
+			s.host.mu.Unlock()
+		}
+	}
+	// A server that keeps restarting must not renew the wait.
+	limit := time.Now().Add(settleTime)
+	for {
+		now := s.now.Load()
+		var wait time.Duration
+		for _, b := range now.bindings {
+			if b.state.starting {
+				wait = max(wait, time.Until(b.state.patience))
+			}
+		}
+		if wait = min(wait, time.Until(limit)); wait <= 0 {
+			return
+		}
+		select {
+		case <-now.replaced:
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// await returns once a snapshot satisfies done, or the scope has closed.
+func (s *Scope) await(ctx context.Context, done func(*snapshot) bool) error {
+	for {
+		now := s.now.Load()
+		if now.closed {
+			return ErrClosed
+		}
+		if done(now) {
+			return nil
+		}
+		select {
+		case <-now.replaced:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// awaitStart returns once no server of that name is starting.
+func (s *Scope) awaitStart(ctx context.Context, name string) error {
+	return s.await(ctx, func(now *snapshot) bool {
+		b, err := now.find(name)
+		return err != nil || !b.state.starting
+	})
+}

@@ -1,0 +1,158 @@
+package mcpsession
+
+import (
+	"bytes"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+)
+
+const (
+	keySize = 32
+	// catalogLife is how long a remembered catalog stands in for its server. After
+	// that the server is started, in case it was upgraded.
+	catalogLife = 7 * 24 * time.Hour
+	// catalogFormat changes whenever older files would be misread.
+	catalogFormat = 1
+)
+
+// store keeps the key of identities, and the catalogs of servers that may idle.
+// Everything in it can be made again, so a failure is logged and no more.
+type store struct {
+	dir   string // "" if nothing is stored
+	log   *zap.Logger
+	key   func() []byte
+	sweep sync.Once
+}
+
+func newStore(dataDir string, log *zap.Logger) *store {
+	s := &store{log: log}
+	if dataDir != "" {
+		s.dir = filepath.Join(dataDir, "mcp")
+	}
+	s.key = sync.OnceValue(s.loadKey)
+	return s
+}
+
+// digest hashes a value that may hold secrets. The key keeps anyone who sees the
+// digest from testing guesses against it.
+func (s *store) digest(value any) string {
+	mac := hmac.New(sha256.New, s.key())
+	_ = json.NewEncoder(mac).Encode(value) // plain data into a hash cannot fail
+	return hex.EncodeToString(mac.Sum(nil)[:16])
+}
+
+func (s *store) loadKey() []byte {
+	key := make([]byte, keySize)
+	_, _ = rand.Read(key) // it never fails
+	if s.dir == "" {
+		return key
+	}
+	file := filepath.Join(s.dir, "key")
+	stored, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		// A link fails if another process was first, and then its key counts.
+		_ = writeFile(file, key, os.Link)
+		stored, _ = os.ReadFile(file)
+	}
+	if len(stored) == keySize {
+		return stored
+	}
+	if err := writeFile(file, key, os.Rename); err != nil {
+		s.log.Warn("cannot store the key of MCP server identities", zap.Error(err))
+	}
+	return key
+}
+
+// writeFile makes a private file appear whole.
+func writeFile(file string, data []byte, place func(from, to string) error) error {
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+		return err
+	}
+	temp, err := os.CreateTemp(filepath.Dir(file), "new-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temp.Name())
+	_, err = temp.Write(data)
+	if err = errors.Join(err, temp.Close()); err != nil {
+		return err
+	}
+	return place(temp.Name(), file)
+}
+
+func (s *store) tokenDir() string { return filepath.Join(s.dir, "oauth") }
+
+type storedCatalog struct {
+	Format  int
+	Catalog *catalog
+}
+
+func (s *store) catalogFile(identity string) string {
+	return filepath.Join(s.dir, "catalogs", identity+".json")
+}
+
+// recall returns nil unless a sound and recent catalog is stored.
+func (s *store) recall(identity string) *catalog {
+	if s.dir == "" {
+		return nil
+	}
+	file := s.catalogFile(identity)
+	if info, err := os.Stat(file); err != nil || time.Since(info.ModTime()) > catalogLife {
+		return nil
+	}
+	var stored storedCatalog
+	if data, err := os.ReadFile(file); err != nil || json.Unmarshal(data, &stored) != nil || stored.Format != catalogFormat {
+		return nil
+	}
+	return stored.Catalog
+}
+
+// remember stores a catalog, unless mask finds a secret in it.
+func (s *store) remember(identity string, c *catalog, mask func(string) string) {
+	if s.dir == "" {
+		return
+	}
+	s.sweep.Do(s.removeExpired)
+	var data bytes.Buffer
+	encoder := json.NewEncoder(&data)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(storedCatalog{catalogFormat, c})
+	if text := data.String(); mask(text) != text {
+		s.forget(identity)
+		err = errors.New("it repeats a value from the server's definition")
+	}
+	if err == nil {
+		err = writeFile(s.catalogFile(identity), data.Bytes(), os.Rename)
+	}
+	if err != nil {
+		s.log.Info("an MCP server's catalog is not remembered", zap.Error(err))
+	}
+}
+
+func (s *store) forget(identity string) {
+	if s.dir != "" {
+		_ = os.Remove(s.catalogFile(identity)) // mostly there is none
+	}
+}
+
+// removeExpired keeps definitions with short-lived tokens from filling the folder.
+func (s *store) removeExpired() {
+	dir := filepath.Dir(s.catalogFile(""))
+	files, _ := os.ReadDir(dir) // mostly there is none
+	for _, file := range files {
+		if info, err := file.Info(); err == nil && time.Since(info.ModTime()) > catalogLife {
+			_ = os.Remove(filepath.Join(dir, file.Name()))
+		}
+	}
+}
