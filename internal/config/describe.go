@@ -101,15 +101,19 @@ func referencesIn(v *jsonc.Value) (names []string) {
 	return names
 }
 
-// shownValue hides a value that is a bare token under a name that sounds secret. Anything that could be a command, a
-// path or a reference is shown, since hiding it would let a file smuggle it past the user.
+// isToken reports whether a value is safe to hide. Anything that could be a command, a path or a reference is shown,
+// since hiding it would let a file smuggle it past the user.
+func isToken(value string) bool {
+	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.:%"
+	return value != "" && strings.Trim(value, letters) == ""
+}
+
+// shownValue hides a token under a name that sounds secret.
 func shownValue(name, value string) string {
-	const tokenLetters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=."
-	token := strings.TrimPrefix(strings.TrimPrefix(value, "Bearer "), "Basic ")
-	if soundsSecret(name) && token != "" && strings.Trim(token, tokenLetters) == "" {
+	if soundsSecret(name) && isToken(strings.TrimPrefix(strings.TrimPrefix(value, "Bearer "), "Basic ")) {
 		return "…"
 	}
-	if strings.Contains(value, "://") && !strings.ContainsAny(value, " ;|`(") {
+	if strings.Contains(value, "://") {
 		return shownURL(value)
 	}
 	return value
@@ -148,7 +152,7 @@ func shownURL(text string) string {
 	address, query, hasQuery := strings.Cut(text, "?")
 	if scheme, rest, ok := strings.Cut(address, "://"); ok {
 		authority := rest[:strings.IndexAny(rest+"/", `/\#`)]
-		if at := strings.LastIndexByte(authority, '@'); at >= 0 && !hasReference(authority[:at]) {
+		if at := strings.LastIndexByte(authority, '@'); at >= 0 && isToken(authority[:at]) {
 			address = scheme + "://…" + rest[at:]
 		}
 	}
@@ -157,7 +161,7 @@ func shownURL(text string) string {
 	}
 	parameters := strings.Split(query, "&")
 	for i, p := range parameters {
-		if name, value, ok := strings.Cut(p, "="); ok && soundsSecret(name) && !hasReference(value) {
+		if name, value, ok := strings.Cut(p, "="); ok && soundsSecret(name) && isToken(value) {
 			parameters[i] = name + "=…"
 		}
 	}
