@@ -1,0 +1,124 @@
+package httpapi
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"reflect"
+	"strings"
+	"time"
+
+	"bulkhead/internal/textfile"
+)
+
+const (
+	// maxBody bounds a request's body, and maxContentBody one that carries a prompt or a tool's arguments.
+	maxBody        = 1 << 20
+	maxContentBody = 32 << 20
+)
+
+// readJSON decodes the body of r into v.
+func readJSON(w http.ResponseWriter, r *http.Request, limit int64, v any) error {
+	tooLarge := refuse(codeTooLarge, "the body is larger than this route's limit of %d MiB", limit>>20)
+	if r.ContentLength > limit {
+		return tooLarge
+	}
+	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return tooLarge
+	}
+	if err != nil {
+		return refuse(codeInvalid, "cannot read the body: %v", err)
+	}
+	return decode(data, v)
+}
+
+// decode takes an empty body for an empty object. It refuses a field that it does not know: were a misspelt
+// "permissions" ignored, the session would run without them.
+func decode(data []byte, v any) error {
+	// Bodies often come from files, with whatever mark or encoding the editor gave them.
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return refuse(codeInvalid, "the body is not JSON: %v", err)
+	}
+	if strings.TrimSpace(text) == "" {
+		return nil
+	}
+	d := json.NewDecoder(strings.NewReader(text))
+	d.DisallowUnknownFields()
+	if err := d.Decode(v); err != nil {
+		return describeDecoding(err)
+	}
+	if _, err := d.Token(); !errors.Is(err, io.EOF) {
+		return refuse(codeInvalid, "the body goes on after its JSON object")
+	}
+	return nil
+}
+
+func describeDecoding(err error) error {
+	if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		what := "the body"
+		if e.Field != "" {
+			what = `"` + strings.TrimPrefix(e.Field, "ConfigPatch.") + `"`
+		}
+		return refuse(codeInvalid, "%s has a JSON %s where it needs a JSON %s", what, e.Value, jsonType(e.Type))
+	}
+	if field, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
+		return refuse(codeInvalid, "the body has the unknown field %.100s: /openapi.json lists those of this route", field)
+	}
+	return refuse(codeInvalid, "the body is not valid JSON: %v", err)
+}
+
+// jsonType names what encoding/json makes of t.
+func jsonType(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.Pointer:
+		return jsonType(t.Elem())
+	case reflect.Bool:
+		return "boolean"
+	case reflect.Int, reflect.Int64:
+		return "integer"
+	case reflect.Float64:
+		return "number"
+	case reflect.String:
+		return "string"
+	case reflect.Slice:
+		if t.Elem().Kind() == reflect.Uint8 {
+			return "string"
+		}
+		return "array"
+	default:
+		return "object"
+	}
+}
+
+func writeJSON(w http.ResponseWriter, status int, v any) {
+	w.Header().Set("Content-Type", "application/json")
+	writeHeader(w, status)
+	_ = newEncoder(w).Encode(v) // fails only when the client has gone
+}
+
+func writeHeader(w http.ResponseWriter, status int) {
+	extendDeadline(w)
+	w.WriteHeader(status)
+}
+
+// extendDeadline gives the client writeTimeout from now to take what is written next.
+func extendDeadline(w http.ResponseWriter) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout))
+}
+
+func newEncoder(w io.Writer) *json.Encoder {
+	e := json.NewEncoder(w)
+	e.SetEscapeHTML(false)
+	return e
+}
+
+// list keeps an empty list from being sent as null.
+func list[T any](items []T) []T {
+	if items == nil {
+		return []T{}
+	}
+	return items
+}

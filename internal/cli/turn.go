@@ -1,0 +1,161 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"bulkhead/engine"
+)
+
+// turn shows a running turn, and answers what it asks.
+type turn struct {
+	session  *engine.Session
+	console  *console // nil when there is nobody to ask
+	out, err *printer
+	json     bool
+
+	calls   map[string]*engine.ToolCall // those that have not ended
+	spoke   bool                        // some of the answer has been printed
+	paused  bool                        // and a call has come since
+	refused int
+}
+
+// sessionLine is the first line of JSON output. Each of the others is an event.
+type sessionLine struct {
+	Type    string      `json:"type"`
+	Session engine.Info `json:"session"`
+}
+
+// follow starts from where the session was attached, since a notice about a server may come before the prompt.
+func (t *turn) follow(ctx context.Context) error {
+	defer context.AfterFunc(ctx, t.session.Cancel)()
+	if t.json {
+		t.out.json(sessionLine{"session", t.session.Info()})
+	}
+	t.calls = map[string]*engine.ToolCall{}
+	started := false
+	for event, err := range t.session.Events(context.WithoutCancel(ctx), t.session.Attached()) {
+		if err != nil {
+			return err
+		}
+		// What precedes the start may close an older turn, whose process died.
+		if started = started || event.Type == engine.EventTurnStarted; !started && event.Type != engine.EventNotice {
+			continue
+		}
+		if t.json {
+			t.out.json(event)
+		} else {
+			t.show(event)
+		}
+		switch {
+		case t.out.err != nil:
+			return t.out.err
+		case event.Type == engine.EventRequest:
+			if err := t.answer(ctx, *event.Request); err != nil {
+				return err
+			}
+		case event.Type == engine.EventTurnEnded:
+			return t.outcome(*event.End)
+		}
+	}
+	return errors.New("the session closed before the turn ended")
+}
+
+func (t *turn) show(event engine.Event) {
+	switch event.Type {
+	case engine.EventText:
+		if t.paused && t.spoke {
+			t.out.endLine()
+			t.out.print("\n")
+		}
+		t.spoke, t.paused = true, false
+		t.out.print(event.Text)
+	case engine.EventToolCall:
+		t.calls[event.CallID], t.paused = event.Call, true
+		t.progress("> " + brief(event.Call.Title))
+	case engine.EventToolResult:
+		if call := t.calls[event.CallID]; call != nil && event.Result.IsError {
+			t.progress("  " + brief(call.Name+" failed: "+blocksText(event.Result.Content)))
+		}
+		delete(t.calls, event.CallID)
+	case engine.EventPlan:
+		t.progress(planText(event.Plan))
+	case engine.EventNotice:
+		if event.Level == engine.LevelWarning {
+			t.tell("warning: " + event.Text)
+		} else {
+			t.progress(event.Text)
+		}
+	case engine.EventTurnEnded:
+		t.out.endLine()
+		t.progress("session " + t.session.ID() + usageText(t.session.Usage()))
+	default:
+	}
+}
+
+// progress is for someone who watches.
+func (t *turn) progress(text string) {
+	if t.err.terminal && text != "" {
+		t.tell(text)
+	}
+}
+
+// tell puts lines on stderr, clear of an answer on the same terminal.
+func (t *turn) tell(text string) {
+	if t.out.terminal {
+		t.out.endLine()
+	}
+	t.err.print(indent("", text))
+}
+
+func (t *turn) answer(ctx context.Context, request engine.Request) error {
+	if !slices.ContainsFunc(t.session.Requests(), func(r engine.Request) bool { return r.ID == request.ID }) {
+		return nil
+	}
+	if t.console == nil {
+		t.refused++
+		t.tell("refused, with nobody to ask: " + brief(requestTitle(request)))
+		return unlessEnded(t.session.Answer(request.ID, engine.Answer{Choice: engine.RejectOnce}))
+	}
+	if t.out.terminal {
+		t.out.endLine()
+	}
+	for {
+		answer, err := t.console.put(ctx, request)
+		if ctx.Err() != nil {
+			return nil // the turn is being cancelled, which withdraws the request
+		}
+		if err != nil {
+			answer = engine.Answer{Choice: engine.Dismiss}
+		}
+		if err = t.session.Answer(request.ID, answer); !errors.Is(err, engine.ErrInvalid) {
+			return unlessEnded(err)
+		}
+		t.tell(err.Error())
+	}
+}
+
+// unlessEnded excuses an answer that came after its request was withdrawn.
+func unlessEnded(err error) error {
+	if errors.Is(err, engine.ErrNoRequest) {
+		return nil
+	}
+	return err
+}
+
+func (t *turn) outcome(end engine.TurnEnd) error {
+	switch end.Reason {
+	case engine.StopEndTurn:
+		if t.refused > 0 {
+			return failWith(exitRefused, "refused %s that needed permission: see --allow, --mode and \"bulkhead trust\"", count(t.refused, "call"))
+		}
+		return nil
+	case engine.StopAuth:
+		return failWith(exitNoModel, "%s", endText(end))
+	case engine.StopMaxTokens, engine.StopRefusal, engine.StopLoop:
+		return failWith(exitIncomplete, "%s", endText(end))
+	default:
+		return errors.New(endText(end))
+	}
+}
