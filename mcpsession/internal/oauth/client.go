@@ -50,6 +50,8 @@ type Client struct {
 	store  *store
 	http   *http.Client
 
+	loginTimeout time.Duration
+
 	mu        sync.Mutex // guards challenge and secrets
 	challenge *challenge // the server's latest refusal
 	secrets   []string
@@ -57,7 +59,7 @@ type Client struct {
 
 // New returns a Client. It touches neither the disk nor the network.
 func New(config Config) *Client {
-	c := &Client{config: config, server: canonical(config.ServerURL)}
+	c := &Client{config: config, server: canonical(config.ServerURL), loginTimeout: loginTimeout}
 	c.store = newStore(config.Dir, c.server.String(), config.ClientID, config.MetadataURL)
 	c.http = &http.Client{
 		Transport:     cmp.Or(config.HTTP, http.DefaultClient).Transport,

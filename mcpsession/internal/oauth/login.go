@@ -24,7 +24,7 @@ var errTimedOut = errors.New("the sign-in was not finished within five minutes: 
 // Login signs in and stores the token. It calls open with the page for the user's browser, and waits for the browser
 // to come back. If it fails, an earlier sign-in stays as it was.
 func (c *Client) Login(ctx context.Context, open func(url string) error) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, loginTimeout, errTimedOut)
+	ctx, cancel := context.WithTimeoutCause(ctx, c.loginTimeout, errTimedOut)
 	defer cancel()
 	g, err := c.obtain(ctx, open)
 	if err != nil {
