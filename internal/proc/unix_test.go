@@ -63,7 +63,7 @@ func TestKilledKeeperIsReplaced(t *testing.T) {
 	pids := readPids(t, out, 2)
 	var successor int
 	for range 2 {
-		fmt.Fprintln(in)
+		_, _ = fmt.Fprintln(in)
 		successor = readPids(t, out, 1)[0]
 	}
 	if !proctest.Alive(pids[0]) || !proctest.Alive(pids[1]) {
