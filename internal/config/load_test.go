@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"bulkhead/internal/rule"
 	"bulkhead/mcpsession"
 )
 
@@ -191,6 +192,11 @@ func TestMistakesCostTheirEntryAlone(t *testing.T) {
 	}
 }
 
+func TestServerWithoutItsCommandIsNoSwitch(t *testing.T) {
+	s := newWorld(t).write(userFile, `{"mcpServers": {"a": {"args": ["x"], "disabled": false}, "b": {"enabled": true}}}`).settings()
+	contains(t, problems(s), `mcpServers.a: a server needs a "command"`, `the server "b" is switched on, but`)
+}
+
 func TestBrokenServerHidesTheOneItReplaces(t *testing.T) {
 	w := newWorld(t).write(userFile, `{"mcpServers": {"db": {"command": "production"}}}`).
 		write(mcpFile, `{"mcpServers": {"db": {"command": "test", "env": {"DSN": "${NONE}"}}}}`)
@@ -228,6 +234,14 @@ func TestBrokenRulesFailClosed(t *testing.T) {
 	w := newWorld(t).write(userFile, `{"tools": {"bash": "never"}}`).write(mcpFile, "{")
 	equal(t, w.settings().Tools, map[string]bool{"bash": false})
 	equal(t, rules(w.settings()), "") // .mcp.json holds no rule to lose
+}
+
+func TestUnreadableFileKeepsAnAgentsDenial(t *testing.T) {
+	agent := []rule.Rule{{Action: "edit", Effect: rule.Deny}}
+	w := newWorld(t).write(userFile, `{"permissions": [{"action": "bash", "effect": "allow"}]}`)
+	equal(t, rules(&Settings{Permissions: w.settings().RulesAfter(agent)}), "deny edit; allow bash")
+	w.write(projectFile, "{")
+	equal(t, rules(&Settings{Permissions: w.settings().RulesAfter(agent)}), "ask *; deny edit; ask bash")
 }
 
 func TestSizeLimits(t *testing.T) {

@@ -24,11 +24,10 @@ type merger struct {
 	loader *Loader
 	dir    string
 
-	settings  Settings
-	servers   map[string]mcpsession.Definition
-	rulesLost bool
-	waiting   []trustRequest
-	inputs    []input
+	settings Settings
+	servers  map[string]mcpsession.Definition
+	waiting  []trustRequest
+	inputs   []input
 }
 
 // input is a file that settings were made from, found or not. Files are compared by content, because an edit can keep
@@ -62,7 +61,7 @@ func (m *merger) add(s source) {
 	if problem != nil {
 		problem.Message += "; the file is ignored"
 		if !s.serversOnly {
-			m.rulesLost = true
+			m.settings.rulesLost = true
 			problem.Message += ", and " + askingAdvice
 		}
 		m.report([]Problem{*problem})
@@ -122,8 +121,8 @@ func (m *merger) apply(from source, d *document) {
 		s.Secrets, s.SecretVars = append(s.Secrets, values...), append(s.SecretVars, variables...)
 		s.Providers = overlay(s.Providers, map[string]Provider{id: p.over(s.Providers[id])})
 	}
-	for name, e := range d.MCP.Servers {
-		m.applyServer(from, name, e)
+	for _, name := range slices.Sorted(maps.Keys(d.MCP.Servers)) {
+		m.applyServer(from, name, d.MCP.Servers[name])
 	}
 	for name, n := range d.MCP.IdleTimeout {
 		s.idleTimeout = overlay(s.idleTimeout, map[string]time.Duration{name: milliseconds(n)})
@@ -135,7 +134,7 @@ func (m *merger) apply(from source, d *document) {
 	}
 	s.Tools = overlay(s.Tools, d.Tools.on)
 	s.Permissions = append(s.Permissions, d.Permissions.rules...)
-	m.rulesLost = m.rulesLost || d.Permissions.lost
+	s.rulesLost = s.rulesLost || d.Permissions.lost
 	s.PassEnv = append(s.PassEnv, d.Bash.PassEnv...)
 }
 
@@ -148,6 +147,9 @@ func (m *merger) applyServer(from source, name string, e serverEntry) {
 	case ok:
 		earlier.Disabled = e.off()
 		m.servers[name] = earlier
+	case !e.off():
+		message := "the server " + quoteKey(name) + ` is switched on, but nothing gives it a "command" or a "url"`
+		m.report([]Problem{{from.path, e.line, message}})
 	}
 }
 
@@ -163,7 +165,7 @@ func (m *merger) finish() *Settings {
 	for _, name := range slices.Sorted(maps.Keys(m.servers)) {
 		s.Servers = append(s.Servers, s.Tune(m.servers[name]))
 	}
-	if m.rulesLost {
+	if s.rulesLost {
 		s.Permissions = askForAll(s.Permissions)
 	}
 	s.Secrets, s.SecretVars, s.PassEnv = set(s.Secrets), set(s.SecretVars), set(s.PassEnv)

@@ -62,7 +62,8 @@ func (e *serverEntry) off() bool {
 
 // onlySwitches reports whether the entry defines no server, but turns an earlier file's on or off.
 func (e *serverEntry) onlySwitches() bool {
-	return len(e.Command.words) == 0 && e.URL == "" && (e.Disabled != nil || e.Enabled != nil)
+	defines := len(e.Command.words)+len(e.Args)+len(e.Environment)+len(e.Headers) > 0 || e.URL != "" || e.Type != ""
+	return !defines && (e.Disabled != nil || e.Enabled != nil)
 }
 
 func (e *serverEntry) check(unexpanded bool) error {

@@ -36,7 +36,9 @@ func TestPastedServers(t *testing.T) {
 		"own header": {`{"mcpServers": {"s": {"type": "streamableHttp", "url": "https://x.example", "headers": {"authorization": "k"}}}}`,
 			remote(func(d *mcpsession.Definition) { d.Headers, d.OAuth = map[string]string{"authorization": "k"}, nil })},
 		"Claude OAuth": {`{"mcpServers": {"s": {"type": "http", "url": "https://x.example", "oauth": {"clientId": "c", "callbackPort": 80, "scopes": "a b"}}}}`,
-			remote(func(d *mcpsession.Definition) { d.OAuth = &mcpsession.OAuth{ClientID: "c", CallbackPort: 80, Scope: "a b"} })},
+			remote(func(d *mcpsession.Definition) {
+				d.OAuth = &mcpsession.OAuth{ClientID: "c", CallbackPort: 80, Scope: "a b"}
+			})},
 		"Cursor OAuth": {`{"mcpServers": {"s": {"url": "https://x.example", "auth": {"CLIENT_ID": "c", "scopes": ["a", "b"]}}}}`,
 			remote(func(d *mcpsession.Definition) { d.OAuth = &mcpsession.OAuth{ClientID: "c", Scope: "a b"} })},
 	} {

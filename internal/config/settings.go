@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"bulkhead/internal/rule"
@@ -31,6 +32,16 @@ type Settings struct {
 
 	idleTimeout map[string]time.Duration
 	share       map[string]bool
+	rulesLost   bool
+}
+
+// RulesAfter returns an agent's rules followed by Permissions. While a file is unreadable, Permissions starts with a
+// rule that asks about everything, which simply appended would turn the agent's denials into questions.
+func (s *Settings) RulesAfter(agent []rule.Rule) []rule.Rule {
+	if s.rulesLost {
+		return append(askForAll(agent), s.Permissions[1:]...)
+	}
+	return slices.Concat(agent, s.Permissions)
 }
 
 // Tune applies the settings that go by a server's name, which reach an editor's servers as well as our own.
