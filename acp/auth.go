@@ -1,0 +1,105 @@
+package acp
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"bulkhead/engine"
+)
+
+const (
+	authByKey      = "api-key"
+	authInTerminal = "login"
+)
+
+func authMethods(c *client) []sdk.AuthMethod {
+	methods := []sdk.AuthMethod{{Agent: &sdk.AuthMethodAgent{
+		Id: authByKey, Name: "Use my API key or local model",
+		Description: new("Set a provider's key, such as ANTHROPIC_API_KEY, run `bulkhead auth login`, or name a local model in the settings."),
+	}}}
+	const name, description = "Enter an API key", "Choose a provider and store its key on this computer."
+	args := []string{"auth", "login"}
+	var meta sdk.Meta
+	if c.commandAuth {
+		if self, err := os.Executable(); err == nil {
+			_ = meta.Set("terminal-auth", struct { // Strings always encode.
+				Label   string   `json:"label"`
+				Command string   `json:"command"`
+				Args    []string `json:"args"`
+			}{name, self, args})
+		}
+	}
+	switch {
+	case c.terminalAuth:
+		return append(methods, sdk.AuthMethod{Terminal: &sdk.AuthMethodTerminalInline{
+			Id: authInTerminal, Name: name, Description: new(description), Args: args, Meta: meta,
+		}})
+	case meta != nil:
+		return append(methods, sdk.AuthMethod{Agent: &sdk.AuthMethodAgent{Id: authInTerminal, Name: name, Description: new(description), Meta: meta}})
+	}
+	return methods
+}
+
+// authenticate has nothing to do but look: keys come from the environment, the settings or `bulkhead auth login`.
+func (a *agent) authenticate(r *request, p struct{ MethodID string }) (any, error) {
+	if p.MethodID != authByKey && p.MethodID != authInTerminal {
+		return nil, invalid("There is no auth method %.100q. Use %q.", p.MethodID, authByKey)
+	}
+	return empty{}, a.checkModel(r.ctx)
+}
+
+// checkModel looks from our own folder, because editors start us in the project, whose settings may name the model.
+func (a *agent) checkModel(ctx context.Context) error {
+	dir, _ := os.Getwd() // Without one, the user's settings alone count.
+	_, err := a.engine.DefaultModel(ctx, dir)
+	return err
+}
+
+func (a *agent) authStatus(r *request) (any, error) { return a.accounts(r.ctx), nil }
+
+func (a *agent) accounts(ctx context.Context) sdk.UnstableAuthStatusResponse {
+	status := sdk.UnstableAuthStatusResponse{State: "authenticated"}
+	if err := a.checkModel(ctx); errors.Is(err, engine.ErrNoModel) {
+		status.State = "unauthenticated"
+	} else if err != nil {
+		status.State = "unknown"
+	}
+	for _, p := range a.engine.Providers() {
+		if p.Source != "" {
+			status.Accounts = append(status.Accounts, sdk.UnstableAuthAccount{
+				Label: providerName(p), Description: new(source(p)), Active: new(p.Usable),
+			})
+		}
+	}
+	return status
+}
+
+func source(p engine.Provider) string {
+	switch p.Source {
+	case "environment":
+		return "From the variable " + p.KeyVar
+	case "stored":
+		return "Stored by bulkhead auth login"
+	}
+	return "From the " + p.Source
+}
+
+// logout forgets the stored keys. One in the environment or the settings is the user's to remove.
+func (a *agent) logout(r *request) (any, error) {
+	before := a.accounts(r.ctx)
+	for _, p := range a.engine.Providers() {
+		if p.Source == "" {
+			continue
+		}
+		if err := a.engine.SetKey(p.ID, ""); err != nil {
+			return nil, err
+		}
+	}
+	if after := a.accounts(r.ctx); after.State != before.State || len(after.Accounts) != len(before.Accounts) {
+		a.notify(sdk.ClientMethodAuthStatusUpdate, after)
+	}
+	return empty{}, nil
+}
