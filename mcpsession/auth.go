@@ -14,7 +14,7 @@ func needsLogin(err error) bool { return errors.Is(err, oauth.ErrNeedsLogin) }
 
 // newAuthorizer returns nil for a server that must not be sent a stored token.
 func (h *Host) newAuthorizer(r *recipe) *oauth.Client {
-	if r.OAuth == nil || !r.remote() || r.problem != nil || h.options.DataDir == "" {
+	if r.OAuth == nil || !r.remote() || r.problem != nil {
 		return nil
 	}
 	for name := range r.Headers {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"path/filepath"
 	"slices"
 
 	"bulkhead/internal/proc"
@@ -80,7 +81,7 @@ func (srv *server) dialer(transport Transport) client.Dialer {
 
 func (srv *server) spec() proc.Spec {
 	env := slices.Clone(srv.environ())
-	if srv.Dir != "" {
+	if filepath.IsAbs(srv.Dir) {
 		env = append(env, "PWD="+srv.Dir) // ours would mislead a program that trusts it
 	}
 	for _, name := range slices.Sorted(maps.Keys(srv.Env)) {

@@ -198,4 +198,5 @@ func (r *recipe) findSecrets() {
 		}
 	}
 	r.private = append(r.private, r.credentials...)
+	r.credentials = r.credentials.Distinctive()
 }

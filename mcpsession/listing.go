@@ -74,7 +74,11 @@ func (r *run) keep(c *catalog) bool {
 }
 
 func (r *run) listTools(ctx context.Context, l *link, c *catalog) error {
-	parse := func(raw json.RawMessage) (Tool, string, error) { return parseTool(raw, l.session.Mirrors()) }
+	parse := func(raw json.RawMessage) (Tool, string, error) {
+		tool, name, err := parseTool(raw, l.session.Mirrors())
+		tool.Description = r.credentials.Mask(tool.Description) // it goes to a model
+		return tool, name, err
+	}
 	err := fetch(ctx, r, l, &c.Tools, listing[Tool]{"tools/list", "tools", "tool", parse})
 	if client.IsUnknownMethod(err) && l.session.Offers&client.Tools == 0 {
 		return nil

@@ -91,7 +91,12 @@ func writeFile(file string, data []byte, place func(from, to string) error) erro
 	return place(temp.Name(), file)
 }
 
-func (s *store) tokenDir() string { return filepath.Join(s.dir, "oauth") }
+func (s *store) tokenDir() string {
+	if s.dir == "" {
+		return ""
+	}
+	return filepath.Join(s.dir, "oauth")
+}
 
 type storedCatalog struct {
 	Format  int

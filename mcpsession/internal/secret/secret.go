@@ -20,6 +20,8 @@ const (
 	// MinLength is the length below which a value is too likely to be an
 	// ordinary word to hide.
 	MinLength = 6
+	// wordLength is the length from which letters alone, or digits, are no accident.
+	wordLength = 12
 	// tokenLength is the length from which letters and digits look like a token.
 	tokenLength = 20
 	// Hidden stands in for a secret.
@@ -55,7 +57,7 @@ func (s *Set) AddNamed(name, value string) {
 		s.AddURL(value)
 	case filepath.IsAbs(value) && (!secretName(name) || exists(value)):
 		// A path, such as that of a key file. A base64 key can start with a slash too.
-	case secretName(name) || looksLikeToken(value):
+	case secretName(name) || looksLikeToken(value) && lastWord(name) != "id":
 		s.Add(value)
 		if scheme, rest, ok := strings.Cut(value, " "); ok && !strings.Contains(rest, " ") && len(scheme) < tokenLength {
 			s.Add(rest) // as in "Bearer TOKEN"
@@ -140,20 +142,31 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func secretName(name string) bool {
-	name = strings.ToLower(name)
-	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return !unicode.IsLetter(r) }) {
-		switch word {
-		case "pat", "pass", "pwd", "dsn", "auth", "authorization", "sig", "signature", "jwt", "bearer", "session":
-			return true
+// Distinctive leaves out what is also an ordinary word, number or path. Hiding
+// the password "postgres" would garble every file that names the database.
+func (s Set) Distinctive() Set {
+	return slices.DeleteFunc(slices.Clone(s), func(value string) bool {
+		if len(value) < wordLength {
+			return strings.Trim(value, "0123456789") == "" || !strings.ContainsFunc(value[1:], func(r rune) bool { return !unicode.IsLower(r) })
 		}
-		for _, end := range []string{"key", "token", "secret", "password", "passwd", "passphrase", "cookie", "credential", "credentials"} {
-			if strings.HasSuffix(word, end) {
-				return true
-			}
-		}
+		return filepath.IsAbs(value) && exists(value)
+	})
+}
+
+// lastWord returns what a name is about: API_KEY holds a key, and KEY_FILE a file.
+func lastWord(name string) string {
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) })
+	if len(words) == 0 {
+		return ""
 	}
-	return false
+	return words[len(words)-1]
+}
+
+func secretName(name string) bool {
+	word := lastWord(name)
+	return slices.Contains([]string{"pat", "pass", "pwd", "dsn", "auth", "authorization", "sig", "signature", "jwt", "bearer"}, word) ||
+		slices.ContainsFunc([]string{"key", "token", "secret", "password", "passwd", "passphrase", "cookie", "credential", "credentials"},
+			func(end string) bool { return strings.HasSuffix(word, end) })
 }
 
 // looksLikeToken looks for a long run that mixes letters and digits, which

@@ -55,9 +55,8 @@ func (l *lines) gather(head []byte) (line []byte, more bool, err error) {
 // skip discards the rest of a line.
 func (l *lines) skip(more bool) {
 	for more {
-		var part []byte
-		part, more, _ = l.start() // the next read reports an error
-		l.pace.spend(l.ctx, len(part))
+		_, more, _ = l.start() // the next read reports an error
+		l.pace.spend(l.ctx, 0)
 	}
 }
 

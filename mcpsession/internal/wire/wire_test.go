@@ -1,0 +1,140 @@
+package wire
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"testing/synctest"
+	"time"
+)
+
+type collector struct {
+	messages []string
+	dropped  []error
+}
+
+func (c *collector) Receive(data []byte) bool {
+	valid := json.Valid(data)
+	if valid {
+		c.messages = append(c.messages, strings.TrimSpace(string(data)))
+	}
+	return valid
+}
+func (*collector) Text([]byte)         {}
+func (c *collector) Dropped(err error) { c.dropped = append(c.dropped, err) }
+func (*collector) Broken(error)        {}
+
+// ended makes the pacer's waits return at once.
+func ended() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return ctx
+}
+
+// Whatever comes before it and however it is cut up, a message arrives whole.
+func FuzzLines(f *testing.F) {
+	f.Add("banner {\r\n\xff", "text", uint16(0))
+	f.Add(strings.Repeat("{", 2*readBuffer), "", uint16(readBuffer-9))
+	f.Fuzz(func(t *testing.T, noise, text string, padding uint16) {
+		message, _ := json.Marshal(struct{ T string }{text + strings.Repeat("x", int(padding))})
+		var got collector
+		stream := noise + "\n\ufeff" + string(message) + "\r\n" + string(message)
+		newLines(ended(), iotest.HalfReader(strings.NewReader(stream))).readMessages(&got)
+		if n := len(got.messages); n < 2 || got.messages[n-1] != string(message) || got.messages[n-2] != string(message) {
+			t.Fatalf("got %q", got.messages)
+		}
+	})
+}
+
+func FuzzEvents(f *testing.F) {
+	f.Add(": comment\nretry: 99999999999", "two\nlines", true)
+	f.Add("event: other\ndata", strings.Repeat("x", readBuffer-7), false)
+	f.Fuzz(func(t *testing.T, noise, data string, crlf bool) {
+		if data = strings.TrimSpace(strings.ReplaceAll(data, "\r", "")); data == "" {
+			return
+		}
+		event := "id:7\ndata: " + strings.ReplaceAll(data, "\n", "\ndata: ") + "\n\nid: 8\ndata: torn"
+		if crlf {
+			event = strings.ReplaceAll(event, "\n", "\r\n")
+		}
+		var at cursor
+		var last string
+		err := at.readEvents(ended(), iotest.HalfReader(strings.NewReader(noise+"\n\n"+event)), func(name string, data []byte) bool {
+			last = name + string(data)
+			return true
+		})
+		if !errors.Is(err, io.EOF) || last != data || at.lastID != "7" || at.retry < 0 || at.retry > maxRetry {
+			t.Fatalf("got %q at %+v, %v", last, at, err)
+		}
+	})
+}
+
+func TestMessageLimit(t *testing.T) {
+	var got collector
+	sized := func(n int) string { return "{" + strings.Repeat(" ", n-2) + "}\n" }
+	newLines(ended(), strings.NewReader(sized(MaxMessage)+sized(MaxMessage+1)+"{}\n")).readMessages(&got)
+	if len(got.messages) != 2 || len(got.messages[0]) != MaxMessage || len(got.dropped) != 1 {
+		t.Errorf("%d messages, and dropped %v", len(got.messages), got.dropped)
+	}
+	event := strings.Repeat("data: "+strings.Repeat("x", 1<<20)+"\n", MaxMessage>>20)
+	if err := new(cursor).readEvents(ended(), strings.NewReader(event), nil); !errors.Is(err, ErrTooLarge) {
+		t.Errorf("an event of many lines gave %v", err)
+	}
+}
+
+func TestFloodIsReadAtALimitedPace(t *testing.T) {
+	for _, flood := range []string{strings.Repeat("{}\n", 3*paceLines), strings.Repeat(strings.Repeat("x", 1023)+"\n", 3*paceText>>10)} {
+		synctest.Test(t, func(t *testing.T) {
+			began := time.Now()
+			newLines(t.Context(), strings.NewReader(flood)).readMessages(new(collector))
+			if got := time.Since(began); got != 2*paceWindow { // the first window is free
+				t.Errorf("it took %v", got)
+			}
+		})
+	}
+}
+
+func TestMirrors(t *testing.T) {
+	const mark = `{"type":"string","x-mcp-header":"A"}`
+	for _, schema := range []string{
+		mark,
+		`{"properties":{"a":{"items":` + mark + `}}}`,
+		`{"anyOf":[{"properties":{"a":` + mark + `}}]}`,
+		`{"properties":{"a":` + mark + `,"b":{"type":"string","x-mcp-header":"a"}}}`,
+		`{"properties":{"a":{"type":"string","x-mcp-header":"A B"}}}`,
+		strings.Repeat(`{"properties":{"a":`, maxSchemaDepth+1) + mark + strings.Repeat("}}", maxSchemaDepth+1),
+	} {
+		if _, err := Mirrors([]byte(schema)); err == nil {
+			t.Errorf("%s was accepted", schema)
+		}
+	}
+	mirrors, err := Mirrors([]byte(`{"properties":{"x-mcp-header":{},"a":` + mark + `,"o":{"properties":{"n":{"type":"integer","x-mcp-header":"N"}}}}}`))
+	header := Routing("v", "tools/call", "t", mirrors, []byte(`{"a":null,"o":{"n":-7}}`))
+	if err != nil || header["Mcp-Param-A"] != nil || !slices.Equal(header["Mcp-Param-N"], []string{"-7"}) {
+		t.Errorf("got %v, %v", header, err)
+	}
+}
+
+func FuzzHeaderValue(f *testing.F) {
+	f.Add("line\r\nOther: x")
+	f.Add("=?base64?literal?=")
+	f.Fuzz(func(t *testing.T, text string) {
+		value := headerValue(text)
+		if strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' }) {
+			t.Fatalf("%q is not safe", value)
+		}
+		if inner, ok := strings.CutPrefix(value, "=?base64?"); ok && strings.HasSuffix(inner, "?=") {
+			decoded, _ := base64.StdEncoding.DecodeString(strings.TrimSuffix(inner, "?="))
+			value = string(decoded)
+		}
+		if value != text {
+			t.Fatalf("%q came back as %q", text, value)
+		}
+	})
+}
