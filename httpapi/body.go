@@ -16,22 +16,26 @@ const (
 	// maxBody bounds a request's body, and maxContentBody one that carries a prompt or a tool's arguments.
 	maxBody        = 1 << 20
 	maxContentBody = 32 << 20
+	// maxDiscard is how much of a body that is too large is read and thrown away. Many clients read no answer until they
+	// have sent everything, and would see only a broken connection.
+	maxDiscard = 4 * maxContentBody
 )
 
 // readJSON decodes the body of r into v.
-func readJSON(w http.ResponseWriter, r *http.Request, limit int64, v any) error {
-	tooLarge := refuse(codeTooLarge, "the body is larger than this route's limit of %d MiB", limit>>20)
-	if r.ContentLength > limit {
-		return tooLarge
+func readJSON(r *http.Request, limit int64, v any) error {
+	if r.ContentLength <= limit {
+		data, err := io.ReadAll(io.LimitReader(r.Body, limit+1))
+		if err != nil {
+			return refuse(codeInvalid, "cannot read the body: %v", err)
+		}
+		if int64(len(data)) <= limit {
+			return decode(data, v)
+		}
 	}
-	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return tooLarge
+	if waits := r.ContentLength > limit && r.Header.Get("Expect") != ""; !waits && r.ContentLength <= maxDiscard {
+		_, _ = io.CopyN(io.Discard, r.Body, maxDiscard)
 	}
-	if err != nil {
-		return refuse(codeInvalid, "cannot read the body: %v", err)
-	}
-	return decode(data, v)
+	return refuse(codeTooLarge, "the body is larger than this route's limit of %d MiB", limit>>20)
 }
 
 // decode takes an empty body for an empty object. It refuses a field that it does not know: were a misspelt

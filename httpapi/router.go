@@ -37,7 +37,7 @@ func answers[In, Out any](status int, f func(*http.Request, In) (Out, error)) ha
 	h := handler{status: status, in: reflect.TypeFor[In](), out: reflect.TypeFor[Out](), bodyLimit: maxBody}
 	h.serve = func(w http.ResponseWriter, r *http.Request, bodyLimit int64) error {
 		var in In
-		if err := readJSON(w, r, bodyLimit, &in); err != nil {
+		if err := readJSON(r, bodyLimit, &in); err != nil {
 			return err
 		}
 		out, err := f(r, in)
