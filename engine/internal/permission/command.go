@@ -11,6 +11,11 @@ import (
 const (
 	maxCommand = 256 << 10
 	maxParts   = 512
+	maxWords   = 4096
+	// maxDepth counts statements within statements, as in substitutions and chains of &&.
+	maxDepth = 128
+	// maxParentheses bounds the stack of the parser, which recurses on each.
+	maxParentheses = 8192
 	// maxNesting counts scripts within scripts, as in sh -c.
 	maxNesting = 8
 )
@@ -51,6 +56,7 @@ type collector struct {
 	lost bool
 	// unsure says that bash may see more in the text than was found.
 	unsure bool
+	words  int
 	// globbed counts the folder entries that expanding patterns has looked at.
 	globbed int
 }
@@ -63,13 +69,13 @@ type simple struct {
 // scope is what surrounds a statement.
 type scope struct {
 	source
-	depth int
+	depth, nesting int
 	// repeats says that it may run more than once, and fed that something may be on its standard input.
 	repeats, fed bool
 }
 
 func (c *collector) script(text string, in scope) {
-	if in.source, in.depth = source(text), in.depth+1; in.depth > maxNesting || len(text) > maxCommand {
+	if in.source, in.nesting = source(text), in.nesting+1; in.nesting > maxNesting || len(text) > maxCommand || strings.Count(text, "(") > maxParentheses {
 		c.unsure = true
 		return
 	}
@@ -102,12 +108,13 @@ func (c *collector) add(text string, p *part, args ...word) {
 }
 
 func (c *collector) statement(stmt *syntax.Stmt, in scope) {
-	if len(c.commands)+len(c.redirections) >= maxParts {
+	if in.depth++; in.depth > maxDepth || len(c.commands)+len(c.redirections) >= maxParts {
 		c.unsure = true
 		return
 	}
 	var input []word
-	for _, r := range stmt.Redirs {
+	c.unsure = c.unsure || len(stmt.Redirs) > maxParts
+	for _, r := range stmt.Redirs[:min(len(stmt.Redirs), maxParts)] {
 		input = append(input, c.redirect(r, &in)...)
 	}
 	if call, ok := stmt.Cmd.(*syntax.CallExpr); ok {
@@ -196,6 +203,10 @@ func (c *collector) call(call *syntax.CallExpr, input []word, in scope) {
 // for one script fed to python is not permission for all.
 func (c *collector) simple(assigns, args, input []word, in scope) {
 	all := slices.Concat(assigns, args)
+	if c.words += len(all); c.words > maxWords {
+		c.unsure = true
+		return
+	}
 	p := &part{assigns: len(assigns) > 0}
 	text, written := spell(assigns, args), join(all, sourceOf)
 	for _, w := range input {

@@ -38,6 +38,9 @@ func (p *Policy) guardCommand(n Need, r *rule.Rule) verdict {
 	v := verdict{effect: rule.Allow}
 	unlimited := p.Mode == FullAccess || r != nil && r.Effect == rule.Allow && blanket(*r)
 	for _, file := range n.part.files {
+		if !filepath.IsAbs(file.Resource) {
+			file, _ = resolvedNeed(file.Class, Absolute(p.Dir, p.Home, file.Resource))
+		}
 		if file.Class == Read {
 			if by := p.match(file); by != nil && by.Effect != rule.Allow && !blanket(*by) {
 				reason := fmt.Sprintf("%s names %s, which falls under the rule %q", n, file.Resource, by)
@@ -56,8 +59,10 @@ func lifts(r *rule.Rule, g guarded) bool {
 	if r == nil || r.Effect != rule.Allow || g.own {
 		return false
 	}
-	words := strings.FieldsFunc(fold(r.Resource), func(c rune) bool { return strings.ContainsRune(`/\* =`, c) })
-	return slices.ContainsFunc(words, func(w string) bool { return w == g.name || g.name == ".env" && isEnvFile(w) })
+	words := strings.FieldsFunc(fold(r.Resource), func(c rune) bool { return strings.ContainsRune(`/\ =`, c) })
+	return slices.ContainsFunc(words, func(w string) bool {
+		return w == g.name || g.name == ".env" && isEnvFile(strings.TrimSuffix(w, "*"))
+	})
 }
 
 func (p *Policy) guarded(n Need) (guarded, bool) {

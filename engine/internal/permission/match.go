@@ -105,12 +105,15 @@ func matchURL(pattern, address string) bool {
 
 // plainHost drops what does not change which server a host and port name.
 func plainHost(scheme, host string) string {
-	port := ":80"
-	if scheme == "https" {
-		port = ":443"
+	var port string
+	if i := strings.LastIndexByte(host, ':'); i > strings.LastIndexByte(host, ']') {
+		host, port = host[:i], strings.TrimLeft(host[i+1:], "0")
 	}
-	host = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(host), port), ":")
-	return strings.Replace(strings.TrimSuffix(host, "."), ".:", ":", 1)
+	host = strings.TrimSuffix(strings.ToLower(host), ".")
+	if port == "" || scheme == "http" && port == "80" || scheme == "https" && port == "443" {
+		return host
+	}
+	return host + ":" + port
 }
 
 // Origin returns the scheme, host and port of a URL in one spelling, or "" if it has none.

@@ -40,6 +40,11 @@ func unparsed(command string) *part {
 			p.forms = append(p.forms, strings.Join(strings.Fields(piece), " "))
 		}
 	}
+	for name := range strings.FieldsFuncSeq(command, func(r rune) bool { return strings.ContainsRune(" \t\n\r;&|()<>`'\"", r) }) {
+		if len(p.files) < maxParts && strings.ContainsAny(name, `./\`) {
+			p.files = append(p.files, fileNeed(Edit, name))
+		}
+	}
 	return p
 }
 

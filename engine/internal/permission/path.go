@@ -191,10 +191,10 @@ func (p *Policy) pathPatterns(r rule.Rule, resolvedDir string) []pathPattern {
 	}
 	named := Absolute(p.Dir, p.Home, head)
 	root := filepath.Clean(Absolute(resolvedDir, p.Home, head))
-	patterns := []pathPattern{{root, rest}}
+	patterns := []pathPattern{{root, rest}, {filepath.Clean(named), rest}}
 	// A repository can make "docs" a link to anywhere, so a relative rule does not allow what lies behind one.
 	if r.Effect != rule.Allow || filepath.IsAbs(head) || strings.HasPrefix(head, "~") {
-		patterns = append(patterns, pathPattern{resolveOrClean(named), rest}, pathPattern{filepath.Clean(named), rest})
+		patterns = append(patterns, pathPattern{resolveOrClean(named), rest})
 	}
 	if r.Effect != rule.Allow && strings.HasPrefix(r.Resource, "*") {
 		patterns = append(patterns, pathPattern{"", rest})
@@ -220,5 +220,6 @@ func matchPath(pattern, path string) bool {
 		return true
 	}
 	before, after, ok := strings.Cut(pattern, "**/")
+	before = strings.TrimRight(before, "*")
 	return ok && (matchPath(before+after, path) || matchPath(before+"*/"+after, path))
 }

@@ -51,7 +51,7 @@ func powerShellNeed(fields []string) Need {
 	for _, name := range names {
 		p.addForm(slices.Concat([]word{literal(name)}, args[1:]))
 	}
-	// The folder is not known here, but a guarded name shows in any.
+	// The policy resolves these, as it knows the folder.
 	for _, f := range fields[1:] {
 		if p.readOnly {
 			p.files = append(p.files, fileNeed(Read, f))

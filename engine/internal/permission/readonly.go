@@ -78,7 +78,10 @@ func hasOption(args []word, short, long string) bool {
 }
 
 func gitOnlyReads(args []word) bool {
-	for len(args) > 0 && args[0].text == "--no-pager" {
+	for len(args) > 1 && among(args[0].text, "--no-pager -C") && !args[1].glob {
+		if args[0].text == "-C" {
+			args = args[1:]
+		}
 		args = args[1:]
 	}
 	if len(args) == 0 {

@@ -169,7 +169,7 @@ func (c *collector) namedFiles(cmd simple) []Need {
 }
 
 func (c *collector) files(w word, p *part) []Need {
-	if w.text == "" || len(w.text) > maxPath {
+	if w.text == "" || len(w.text) > maxPath || strings.Contains(w.text, "://") {
 		return nil
 	}
 	paths, _ := c.paths(w)
@@ -183,10 +183,12 @@ func (c *collector) files(w word, p *part) []Need {
 	var files []Need
 	for _, path := range paths {
 		n, _ := resolvedNeed(Read, path)
-		if _, err := os.Lstat(n.Resource); err == nil {
+		_, err := os.Lstat(n.Resource)
+		if err == nil {
 			files = append(files, n)
 		}
-		if n.Action, n.Class = "edit", Edit; !p.readOnly && n.Resource != "" {
+		// A sentence that names no file is a message.
+		if n.Action, n.Class = "edit", Edit; !p.readOnly && n.Resource != "" && (err == nil || !strings.Contains(filepath.Base(path), " ")) {
 			files = append(files, n)
 		}
 	}

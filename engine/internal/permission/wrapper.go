@@ -41,9 +41,11 @@ func (c *collector) unwrap(p *part, args, input []word, in scope) {
 		c.lost = true
 	}
 	switch {
-	case among(name, "cd pushd popd source ."):
+	case among(name, "cd pushd popd"):
 		c.changeDir(args, in)
-		p.runsInput(in.fed && (name == "source" || name == "."))
+	case among(name, "source ."):
+		c.lost = true
+		p.runsInput(in.fed || len(rest) > 0 && !rest[0].certain())
 	case among(name, "eval watch"):
 		c.nested(p, slices.DeleteFunc(slices.Clone(rest), func(w word) bool { return name == "watch" && watchOption(w) }), in)
 	case name == "trap" && len(rest) > 1:

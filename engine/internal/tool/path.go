@@ -41,6 +41,12 @@ func (w *Workspace) Resolve(name string) (Path, error) {
 	if same, _ := permission.Resolve(p.Shown); same != p.Real {
 		p.Shown = p.Real // A ".." followed a link.
 	}
+	// An editor knows the project by the name that it gave, and a program may print the real one.
+	if dir, err := permission.Resolve(w.Dir); err == nil {
+		if rel, err := filepath.Rel(dir, p.Shown); err == nil && filepath.IsLocal(rel) && w.Shorten(p.Shown) == p.Shown {
+			p.Shown = filepath.Join(w.Dir, rel)
+		}
+	}
 	p.Short = w.Shorten(p.Shown)
 	return p, nil
 }

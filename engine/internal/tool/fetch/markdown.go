@@ -47,6 +47,9 @@ func markdown(ctx context.Context, page string, address *url.URL) (string, error
 	c := converter.NewConverter(converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(), table.NewTablePlugin(
 		table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal), table.WithNewlineBehavior(table.NewlineBehaviorPreserve),
 		table.WithHeaderPromotion(true))))
+	// The reader is a model, to which a < b is clearer than its entity.
+	brackets := strings.NewReplacer("&lt;", "<", "&gt;", ">")
+	c.Register.TextTransformer(func(_ converter.Context, text string) string { return brackets.Replace(text) }, converter.PriorityLate)
 	out, err := c.ConvertNode(doc, converter.WithContext(ctx))
 	text := string(out)
 	if title := strings.Join(strings.Fields(p.title), " "); title != "" && text != "" && !strings.HasPrefix(text, "# ") {

@@ -24,6 +24,7 @@ const (
 
 // commit makes all of the changes, or none.
 func (s *session) commit(ctx context.Context, changes []*change) error {
+	defer lockFolders(ctx, changes)()
 	for _, c := range changes {
 		if err := s.verify(ctx, c); err != nil {
 			return err

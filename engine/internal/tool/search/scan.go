@@ -114,7 +114,8 @@ func (s *scanner) decode(ctx context.Context, head []byte, rest io.Reader) error
 	if text, ok := bytes.CutPrefix(head, []byte("\uFEFF")); ok {
 		return s.read(ctx, io.MultiReader(bytes.NewReader(bytes.Clone(text)), rest), false)
 	}
-	if sample, err := textfile.Decode(head[:min(len(head), 512)]); errors.Is(err, textfile.ErrBinary) || !hasMark(head) && len(sample) >= 512 && bytes.IndexByte(head, 0) >= 0 {
+	// A zero means binary data, unless it is the upper half of a first character in UTF-16.
+	if _, err := textfile.Decode(head[:min(len(head), 512)]); err != nil || !hasMark(head) && bytes.IndexByte(head, 0) > 1 {
 		return nil
 	}
 	data, err := io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(head), rest), maxChunk))

@@ -1,0 +1,146 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"bulkhead/engine/internal/tool"
+	"bulkhead/engine/internal/tool/tooltest"
+)
+
+// editor has one buffer, which follows the disk only when it saves.
+type editor struct {
+	buffer              string
+	format              func(string) string
+	readError, writeErr error
+	reads, writes       int
+}
+
+func withEditor(t *testing.T, disk, buffer string) (*tooltest.Bench, *editor) {
+	b, e := newBench(t, "f", disk), &editor{buffer: buffer, format: func(s string) string { return s }}
+	b.Editor = func() tool.Editor {
+		return tool.Editor{
+			ReadFile: func(_ context.Context, path string) (string, error) {
+				if e.reads++; path != b.Path("f") {
+					return "", os.ErrNotExist
+				}
+				return e.buffer, e.readError
+			},
+			WriteFile: func(_ context.Context, path, content string) error {
+				if e.writes++; e.writeErr != nil {
+					return e.writeErr
+				}
+				if content = e.format(content); path == b.Path("f") {
+					e.buffer = content
+				}
+				return os.WriteFile(path, []byte(content), 0o600)
+			},
+		}
+	}
+	return b, e
+}
+
+func TestUnsavedBufferCounts(t *testing.T) {
+	b, e := withEditor(t, "a\n", "a\ntyped\n")
+	b.Says("read", args{"path": "f"}, "typed")
+	b.Fails("apply_patch", patch("*** Delete File: f"), "unsaved changes")
+	e.writeErr = errors.New("no")
+	b.Fails("edit", edit("f", "a", "b"), "editor refused")
+	b.Expect("f", "a\n")
+	e.writeErr = nil
+	b.Text("edit", edit("f", "a", "b"))
+	b.Expect("f", "b\ntyped\n")
+	e.buffer += "more\n"
+	b.Fails("edit", edit("f", "b", "c"), "changed since you read it")
+}
+
+func TestStaleBufferNeverWins(t *testing.T) {
+	b, _ := withEditor(t, "a\n", "a\n")
+	b.Text("read", args{"path": "f"})
+	b.Put("f", "a\nshell\n")
+	b.Fails("edit", edit("f", "a", "b"), "changed since you read it")
+	b.Says("read", args{"path": "f"}, "shell")
+	b.Text("edit", edit("f", "a", "b"))
+	b.Expect("f", "b\nshell\n")
+	b.Must(os.Remove(b.Path("f")))
+	b.Fails("read", args{"path": "f"}, "no such file")
+}
+
+func TestLaggingBufferGetsAMoment(t *testing.T) { synctest.Test(t, testLaggingBuffer) }
+
+func testLaggingBuffer(t *testing.T) {
+	b := newBench(t, "f", "new\n")
+	answers := []string{"old\n", "new\n"}
+	b.Editor = func() tool.Editor {
+		return tool.Editor{ReadFile: func(context.Context, string) (answer string, err error) {
+			answer, answers = answers[0], answers[1:]
+			return answer, nil
+		}}
+	}
+	b.Says("read", args{"path": "f"}, "new")
+}
+
+func TestBothChanged(t *testing.T) {
+	b, _ := withEditor(t, "a\n", "a\ntyped\n")
+	b.Text("read", args{"path": "f"})
+	b.Put("f", "a\nshell\n")
+	b.Says("read", args{"path": "f"}, "shell\n[This is the file on disk")
+	b.Fails("edit", edit("f", "a", "b"), "save or reload")
+}
+
+func TestFormatOnWrite(t *testing.T) {
+	b, e := withEditor(t, "a\n", "a\n")
+	e.format = strings.ToUpper
+	b.Says("edit", edit("f", "a", "b"), "-b\n+B\n")
+	result, err := b.Run("edit", edit("f", "B", "c"))
+	b.Must(err)
+	if got := result.Diffs[0].New; got != "C\n" {
+		t.Errorf("the diff ends at %q", got)
+	}
+	b.Says("edit", edit("f", "C", strings.Repeat("d", maxFormatDiff)), "read it before")
+}
+
+func TestEditorKeepsFormat(t *testing.T) {
+	b, e := withEditor(t, "\uFEFFa\r\n", "a\n")
+	e.format = plainEnds
+	b.Text("edit", edit("f", "a", "b"))
+	b.Expect("f", "\uFEFFb\r\n")
+	if b.Text("write", args{"path": "new", "content": "x"}); e.writes != 2 {
+		t.Errorf("the editor made %d of 2 writes", e.writes)
+	}
+	b, e = withEditor(t, "\xff\xfea\x00", "garbled")
+	b.Text("edit", edit("f", "a", "b"))
+	if b.Expect("f", "\xff\xfeb\x00"); e.reads+e.writes > 0 {
+		t.Error("the editor was trusted with UTF-16")
+	}
+}
+
+func TestFailingEditorFallsBackToDisk(t *testing.T) {
+	b, e := withEditor(t, "a\n", "a\n")
+	e.writeErr = errors.New("not in the project")
+	b.Text("edit", edit("f", "a", "b"))
+	b.Text("edit", edit("f", "b", "c"))
+	e.readError, e.writes = e.writeErr, 0
+	b.Text("edit", edit("f", "c", "d"))
+	if b.Expect("f", "d\n"); e.writes > 0 {
+		t.Error("wrote over a buffer that could not be read")
+	}
+}
+
+func TestSilentEditor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t, "f", "a\n")
+		b.Editor = func() tool.Editor {
+			return tool.Editor{
+				ReadFile:  func(ctx context.Context, _ string) (string, error) { <-ctx.Done(); return "", ctx.Err() },
+				WriteFile: func(ctx context.Context, _, _ string) error { <-ctx.Done(); return ctx.Err() },
+			}
+		}
+		b.Says("read", args{"path": "f"}, "1\ta")
+		b.Fails("write", args{"path": "new", "content": ""}, "did not answer")
+	})
+}

@@ -1,0 +1,79 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"bulkhead/engine/internal/tool"
+	"bulkhead/engine/internal/tool/tooltest"
+)
+
+type args = tooltest.Args
+
+const png = "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR"
+
+func newBench(t testing.TB, files ...string) *tooltest.Bench {
+	b := tooltest.New(t, files...)
+	b.Tools = New(b.Workspace)
+	return b
+}
+
+func TestRead(t *testing.T) {
+	b := newBench(t, "a.txt", "one\r\ntwo\r\nthree", "empty", "", "sub/program", "\x7fELF\x02\x01\x01\x00", "bmw", "BMW makes cars\n", "../far", "away")
+	if got := b.Text("read", args{"path": "a.txt"}); got != "1\tone\n2\ttwo\n3\tthree\n" {
+		t.Errorf("got %q", got)
+	}
+	b.Says("read", args{"path": "a.txt", "offset": "2", "limit": 1}, "2\ttwo\n[Lines 2-2 of 3. Continue with offset 3.]")
+	b.Says("read", args{"path": "empty"}, "Empty")
+	b.Says("read", args{"path": "bmw"}, "1\tBMW")
+	b.Says("read", args{"path": "~/far"}, "away")
+	b.Says("read", args{"path": "sub/program"}, "binary file (ELF program or library; 8 bytes)")
+	b.Says("read", args{"path": "."}, "4\tsub/\n")
+	b.Fails("read", args{"path": "a.txt", "offset": 4}, "it has 3 lines")
+	b.Fails("read", args{"path": "a.txt", "limit": -1}, "negative")
+	b.Fails("read", args{"path": "A.txts"}, "no such file; its folder has a.txt")
+	b.Fails("read", args{}, `"path" is required`)
+	b.Fails("read", args{"path": "a\x00"}, "NUL")
+}
+
+func TestReadMedia(t *testing.T) {
+	for mime, data := range map[string]string{"image/png": png, "application/pdf": "%PDF-1.7\n"} {
+		b := newBench(t, "file", data)
+		result, err := b.Run("read", args{"path": "file"})
+		b.Must(err)
+		if p := result.Content[0]; p.MIME != mime || string(p.Data) != data {
+			t.Errorf("got %+v", p)
+		}
+	}
+}
+
+func TestReadLimits(t *testing.T) {
+	wide := strings.Repeat("é", maxLine)
+	b := newBench(t, "tall", strings.Repeat("x\n", pageLines+1), "wide", strings.Repeat(wide+"\n", 100), "one", strings.Repeat("x", 3*pageBytes)+"\nnext")
+	b.Says("read", args{"path": "tall"}, fmt.Sprintf("Continue with offset %d", pageLines+1))
+	if got := b.Text("read", args{"path": "wide"}); len(got) > tool.MaxOutput || !strings.Contains(got, "é… [2000 more bytes") || !strings.Contains(got, "of 100. Continue") {
+		t.Errorf("got %d bytes ending in %q", len(got), got[len(got)-200:])
+	}
+	b.Says("read", args{"path": "wide", "limit": 1}, wide+"\n")
+	b.Says("read", args{"path": "one"}, "]\n2\tnext\n")
+}
+
+func TestLargeFile(t *testing.T) {
+	const lines = maxFile / 1024
+	filling := strings.Repeat(strings.Repeat("x", 1023)+"\n", lines)
+	b := newBench(t, "log", filling+"last\n", "image", png+filling)
+	b.Says("read", args{"path": "log", "limit": 2}, "[Lines 1-2. Continue with offset 3.]")
+	b.Says("read", args{"path": "log", "offset": lines + 1}, "\tlast\n")
+	b.Fails("read", args{"path": "image"}, "larger than 16 MiB")
+	b.Fails("edit", args{"path": "log", "old_string": "last", "new_string": ""}, "larger than 16 MiB")
+	call, err := b.Prepare("read", args{"path": "log", "offset": lines})
+	b.Must(err)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := call.Run(ctx, b); !errors.Is(err, context.Canceled) {
+		t.Errorf("a cancelled read gave %v", err)
+	}
+}

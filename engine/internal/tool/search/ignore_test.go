@@ -1,0 +1,82 @@
+package search
+
+import (
+	"math/rand/v2"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestIgnoreFiles(t *testing.T) {
+	b := newBench(t, ".git/info/exclude", "excluded\n", ".git/x", "x", ".gitignore", "\uFEFF*.log\r\n/sub/built\r\nmodules/\r\n",
+		"../.gitconfig", "[core]\n\texcludesfile = ~/mine\n", "../mine", "*.swp\n", "sub/.gitignore", "!keep.log\n",
+		"excluded", "x", "a.swp", "x", "a.log", "x", "sub/a.log", "x", "sub/keep.log", "x", "sub/built/a", "x", "modules/a.log", "x",
+		"inner/.git/HEAD", "", "inner/a.log", "x", "big/.gitignore", strings.Repeat("a\n", maxIgnoreFile), "big/a", "x")
+	expect(b, "grep", args{"pattern": "^x", "files_only": true}, "big/a\ninner/a.log\nsub/keep.log\n")
+	expect(b, "grep", args{"pattern": "^x", "files_only": true, "path": "sub"}, "sub/keep.log\n")
+	expect(b, "grep", args{"pattern": "^x", "files_only": true, "path": "modules"}, "modules/a.log\n")
+}
+
+func TestIgnoresWhatGitIgnores(t *testing.T) {
+	if _, err := exec.LookPath("git"); err != nil {
+		t.Skip(err)
+	}
+	b := newBench(t)
+	git := func(args ...string) string {
+		cmd := exec.CommandContext(t.Context(), "git", args...)
+		cmd.Dir, cmd.Env = b.Dir, []string{"HOME=" + b.Home, "GIT_CONFIG_NOSYSTEM=1"}
+		out, err := cmd.Output()
+		b.Must(err)
+		return string(out)
+	}
+	git("init")
+	for _, dir := range []string{"", "a/", "b/", "a/a/", "a/b/", "a/b/ab/"} {
+		for _, name := range []string{"x", "ax", "b.x", "#x", "!x"} {
+			b.Put(dir+name, "")
+		}
+	}
+	random := rand.New(rand.NewPCG(3, 4))
+	pick := func(from ...string) string { return from[random.IntN(len(from))] }
+	patterns := func() (text string) {
+		for range 4 {
+			names := make([]string, 1+random.IntN(3))
+			for i := range names {
+				names[i] = pick("a", "b", "x", "*", "**", "a*", "*x", "?", "[a-b]", "[!a]x", `\#x`, `\!x`, "#x", "[[:alpha:]]")
+			}
+			text += pick("", "", "!") + pick("", "", "/") + strings.Join(names, "/") + pick("", "", "/", "  ") + "\n"
+		}
+		return text
+	}
+	for range 60 {
+		outer, inner := patterns(), patterns()
+		b.Put(".gitignore", outer)
+		b.Put("a/.gitignore", inner)
+		want := strings.Fields(git("ls-files", "--others", "--exclude-standard"))
+		got := strings.Fields(filepath.ToSlash(strings.TrimPrefix(b.Text("glob", args{"pattern": "*"}), "No files match.")))
+		slices.Sort(got)
+		if slices.Sort(want); !slices.Equal(got, want) {
+			t.Fatalf("with %q and in a/ %q:\ngot  %v\nwant %v", outer, inner, got, want)
+		}
+	}
+}
+
+func FuzzPatterns(f *testing.F) {
+	f.Add("a/**/{b,c*}/[!x]\\ ", "a/b/c")
+	f.Fuzz(func(t *testing.T, pattern, path string) {
+		if strings.Contains(pattern, "\n") || len(pattern) > maxPattern {
+			return
+		}
+		dir, name := filepath.Split(filepath.Clean("/" + path))
+		ignores := func(text string) bool {
+			return (&ignoreFile{dir: separator, patterns: parseIgnore(text)}).ignores(dir, name, false)
+		}
+		if ignores(pattern) && !strings.HasPrefix(pattern, "!") && ignores(pattern+"\n!"+pattern) {
+			t.Error("a pattern's negation does not undo it")
+		}
+		if set, err := parseGlob(pattern); err == nil && set.matches(path) && set.depth() > 0 && strings.Count(path, "/") >= set.depth() {
+			t.Errorf("a match lies deeper than %d", set.depth())
+		}
+	})
+}

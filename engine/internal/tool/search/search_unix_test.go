@@ -1,0 +1,72 @@
+//go:build unix
+
+package search
+
+import (
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+func TestPipesNeverHang(t *testing.T) {
+	b := newBench(t, "f", "x")
+	b.Must(syscall.Mkfifo(b.Path("pipe"), 0o600))
+	b.Must(syscall.Mkfifo(b.Path(".gitignore"), 0o600))
+	expect(b, "grep", args{"pattern": "x"}, "f:1:x\n")
+	b.Fails("grep", args{"pattern": "x", "path": "pipe"}, "named pipe")
+}
+
+// BenchmarkGrep searches Go's own source, beside ripgrep where that is installed. No pattern has so many matches that
+// the search ends early.
+func BenchmarkGrep(b *testing.B) {
+	goroot, err := exec.Command("go", "env", "GOROOT").Output()
+	if err != nil {
+		b.Skip(err)
+	}
+	source := filepath.Join(strings.TrimSpace(string(goroot)), "src")
+	for _, e := range []struct{ name, pattern string }{
+		{"literal", "ErrShortBuffer"},
+		{"fold", "(?i)deadline exceeded"},
+		{"regexp", `func \(\w+ \*Server\) \w+`},
+		{"alternatives", "ErrBodyNotAllowed|SetMaxIdleConns|FIXME"},
+		{"classes", `\b[A-Z]{5}[0-9]{5}\b`},
+	} {
+		b.Run(e.name+"/grep", func(b *testing.B) {
+			bench := newBench(b)
+			measure(b, syscall.RUSAGE_SELF, func() {
+				if got := bench.Text("grep", args{"pattern": e.pattern, "path": source}); strings.Contains(got, "[Only the first") {
+					b.Fatal("the search ended early")
+				}
+			})
+		})
+		b.Run(e.name+"/ripgrep", func(b *testing.B) {
+			if _, err := exec.LookPath("rg"); err != nil {
+				b.Skip(err)
+			}
+			measure(b, syscall.RUSAGE_CHILDREN, func() {
+				if out, err := exec.Command("rg", "--no-config", "--hidden", "-n", e.pattern, source).CombinedOutput(); err != nil && len(out) > 0 {
+					b.Fatalf("%v: %s", err, out)
+				}
+			})
+		})
+	}
+}
+
+func measure(b *testing.B, who int, run func()) {
+	cpu := func() time.Duration {
+		var usage syscall.Rusage
+		if err := syscall.Getrusage(who, &usage); err != nil {
+			b.Fatal(err)
+		}
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	run()
+	before := cpu()
+	for b.Loop() {
+		run()
+	}
+	b.ReportMetric((cpu()-before).Seconds()*1000/float64(b.N), "cpu-ms/op")
+}
