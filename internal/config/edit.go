@@ -11,6 +11,7 @@ import (
 
 	"bulkhead/internal/config/jsonc"
 	"bulkhead/internal/textfile"
+	"bulkhead/mcpsession"
 )
 
 // AddServer puts a server into a settings file, in place of any of that name, and makes the file if need be. Comments
@@ -38,7 +39,7 @@ func RemoveServer(file, name string) error {
 	return editFile(file, func(text string, root *jsonc.Value) (string, error) {
 		edited, _ := withoutServer(text, root, name)
 		if edited == text {
-			return "", fmt.Errorf("%s has no server named %q", file, name)
+			return "", fmt.Errorf("%w: %s has none named %q", mcpsession.ErrNoServer, file, name)
 		}
 		return edited, nil
 	})
@@ -57,6 +58,9 @@ func editFile(file string, edit func(text string, root *jsonc.Value) (string, er
 	}
 	if text, err = edit(text, root); err != nil {
 		return err
+	}
+	if _, err := jsonc.Parse(text); err != nil || len(text) > maxFileSize {
+		return fmt.Errorf("%s would grow too large to be read", file)
 	}
 	if old, _ := os.ReadFile(file); strings.Contains(string(old), "\r\n") {
 		text = strings.ReplaceAll(text, "\n", "\r\n")

@@ -61,7 +61,7 @@ func (m *merger) add(s source) {
 	if problem != nil {
 		problem.Message += "; the file is ignored"
 		if !s.serversOnly {
-			m.settings.rulesLost = true
+			m.settings.RulesLost = true
 			problem.Message += ", and " + askingAdvice
 		}
 		m.report([]Problem{*problem})
@@ -129,12 +129,13 @@ func (m *merger) apply(from source, d *document) {
 	}
 	s.share = overlay(s.share, d.MCP.Share)
 	// The closest pattern decides, so a pattern overrides an earlier file's narrower ones only by removing them.
-	for pattern := range d.Tools.on {
-		maps.DeleteFunc(s.Tools, func(earlier string, on bool) bool { return on && rule.Match(pattern, earlier) })
-	}
+	patterns := slices.Collect(maps.Keys(d.Tools.on))
+	maps.DeleteFunc(s.Tools, func(earlier string, on bool) bool {
+		return on && slices.ContainsFunc(patterns, func(pattern string) bool { return rule.Match(pattern, earlier) })
+	})
 	s.Tools = overlay(s.Tools, d.Tools.on)
 	s.Permissions = append(s.Permissions, d.Permissions.rules...)
-	s.rulesLost = s.rulesLost || d.Permissions.lost
+	s.RulesLost = s.RulesLost || d.Permissions.lost
 	s.PassEnv = append(s.PassEnv, d.Bash.PassEnv...)
 }
 
@@ -165,7 +166,7 @@ func (m *merger) finish() *Settings {
 	for _, name := range slices.Sorted(maps.Keys(m.servers)) {
 		s.Servers = append(s.Servers, s.Tune(m.servers[name]))
 	}
-	if s.rulesLost {
+	if s.RulesLost {
 		s.Permissions = askForAll(s.Permissions)
 	}
 	s.Secrets, s.SecretVars, s.PassEnv = set(s.Secrets), set(s.SecretVars), set(s.PassEnv)

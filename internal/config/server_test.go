@@ -2,6 +2,7 @@ package config
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -135,7 +136,7 @@ func TestEditsKeepTheRest(t *testing.T) {
 	equal(t, serverNames(w.clean()), "a b")
 	equal(t, RemoveServer(file, "b"), nil)
 	equal(t, content(), before)
-	contains(t, fmt.Sprint(RemoveServer(file, "b")), `no server named "b"`)
+	equal(t, errors.Is(RemoveServer(file, "b"), mcpsession.ErrNoServer), true)
 
 	for _, broken := range []string{"{ oops", `{"mcp": 1}`} {
 		w.write(userFile, broken)

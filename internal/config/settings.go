@@ -19,6 +19,9 @@ type Settings struct {
 	Servers     []mcpsession.Definition
 	Tools       map[string]bool
 	Permissions []rule.Rule
+	// RulesLost is set while a file that may hold restrictions cannot be read. Permissions then asks about everything,
+	// and no mode should waive that.
+	RulesLost bool
 	// PassEnv names the withheld variables that commands get all the same.
 	PassEnv []string
 	// SecretVars names the variables that providers' keys and headers are read from, and Secrets holds the values.
@@ -32,13 +35,12 @@ type Settings struct {
 
 	idleTimeout map[string]time.Duration
 	share       map[string]bool
-	rulesLost   bool
 }
 
 // RulesAfter returns an agent's rules followed by Permissions. While a file is unreadable, Permissions starts with a
 // rule that asks about everything, which simply appended would turn the agent's denials into questions.
 func (s *Settings) RulesAfter(agent []rule.Rule) []rule.Rule {
-	if s.rulesLost {
+	if s.RulesLost {
 		return append(askForAll(agent), s.Permissions[1:]...)
 	}
 	return slices.Concat(agent, s.Permissions)

@@ -133,7 +133,10 @@ func placeholderAt(s string, words []string) (index, width int) {
 // splitWords splits at spaces outside quotes. An apostrophe inside a word, as in "don't", is a letter.
 func splitWords(text string) (words []string) {
 	for text = strings.TrimSpace(text); text != ""; text = strings.TrimLeftFunc(text, unicode.IsSpace) {
-		end := strings.IndexFunc(text+" ", unicode.IsSpace)
+		end := strings.IndexFunc(text, unicode.IsSpace)
+		if end < 0 {
+			end = len(text)
+		}
 		word := text[:end]
 		if open := strings.IndexAny(word, `"'`); open == 0 || open > 0 && word[open-1] == '=' {
 			if length := strings.IndexByte(text[open+1:], text[open]); length >= 0 {

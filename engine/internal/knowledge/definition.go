@@ -23,8 +23,8 @@ type definition struct {
 	body string
 }
 
-func readDefinition(f fence, path string) (definition, error) {
-	text, err := f.read(path)
+func (l *loader) readDefinition(f fence, path string) (definition, error) {
+	text, err := l.read(f, path)
 	if err != nil {
 		return definition{}, err
 	}
@@ -40,13 +40,14 @@ func parseMarkdown(text string) (definition, error) {
 		line = strings.TrimRightFunc(line, unicode.IsSpace)
 		return len(line) >= 3 && strings.Trim(line, "-") == "" || line == "—" || line == "–"
 	}
-	lines := strings.Split(strings.TrimSpace(text), "\n")
-	if !isFence(lines[0]) {
-		return definition{body: strings.TrimSpace(text)}, nil
+	text = strings.TrimSpace(text)
+	line, rest, _ := strings.Cut(text, "\n")
+	if !isFence(line) {
+		return definition{body: text}, nil
 	}
-	for i := 1; i < len(lines); i++ {
-		if isFence(lines[i]) || strings.TrimRight(lines[i], " ") == "..." {
-			return definition{parseBlock(lines[1:i], 0), strings.TrimSpace(strings.Join(lines[i+1:], "\n"))}, nil
+	for lines := []string(nil); rest != ""; lines = append(lines, line) {
+		if line, rest, _ = strings.Cut(rest, "\n"); isFence(line) || strings.TrimRight(line, " ") == "..." {
+			return definition{parseBlock(lines, 0), strings.TrimSpace(rest)}, nil
 		}
 	}
 	return definition{}, errors.New("left out: its front matter is never closed; end it with a line of ---")

@@ -87,12 +87,8 @@ func isItem(line string) bool {
 func parseBlock(lines []string, depth int) (n node) {
 	for i := 0; i < len(lines); {
 		line := lines[i]
-		end := i + 1
-		for !isBlank(line) && end < len(lines) && continues(line, lines[end]) {
-			end++
-		}
-		below := lines[i+1 : end]
-		i = end
+		below := continuation(line, lines[i+1:])
+		i += 1 + len(below)
 		if isItem(line) {
 			n.items = append(n.items, parseItem(line, below, depth))
 		} else if key, rest, ok := cutKey(line); ok && !isBlank(line) {
@@ -102,14 +98,22 @@ func parseBlock(lines []string, depth int) (n node) {
 	return n
 }
 
-// continues reports whether next belongs to the entry that starts with line. Beside what is indented, that is a list
-// under a key, and the rest of a sentence that was wrapped without indenting it.
-func continues(line, next string) bool {
-	if isBlank(next) || indentOf(next) > indentOf(line) {
-		return true
+// continuation returns the lines that belong to the entry that starts with first. Beside what is indented, that is a
+// list under a key, and the rest of a sentence that was wrapped without indenting it.
+func continuation(first string, following []string) []string {
+	if isBlank(first) {
+		return nil
 	}
-	_, _, isKey := cutKey(next)
-	return !isItem(line) && (isItem(next) || !isKey)
+	indent, inList := indentOf(first), isItem(first)
+	for i, line := range following {
+		if isBlank(line) || indentOf(line) > indent {
+			continue
+		}
+		if _, _, isKey := cutKey(line); inList || isKey && !isItem(line) {
+			return following[:i]
+		}
+	}
+	return following
 }
 
 func parseItem(line string, below []string, depth int) node {

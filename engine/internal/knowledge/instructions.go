@@ -101,7 +101,7 @@ func (l *loader) include(path string, from importer) bool {
 	}
 	var text string
 	if err == nil {
-		text, err = textfile.Read(resolved, maxFileSize)
+		text, err = l.read(from.fence, resolved)
 	}
 	if text = strings.TrimSpace(text); l.size+len(text) > maxInstructions {
 		err = fmt.Errorf("left out: instructions may take %d KiB together", maxInstructions>>10)

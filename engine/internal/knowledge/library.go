@@ -51,12 +51,12 @@ func Load(p Places) *Library {
 	// The first of a name wins. For skills and commands that is the nearest; for agents it is the user's, whose
 	// restrictions a repository could otherwise replace.
 	user, project := p.userShelves(), p.projectShelves(repository)
+	for _, s := range slices.Concat(user, project) {
+		l.readAgents(s)
+	}
 	for _, s := range slices.Concat(project, user) {
 		l.readSkills(s)
 		l.readCommands(s)
-	}
-	for _, s := range slices.Concat(user, project) {
-		l.readAgents(s)
 	}
 	return l.library()
 }
@@ -70,6 +70,7 @@ type loader struct {
 	commands     map[string]Command
 	agents       map[string]Agent
 	problems     []string
+	bytesRead    int
 }
 
 func (l *loader) library() *Library {

@@ -166,6 +166,14 @@ func TestCountLimits(t *testing.T) {
 	equal(t, []int{len(lib.Commands), len(lib.Problems)}, []int{maxEntries + 1, maxProblems})
 }
 
+func TestTotalSizeLimit(t *testing.T) {
+	w, text := newWorld(t), strings.Repeat("x\n", maxFileSize/2)
+	for i := range maxTotalSize/maxFileSize + 1 {
+		w.write(fmt.Sprintf("repo/.claude/commands/%d.md", i), text)
+	}
+	contains(t, w.problems(), "take 16 MiB together")
+}
+
 func TestVisitLimit(t *testing.T) {
 	w := newWorld(t).write("repo/.claude/skills/first", "")
 	for i := range maxVisited {

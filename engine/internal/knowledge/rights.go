@@ -2,6 +2,7 @@ package knowledge
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -76,8 +77,12 @@ func (r *rights) set(tool string, on bool) {
 
 func (r *rights) add(tool, resource string, effect rule.Effect) {
 	action := ourTools(tool)[0]
-	if action == "write" {
+	switch action {
+	case "write":
 		action = "edit"
+	case "":
+		r.problems = append(r.problems, errors.New("a rule names no tool, so it denies all"))
+		action, resource, effect = "*", "", rule.Deny
 	}
 	if resource == "*" {
 		resource = ""

@@ -14,6 +14,8 @@ import (
 
 const (
 	maxFileSize = 256 << 10
+	// maxTotalSize bounds what one Load reads, since that happens on every turn.
+	maxTotalSize = 16 << 20
 	// maxDepth is how many folders deep a shelf is searched, and maxVisited how many names are looked at on the way.
 	maxDepth   = 4
 	maxVisited = 5000
@@ -44,12 +46,20 @@ func (f fence) resolve(path string) (string, error) {
 	return resolved, nil
 }
 
-func (f fence) read(path string) (string, error) {
+// read returns the text of a file behind a fence, and counts it against maxTotalSize.
+func (l *loader) read(f fence, path string) (string, error) {
 	resolved, err := f.resolve(path)
 	if err != nil {
 		return "", err
 	}
-	return textfile.Read(resolved, maxFileSize)
+	if l.bytesRead >= maxTotalSize {
+		return "", fmt.Errorf("left out: the files before it take %d MiB together", maxTotalSize>>20)
+	}
+	text, err := textfile.Read(resolved, maxFileSize)
+	if l.bytesRead += len(text); errors.Is(err, textfile.ErrTooLarge) || errors.Is(err, textfile.ErrBinary) {
+		l.bytesRead += maxFileSize
+	}
+	return text, err
 }
 
 // shelf is one program's folder, such as .claude, that may hold skills, commands and agents.
@@ -157,7 +167,7 @@ func (l *loader) eachDefinition(s shelf, folders []string, use func(path string,
 				if !isAny(ext, ".md", ".markdown", ".toml") || isAny(stem, "README") {
 					continue
 				}
-				if d, err := readDefinition(s.fence, path); err != nil {
+				if d, err := l.readDefinition(s.fence, path); err != nil {
 					l.report(path, err)
 				} else {
 					use(path, append(slices.Clip(trail), stem), d)

@@ -26,7 +26,7 @@ type Skill struct {
 
 // Load returns the skill's instructions as they are now, without front matter.
 func (s Skill) Load() (string, error) {
-	d, err := readDefinition(s.fence, s.file)
+	d, err := new(loader).readDefinition(s.fence, s.file)
 	if err != nil {
 		return "", fmt.Errorf("cannot load the skill %s: %s: %w", s.Name, s.file, textfile.Cause(err))
 	}
@@ -45,7 +45,7 @@ func (l *loader) readSkills(s shelf) {
 				return false
 			}
 			file := filepath.Join(dir, names[i])
-			if skill, err := readSkill(s.fence, file); err != nil {
+			if skill, err := l.readSkill(s.fence, file); err != nil {
 				l.report(file, err)
 			} else {
 				admit(l, l.skills, file, skill.Name, skill)
@@ -55,12 +55,12 @@ func (l *loader) readSkills(s shelf) {
 	}
 }
 
-func readSkill(f fence, file string) (Skill, error) {
+func (l *loader) readSkill(f fence, file string) (Skill, error) {
 	dir, err := f.resolve(filepath.Dir(file))
 	if err != nil {
 		return Skill{}, err
 	}
-	d, err := readDefinition(f, file)
+	d, err := l.readDefinition(f, file)
 	if err != nil {
 		return Skill{}, err
 	}

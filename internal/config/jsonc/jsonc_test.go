@@ -42,10 +42,19 @@ func TestErrorsAdviseAndQuoteNothing(t *testing.T) {
 }
 
 func TestDepthLimit(t *testing.T) {
-	if _, err := Parse(strings.Repeat("[", MaxDepth) + strings.Repeat("]", MaxDepth)); err != nil {
+	if _, err := Parse(strings.Repeat("[", maxDepth) + strings.Repeat("]", maxDepth)); err != nil {
 		t.Error(err)
 	}
 	if _, err := Parse(strings.Repeat("[", 1<<20)); err == nil || !strings.Contains(err.Error(), "nest more than 32") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestValueLimit(t *testing.T) {
+	if _, err := Parse("[" + strings.Repeat("1,", maxValues-1) + "]"); err != nil {
+		t.Error(err)
+	}
+	if _, err := Parse("[" + strings.Repeat("1,", maxValues) + "]"); err == nil || !strings.Contains(err.Error(), "more than 20000 values") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -55,9 +64,12 @@ func FuzzParse(f *testing.F) {
 	f.Add(`{"a":[1,-2.5e3,null],"b":"\u00e9\n"}`)
 	f.Add("{\n  \"a\": 1 /* , */ , // x\n  \"b\": {} // y\n}")
 	f.Fuzz(func(t *testing.T, text string) {
+		if len(text) > maxValues {
+			return
+		}
 		v, err := Parse(text)
 		var want, got any
-		if json.Unmarshal([]byte(text), &want) == nil && strings.Count(text, "[")+strings.Count(text, "{") <= MaxDepth {
+		if json.Unmarshal([]byte(text), &want) == nil && strings.Count(text, "[")+strings.Count(text, "{") <= maxDepth {
 			if err != nil || json.Unmarshal([]byte(v.String()), &got) != nil || !reflect.DeepEqual(got, want) {
 				t.Fatalf("got %v, %v; want %v", got, err, want)
 			}

@@ -8,8 +8,12 @@ import (
 	"unicode/utf8"
 )
 
-// MaxDepth is how deep lists and objects may nest.
-const MaxDepth = 32
+const (
+	// maxDepth is how deep lists and objects may nest.
+	maxDepth = 32
+	// maxValues bounds the memory of a tree, and the work of whoever walks it.
+	maxValues = 20_000
+)
 
 // Error is a mistake of syntax.
 type Error struct {
@@ -43,6 +47,7 @@ func Parse(text string) (*Value, error) {
 type parser struct {
 	text      string
 	pos, line int
+	values    int
 }
 
 func (p *parser) atEnd() bool  { return p.pos == len(p.text) }
@@ -87,6 +92,9 @@ func (p *parser) skip() error {
 }
 
 func (p *parser) value(depth int) (*Value, error) {
+	if p.values++; p.values > maxValues {
+		return nil, p.fail(fmt.Sprintf("there are more than %d values", maxValues))
+	}
 	v := &Value{Line: p.line, start: p.pos}
 	var err error
 	switch {
@@ -108,8 +116,8 @@ func (p *parser) value(depth int) (*Value, error) {
 
 // elements reads the inside of an object or a list.
 func (p *parser) elements(v *Value, closer byte, depth int) error {
-	if depth > MaxDepth {
-		return p.fail(fmt.Sprintf("values nest more than %d deep", MaxDepth))
+	if depth > maxDepth {
+		return p.fail(fmt.Sprintf("values nest more than %d deep", maxDepth))
 	}
 	for separated := true; ; {
 		lastLine := p.line
