@@ -203,7 +203,8 @@ func (r *reader) write(thought bool, text string) {
 
 func (r *reader) thoughts() *wire.Block {
 	if r.thought == nil {
-		r.thought = r.reply.Open(model.KindReasoning)
+		// A signature may come after the text, but belongs before it.
+		r.thought = r.reply.Lead(model.KindReasoning)
 	}
 	return r.thought
 }

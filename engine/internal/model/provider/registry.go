@@ -73,7 +73,10 @@ func (m *Model) Converse() model.Conversation {
 // alone stands for its default model.
 func (r *Registry) Open(ctx context.Context, s *config.Settings, id, sessionID string) (*Model, error) {
 	providerID, name, _ := strings.Cut(strings.TrimSpace(id), "/")
-	e := cmp.Or(r.endpoint(s, providerID), r.endpoint(s, strings.ToLower(providerID)))
+	e := r.endpoint(s, providerID)
+	if e == nil {
+		e = r.endpoint(s, strings.ToLower(providerID))
+	}
 	if e == nil {
 		return nil, &model.Error{Message: fmt.Sprintf(
 			"The model %q names no known provider. Write it as provider/model, where provider is in settings or one of: %s.",

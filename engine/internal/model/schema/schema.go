@@ -1,15 +1,14 @@
 // Package schema rewrites a tool's JSON Schema into the subset that every provider accepts.
 //
 // There is one subset and not one for each API, because a gateway may pass a request on to any of them. The result
-// only ever allows more than the original did: the tool still checks its own arguments, and a constraint that is
-// dropped is told to the model in the description.
+// is looser than the original: the tool still checks its own arguments, and the common constraints that are dropped
+// are told to the model in the description.
 package schema
 
 import (
 	"encoding/json"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -18,8 +17,10 @@ const (
 	MaxInput = 1 << 20
 	// MaxDepth is the nesting past which a schema allows any value.
 	MaxDepth = 10
-	// MaxExpanded is about how many bytes a schema may grow to as references are expanded. What follows is left open.
+	// MaxExpanded is about how many bytes an argument may grow to as references are expanded. The rest is left open.
 	MaxExpanded = 64 << 10
+	// nodeBytes is about what a schema takes without its names and descriptions.
+	nodeBytes = 32
 )
 
 // Portable returns raw as an object schema with no references, no combination at its top, and only common keywords.
@@ -36,15 +37,16 @@ func Portable(raw json.RawMessage) json.RawMessage {
 type rewriter struct {
 	root *value
 	// open lists the targets of the references being expanded, to stop at a cycle.
-	open   []*value
-	budget int
+	open []*value
+	// budget is the bytes left to write, and granted what has been added to it.
+	budget, granted int
 }
 
 // top rewrites the schema of the arguments, which must be a plain object.
 func (r *rewriter) top(s *value) *value {
 	in, variants := newObject(), alternatives(s)
 	in.set("type", newText("object"))
-	for _, key := range []string{"description", "properties", "required", "additionalProperties"} {
+	for _, key := range []string{"description", "properties", "required", "additionalProperties", "patternProperties"} {
 		if field := s.get(key); field != nil {
 			in.set(key, field)
 		}
@@ -53,6 +55,7 @@ func (r *rewriter) top(s *value) *value {
 	if len(variants) > 0 {
 		in.set("properties", r.union(s, variants, &choices))
 	}
+	r.budget = MaxExpanded
 	out := r.rewrite(in, 0)
 	if len(choices) > 1 {
 		note(out, "Give one of these sets of arguments: "+strings.Join(choices, " or ")+".")
@@ -121,7 +124,7 @@ func plainKey(name string) bool {
 
 // flatten merges into s what it refers to and what it combines with allOf.
 func (r *rewriter) flatten(s *value, depth int) *value {
-	r.budget -= 8 + len(s.names())
+	r.budget -= nodeBytes + len(s.names())
 	if !s.is(object) || depth > MaxDepth || r.budget < 0 {
 		return newObject()
 	}
@@ -138,12 +141,7 @@ func (r *rewriter) flatten(s *value, depth int) *value {
 		}
 	}
 	for _, part := range s.get("allOf").list() {
-		open := len(r.open)
 		r.merge(out, r.flatten(part, depth+1))
-		if len(s.get("allOf").items) > 1 {
-			// What one part refers to is no cycle for the next.
-			r.open = r.open[:open]
-		}
 	}
 	return out
 }
@@ -251,8 +249,11 @@ func (r *rewriter) object(out, s *value, depth int) {
 	in, properties := s.get("properties"), newObject()
 	whole := true
 	for _, name := range in.names() {
-		// The arguments themselves are always listed, however large the first ones were.
-		if r.budget < 0 && depth > 0 {
+		if depth == 0 && r.granted < MaxInput {
+			// Each argument has a share, however large the ones before it were.
+			grant := max(MaxExpanded/len(in.keys)-r.budget, 0)
+			r.budget, r.granted = r.budget+grant, r.granted+grant
+		} else if depth > 0 && r.budget < 0 {
 			whole = false
 			break
 		}
@@ -269,88 +270,11 @@ func (r *rewriter) object(out, s *value, depth int) {
 		out.set("required", required)
 	}
 	switch extra := s.get("additionalProperties"); {
+	case !whole || s.get("patternProperties") != nil:
+		// It would now apply to properties that it was not meant for.
 	case extra.is(object):
 		out.set("additionalProperties", r.rewrite(extra, depth+1))
-	case extra.is(literal) && extra.text != "null" && whole && s.get("patternProperties") == nil:
+	case extra.is(literal) && extra.text != "null":
 		out.set("additionalProperties", extra)
-	}
-}
-
-// describe copies the description, and adds the constraints that some provider would refuse as keywords.
-func (r *rewriter) describe(out, s *value) {
-	if description := s.get("description").string(); description != "" {
-		note(out, r.spend(description))
-	}
-	keys := []string{"format", "pattern", "minLength", "maxLength", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "default"}
-	if stringOptions(s) == nil || !slices.Contains(typesOf(s), "string") {
-		keys = append(keys, "enum", "const")
-	}
-	for _, key := range keys {
-		if field := s.get(key); field != nil && (!field.is(literal) || field.text != "null") {
-			note(out, "("+key+": "+r.spend(field.json())+")")
-		}
-	}
-}
-
-func (r *rewriter) spend(s string) string {
-	r.budget -= len(s)
-	return s
-}
-
-func note(s *value, words string) {
-	s.set("description", newText(strings.TrimSpace(s.get("description").string()+" "+words)))
-}
-
-func alternatives(s *value) []*value {
-	return slices.Concat(s.get("anyOf").list(), s.get("oneOf").list())
-}
-
-// typesOf returns the types that s names, or else the one that its keywords imply.
-func typesOf(s *value) []string {
-	var types []string
-	for _, t := range append([]*value{s.get("type")}, s.get("type").list()...) {
-		switch name := strings.ToLower(t.string()); name {
-		case "object", "array", "string", "number", "integer", "boolean", "null":
-			if !slices.Contains(types, name) {
-				types = append(types, name)
-			}
-		}
-	}
-	switch {
-	case len(types) > 0:
-		return types
-	case s.get("properties").is(object):
-		return []string{"object"}
-	case s.get("items") != nil || s.get("prefixItems") != nil:
-		return []string{"array"}
-	case stringOptions(s) != nil:
-		return []string{"string"}
-	}
-	return nil
-}
-
-// stringOptions returns the values that s allows if all are strings that are not empty, as Gemini demands.
-func stringOptions(s *value) *value {
-	options := s.get("enum").list()
-	if only := s.get("const"); only != nil {
-		options = []*value{only}
-	}
-	if len(options) == 0 || slices.ContainsFunc(options, func(v *value) bool { return v.string() == "" }) {
-		return nil
-	}
-	return &value{kind: array, items: options}
-}
-
-func copyNumbers(out, s *value, counts bool, keys ...string) {
-	for _, key := range keys {
-		field := s.get(key)
-		if !field.is(number) || len(field.text) > 32 {
-			continue
-		}
-		// Generators write the limits of a machine's integers, which mean nothing and overflow some parsers.
-		n, err := strconv.ParseFloat(field.text, 64)
-		if err == nil && n > -1e15 && n < 1e15 && (!counts || strings.Trim(field.text, "0123456789") == "") {
-			out.set(key, field)
-		}
 	}
 }

@@ -18,6 +18,8 @@ import (
 const (
 	// drainGrace is how long the end of a body is awaited after its last event, to keep the connection.
 	drainGrace = 100 * time.Millisecond
+	// usageGrace is how long usage is awaited from a server that has finished a reply and leaves its stream open.
+	usageGrace = 2 * time.Second
 	// minOutput is the least room for a reply that a request asks for, however full the window seems.
 	minOutput = 4096
 )
@@ -49,7 +51,9 @@ func (c *conversation) Step(ctx context.Context, req model.Request, emit func(mo
 	for {
 		r := &Reply{emit: emit}
 		err := c.send(ctx, c.dialect.Body(c.prepare(req)), r)
-		if err != nil && len(r.blocks) == 0 && c.repair(err) {
+		if f, ok := errors.AsType[*Fault](err); ok && f.filtered() {
+			r.Stop, err = model.StopRefusal, nil
+		} else if ok && len(r.blocks) == 0 && c.repair(f) {
 			continue
 		}
 		reply := model.Reply{
@@ -71,9 +75,8 @@ func (c *conversation) Step(ctx context.Context, req model.Request, emit func(mo
 
 // repair gives up what a refused request could have done without, and reports whether there was such a thing. Each
 // thing is given up once, so this ends.
-func (c *conversation) repair(err error) bool {
-	f, ok := errors.AsType[*Fault](err)
-	if !ok || f.kind() != model.Rejected {
+func (c *conversation) repair(f *Fault) bool {
+	if f.kind() != model.Rejected {
 		return false
 	}
 	complaint := strings.ToLower(f.Message)
@@ -153,6 +156,9 @@ func (c *conversation) read(ctx context.Context, body *watchedReader, r *Reply) 
 	err := readEvents(body, func(data []byte) error {
 		if failure = ctx.Err(); failure == nil {
 			failure = handle(data)
+		}
+		if r.Stop != "" {
+			body.patience = min(body.patience, usageGrace)
 		}
 		if failure == nil && r.Done {
 			return errDone

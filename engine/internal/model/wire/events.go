@@ -92,7 +92,8 @@ func (s *eventScanner) line(line []byte) error {
 
 func (s *eventScanner) dispatch() error {
 	data := s.data
-	if s.data = s.data[:0]; len(data) == 0 {
+	if s.data = s.data[:0]; len(data) == 0 || data[0] != '{' && string(data) != "[DONE]" {
+		// A word such as "ping" only keeps the connection open.
 		return nil
 	}
 	s.events++

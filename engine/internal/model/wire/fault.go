@@ -180,12 +180,12 @@ func (f *Fault) cause() cause {
 	case f.Status == http.StatusUnauthorized,
 		mentions(words, "api_key_invalid", "invalid_api_key", "authentication_error", "api key not valid", "api key expired", "incorrect api key"):
 		return badKey
-	case mentions(words, "model_not_found", "deploymentnotfound", "not a valid model", "invalid model", "model not exist", "unknown model", "model_decommissioned"),
+	case mentions(words, "model_not_found", "deploymentnotfound", "not a valid model", "invalid model", "model not exist", "unknown model", "model_decommissioned", "no endpoints found for"),
 		strings.Contains(words, "model") && (f.Status == http.StatusNotFound || strings.Contains(f.Code, "not_found")):
 		return unknownModel
-	case mentions(words, "does not support tools", "--jinja", "--enable-auto-tool-choice", "'tools': array too long", "location is not supported"):
+	case mentions(words, "does not support tools", "support tool use", "--jinja", "--enable-auto-tool-choice", "'tools': array too long", "location is not supported"):
 		return unsupported
-	case mentions(words, "image input is not supported"):
+	case mentions(words, "image input is not supported", "support image input"):
 		return refusedContent
 	case mentions(words, "overloaded"):
 		return overload
@@ -216,6 +216,11 @@ func (f *Fault) causeByStatus() cause {
 		return serverError
 	}
 	return wrongAddress
+}
+
+// filtered reports whether the request was declined by a content policy, which Azure for one tells with a 400.
+func (f *Fault) filtered() bool {
+	return mentions(f.Code, "content_filter", "content_policy_violation")
 }
 
 func (f *Fault) kind() model.Failure {

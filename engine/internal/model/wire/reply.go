@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"bulkhead/engine/internal/model"
@@ -38,6 +39,13 @@ type Block struct {
 func (r *Reply) Open(kind model.Kind) *Block {
 	b := &Block{kind: kind, reply: r}
 	r.blocks = append(r.blocks, b)
+	return b
+}
+
+// Lead adds a block before all others.
+func (r *Reply) Lead(kind model.Kind) *Block {
+	b := &Block{kind: kind, reply: r}
+	r.blocks = slices.Insert(r.blocks, 0, b)
 	return b
 }
 

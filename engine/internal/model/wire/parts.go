@@ -1,0 +1,120 @@
+package wire
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"bulkhead/engine/internal/model"
+)
+
+// parts returns what turn i says, in a form that any API takes: nothing empty, ids and names that fit, and results
+// first, in the order of their calls.
+func (h *history) parts(i int) []model.Part {
+	t := h.turns[i]
+	if t.Role == model.Assistant {
+		parts := h.assistantParts(t)
+		t.Reasoned = parts[0].Kind == model.KindReasoning
+		return parts
+	}
+	var calls []model.Part
+	if i > 0 && !h.toolless {
+		calls = slices.DeleteFunc(h.assistantParts(h.turns[i-1]), func(p model.Part) bool { return p.Kind != model.KindCall })
+	}
+	var results, rest []model.Part
+	shed := t.shed
+	for _, m := range t.messages {
+		for _, p := range m.Parts {
+			if p.Kind != model.KindResult {
+				rest = append(rest, h.content([]model.Part{p}, &shed)...)
+				continue
+			}
+			if p.Content = h.content(p.Content, &shed); len(p.Content) == 0 {
+				p.Content = []model.Part{model.Text("(no output)")}
+			}
+			if h.toolless {
+				rest = append(append(rest, model.Text(resultHeading(&p))), p.Content...)
+				continue
+			}
+			p.CallID, p.Name = h.rules.CallID(p.CallID), toolName(p.Name)
+			results = append(results, p)
+		}
+	}
+	t.Results = len(results) > 0
+	if len(results)+len(rest) == 0 {
+		return []model.Part{model.Text("(empty message)")}
+	}
+	return append(inOrder(results, calls), rest...)
+}
+
+func resultHeading(p *model.Part) string {
+	if p.IsError {
+		return fmt.Sprintf("[The call of %s failed:]", cmp.Or(p.Name, "a tool"))
+	}
+	return fmt.Sprintf("[Result of %s:]", cmp.Or(p.Name, "a tool"))
+}
+
+// inOrder sorts results by their calls, and gives each the name and the opaque data of its call.
+func inOrder(results, calls []model.Part) []model.Part {
+	position := make(map[string]int, len(calls))
+	for i := range calls {
+		position[calls[i].CallID] = i
+	}
+	for i := range results {
+		if at, ok := position[results[i].CallID]; ok {
+			results[i].Name, results[i].Opaque = calls[at].Name, calls[at].Opaque
+		}
+	}
+	slices.SortStableFunc(results, func(a, b model.Part) int { return position[a.CallID] - position[b.CallID] })
+	return results
+}
+
+// content returns the text and media among parts, with a description for media that is not sent.
+func (h *history) content(parts []model.Part, shed *int) []model.Part {
+	var out []model.Part
+	for _, p := range parts {
+		switch {
+		case p.Kind == model.KindText && strings.TrimSpace(p.Text) != "":
+			out = append(out, p)
+		case p.Kind != model.KindMedia:
+		case h.unreadable(&p) != "":
+			out = append(out, model.Describe(p, h.unreadable(&p)))
+		case *shed > 0:
+			*shed--
+			out = append(out, model.Describe(p, "the conversation holds more attachments than one request may"))
+		default:
+			out = append(out, p)
+		}
+	}
+	return out
+}
+
+func (h *history) assistantParts(t *Turn) []model.Part {
+	var parts []model.Part
+	for _, m := range t.messages {
+		for _, p := range m.Parts {
+			if !h.own(m) {
+				p.Opaque = nil
+			}
+			if p.Kind == model.KindCall && !isObject(p.Args) {
+				p.Args = json.RawMessage("{}")
+			}
+			switch {
+			case p.Kind == model.KindCall && h.toolless:
+				parts = append(parts, model.Text(fmt.Sprintf("[Called %s with %s]", p.Name, p.Args)))
+			case p.Kind == model.KindCall:
+				p.CallID, p.Name = h.rules.CallID(p.CallID), toolName(p.Name)
+				parts = append(parts, p)
+			case says(p), p.Kind == model.KindReasoning && len(p.Opaque) > 0:
+				parts = append(parts, p)
+			}
+		}
+		// Reasoning that led to nothing, as when a reply was cut, is refused by OpenAI and by Anthropic.
+		for parts[len(parts)-1].Kind == model.KindReasoning {
+			parts = parts[:len(parts)-1]
+		}
+	}
+	return parts
+}
