@@ -9,12 +9,16 @@ import (
 
 // put shows a request and returns the person's answer.
 func (c *console) put(ctx context.Context, r engine.Request) (engine.Answer, error) {
+	c.dropTypeAhead()
 	c.out.print("\n")
 	if r.Server != "" {
 		c.out.printf("The MCP server %q asks:\n", r.Server)
 	}
 	if r.Call != nil {
 		c.out.printf("Permission needed: %s\n", brief(r.Call.Title))
+	}
+	// A plan is the message, and its call's input would only repeat it.
+	if r.Call != nil && (r.Message == "" || r.Call.Kind != "switch_mode") {
 		c.quote(callDetail(r.Call))
 	}
 	c.quote(r.Message)

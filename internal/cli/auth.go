@@ -85,7 +85,7 @@ func (a *app) login(ctx context.Context, args []string) error {
 	if err := config.NewKeys(a.paths).Set(p.ID, key); err != nil {
 		return err
 	}
-	a.out.printf("Stored the key for %s. \"bulkhead doctor\" tries it.\n", p.ID)
+	a.out.printf("Stored the key for %s. \"bulkhead models\" lists what you can use.\n", p.ID)
 	for _, now := range a.engine.Providers() {
 		if now.ID == p.ID && now.Source == "environment" {
 			a.err.printf("warning: %s is set, and is used in its place\n", now.KeyVar)

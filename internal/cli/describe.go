@@ -65,13 +65,6 @@ func endText(end engine.TurnEnd) string {
 	}
 }
 
-func requestTitle(r engine.Request) string {
-	if r.Call != nil {
-		return r.Call.Title
-	}
-	return r.Message
-}
-
 // callDetail is all that someone must see to permit a call: the whole command, the diffs, or else the arguments.
 func callDetail(call *engine.ToolCall) string {
 	switch {

@@ -7,6 +7,7 @@ import (
 	"syscall"
 
 	"bulkhead/engine"
+	"bulkhead/mcpsession"
 )
 
 // The exit codes. Scripts depend on them, so none ever changes its meaning.
@@ -68,7 +69,7 @@ func exitCode(err error) int {
 		return exitUsage
 	case errors.Is(err, engine.ErrNoModel):
 		return exitNoModel
-	case errors.Is(err, engine.ErrNoSession):
+	case errors.Is(err, engine.ErrNoSession), errors.Is(err, mcpsession.ErrNoServer):
 		return exitNotFound
 	case errors.Is(err, engine.ErrLocked):
 		return exitLocked

@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime"
 	"strings"
+	"syscall"
 
 	"golang.org/x/term"
 
@@ -64,30 +65,38 @@ func (c *console) ask(ctx context.Context, question string) (string, error) {
 	return strings.TrimSpace(line), err
 }
 
+// dropTypeAhead keeps what was typed before a question appeared from answering it.
+func (c *console) dropTypeAhead() {
+	if tty, ok := c.in.(*os.File); ok {
+		flushInput(tty.Fd())
+	}
+}
+
 // confirm takes anything but a yes for a no.
 func (c *console) confirm(ctx context.Context, question string) (bool, error) {
 	answer, err := c.ask(ctx, question+" [y/N] ")
 	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"), err
 }
 
-// askSecret reads a line from a terminal without showing it.
+// askSecret reads a line from a terminal without showing it. The echo is off before the question appears.
 func (a *app) askSecret(ctx context.Context, question string) (string, error) {
 	fd := int(a.process.Stdin.Fd())
-	state, err := term.GetState(fd)
+	state, err := term.MakeRaw(fd)
 	if err != nil {
 		return "", err
 	}
-	// After Ctrl-C the read is still under way, and would leave the terminal without its echo.
-	defer func() { _ = term.Restore(fd, state) }()
 	defer a.err.endLine()
+	defer func() { _ = term.Restore(fd, state) }()
 	a.err.print(question)
-	return await(ctx, func() (string, error) {
-		secret, err := term.ReadPassword(fd)
-		if errors.Is(err, io.EOF) {
-			err = errNoAnswer
-		}
-		return string(secret), err
-	})
+	editor := term.NewTerminal(struct {
+		io.Reader
+		io.Writer
+	}{a.process.Stdin, io.Discard}, "")
+	secret, err := await(ctx, func() (string, error) { return editor.ReadPassword("") })
+	if errors.Is(err, io.EOF) { // Ctrl-C too, which a raw terminal does not turn into a signal
+		err = failWith(Signal(syscall.SIGINT).ExitCode(), "given up")
+	}
+	return secret, err
 }
 
 // readStdin returns all of stdin, as text.

@@ -3,12 +3,14 @@ package cli
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"bulkhead/internal/config"
+	"bulkhead/mcpsession"
 )
 
 func (a *app) mcpAdd() *cobra.Command {
@@ -42,7 +44,11 @@ Write a secret as {env:NAME} or {file:PATH}: it is then read when the server sta
 		case len(args)+len(env)+len(headers) > 1:
 			return usage("--json is the whole server: give nothing else but its name")
 		}
-		return a.editServers(project, "Added", args[0], func(file string) error { return config.AddServer(file, args[0], entry) })
+		err = a.editServers(project, "Added", args[0], func(file string) error { return config.AddServer(file, args[0], entry) })
+		if _, mistake := config.ParseServer(args[0], entry); err != nil && mistake != nil {
+			return usage("%v", err)
+		}
+		return err
 	}
 	return cmd
 }
@@ -55,7 +61,11 @@ func (a *app) mcpRemove() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&project, "project", false, "remove it from the project's .bulkhead/config.json")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		return a.editServers(project, "Removed", args[0], func(file string) error { return config.RemoveServer(file, args[0]) })
+		err := a.editServers(project, "Removed", args[0], func(file string) error { return config.RemoveServer(file, args[0]) })
+		if errors.Is(err, mcpsession.ErrNoServer) && !project {
+			return fmt.Errorf("%w; for a project's server, add --project", err)
+		}
+		return err
 	}
 	return cmd
 }

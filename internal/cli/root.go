@@ -17,7 +17,6 @@ func (a *app) root() *cobra.Command {
 With no command it speaks the Agent Client Protocol on stdin and stdout, for an
 editor. To begin in a terminal: bulkhead auth login, then bulkhead run "...".`
 	root.Version = version.Number
-	root.SetVersionTemplate("bulkhead {{.Version}}\n")
 	root.AddCommand(
 		a.editorCommand("acp"),
 		a.authCommand(),

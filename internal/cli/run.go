@@ -34,10 +34,11 @@ func (a *app) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [PROMPT]",
 		Short: "Run one prompt, and print the answer",
-		Long: `Run one prompt, and print the answer as it comes. What is piped to stdin follows the prompt.
+		Long: `Run one prompt, and print the answer as it comes. What is piped to stdin
+follows the prompt.
 
-On a terminal it shows what it does and asks before it edits, runs or calls
-anything. Elsewhere it refuses whatever --mode, --allow and the settings do not allow.
+On a terminal it shows what it does, and asks before it edits, runs or calls
+anything. Elsewhere it refuses what --mode, --allow and the settings do not allow.
 
 Exit codes: 0 done, 1 failed, 2 bad usage, 3 no model or a bad key, 4 the model
 stopped short, 5 a call was refused for want of someone to ask, 6 no such
@@ -137,8 +138,10 @@ func (a *app) openSession(ctx context.Context, f runFlags, attended bool) (s *en
 	if err != nil {
 		return nil, false, err
 	}
-	// Permissions are taken even with nobody to ask, so that each refusal is known and can be told.
-	attachment := engine.Attachment{Servers: servers, Client: engine.Client{Permissions: true, Forms: attended, URLs: attended}}
+	attachment := engine.Attachment{
+		Servers: servers,
+		Client:  engine.Client{Permissions: attended, Forms: attended, URLs: attended, Attended: attended},
+	}
 	if f.session == "" {
 		if attachment.Cwd, err = folder(f.cwd); err != nil {
 			return nil, false, err

@@ -54,8 +54,7 @@ func (a *app) showUntrusted(dir string) *config.Untrusted {
 		return nil
 	}
 	// These are a stranger's words, and are escaped even on their way to a pager.
-	a.out.print(escape("The settings in\n" + indent("  ", strings.Join(s.Untrusted.Files, "\n")) +
-		"ask for this:\n" + indent("  ", s.Untrusted.Summary)))
+	a.out.print(escape("The project's settings would:\n" + indent("  ", s.Untrusted.Summary)))
 	return s.Untrusted
 }
 

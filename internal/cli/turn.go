@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"bulkhead/engine"
 )
@@ -48,6 +49,7 @@ func (t *turn) follow(ctx context.Context) error {
 		} else {
 			t.show(event)
 		}
+		t.track(event)
 		switch {
 		case t.out.err != nil:
 			return t.out.err
@@ -72,13 +74,12 @@ func (t *turn) show(event engine.Event) {
 		t.spoke, t.paused = true, false
 		t.out.print(event.Text)
 	case engine.EventToolCall:
-		t.calls[event.CallID], t.paused = event.Call, true
+		t.paused = true
 		t.progress("> " + brief(event.Call.Title))
 	case engine.EventToolResult:
 		if call := t.calls[event.CallID]; call != nil && event.Result.IsError {
 			t.progress("  " + brief(call.Name+" failed: "+blocksText(event.Result.Content)))
 		}
-		delete(t.calls, event.CallID)
 	case engine.EventPlan:
 		t.progress(planText(event.Plan))
 	case engine.EventNotice:
@@ -90,6 +91,21 @@ func (t *turn) show(event engine.Event) {
 	case engine.EventTurnEnded:
 		t.out.endLine()
 		t.progress("session " + t.session.ID() + usageText(t.session.Usage()))
+	default:
+	}
+}
+
+// track follows the calls, to tell of those that were refused for want of someone to ask.
+func (t *turn) track(event engine.Event) {
+	switch event.Type {
+	case engine.EventToolCall:
+		t.calls[event.CallID] = event.Call
+	case engine.EventToolResult:
+		if call := t.calls[event.CallID]; call != nil && event.Result.IsError && strings.Contains(blocksText(event.Result.Content), "nobody can be asked") {
+			t.refused++
+			t.tell("refused, with nobody to ask: " + brief(call.Title))
+		}
+		delete(t.calls, event.CallID)
 	default:
 	}
 }
@@ -113,11 +129,6 @@ func (t *turn) answer(ctx context.Context, request engine.Request) error {
 	if !slices.ContainsFunc(t.session.Requests(), func(r engine.Request) bool { return r.ID == request.ID }) {
 		return nil
 	}
-	if t.console == nil {
-		t.refused++
-		t.tell("refused, with nobody to ask: " + brief(requestTitle(request)))
-		return unlessEnded(t.session.Answer(request.ID, engine.Answer{Choice: engine.RejectOnce}))
-	}
 	if t.out.terminal {
 		t.out.endLine()
 	}
@@ -129,26 +140,23 @@ func (t *turn) answer(ctx context.Context, request engine.Request) error {
 		if err != nil {
 			answer = engine.Answer{Choice: engine.Dismiss}
 		}
-		if err = t.session.Answer(request.ID, answer); !errors.Is(err, engine.ErrInvalid) {
-			return unlessEnded(err)
+		switch err := t.session.Answer(request.ID, answer); {
+		case errors.Is(err, engine.ErrInvalid):
+			t.tell(err.Error())
+		case errors.Is(err, engine.ErrNoRequest):
+			t.tell("That question was withdrawn before the answer came.")
+			return nil
+		default:
+			return err
 		}
-		t.tell(err.Error())
 	}
-}
-
-// unlessEnded excuses an answer that came after its request was withdrawn.
-func unlessEnded(err error) error {
-	if errors.Is(err, engine.ErrNoRequest) {
-		return nil
-	}
-	return err
 }
 
 func (t *turn) outcome(end engine.TurnEnd) error {
 	switch end.Reason {
 	case engine.StopEndTurn:
 		if t.refused > 0 {
-			return failWith(exitRefused, "refused %s that needed permission: see --allow, --mode and \"bulkhead trust\"", count(t.refused, "call"))
+			return failWith(exitRefused, "refused %s that needed permission: see --allow and --mode", count(t.refused, "call"))
 		}
 		return nil
 	case engine.StopAuth:
