@@ -167,7 +167,7 @@ func (a *agent) adopt(r *request, s *engine.Session, choices engine.ConfigPatch,
 	}
 	result.SessionID = s.ID()
 	t, _ := a.threadFor(s)
-	t.follow(func(context.Context, *translator) (engine.Cursor, bool) {
+	t.follow(result, func(context.Context, *translator) (engine.Cursor, bool) {
 		r.answer(result, nil)
 		return s.Attached(), true
 	})
@@ -199,11 +199,11 @@ func (a *agent) resumeSession(r *request, p attachParams) (any, error) {
 	t, fresh := a.threadFor(s)
 	if !fresh {
 		r.answer(result, nil)
-		t.updates().commands(s.Commands())
+		t.updates().commands(s.Commands()) // Its follower goes on, and greets nobody twice.
 		return nil, nil
 	}
 	attached := s.Attached()
-	t.follow(func(context.Context, *translator) (engine.Cursor, bool) {
+	t.follow(result, func(context.Context, *translator) (engine.Cursor, bool) {
 		r.answer(result, nil)
 		return attached, true
 	})
@@ -218,7 +218,7 @@ func (a *agent) loadSession(r *request, p attachParams) (any, error) {
 	}
 	t, fresh := a.threadFor(s)
 	attached := s.Attached()
-	t.follow(func(ctx context.Context, tr *translator) (engine.Cursor, bool) {
+	t.follow(result, func(ctx context.Context, tr *translator) (engine.Cursor, bool) {
 		replaying, stop := context.WithCancel(ctx)
 		defer stop()
 		defer context.AfterFunc(r.ctx, stop)()

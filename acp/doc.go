@@ -5,7 +5,8 @@
 //
 //	frame.go, stream.go   lines in: the size limit, and an answer for each line that is not a message
 //	outbox.go             lines out: one writer, batching, and back-pressure
-//	dispatch.go           the table of methods; arrival order within a session, concurrency across them
+//	routes.go             the table of methods
+//	dispatch.go           arrival order within a session, concurrency across them
 //	thread.go             follows one session's events, and answers its prompts
 //	translate.go, tool.go events to updates
 //	ask.go, client.go     our requests to the editor

@@ -59,9 +59,18 @@ func TestEachEditor(t *testing.T) {
 }
 
 func TestNoticeFromBetweenTurnsIsSeenOnce(t *testing.T) {
-	for _, profile := range []editor.Profile{editor.Zed(), editor.JetBrains(), editor.Full()} {
-		t.Run(profile.Name, func(t *testing.T) {
-			w, ed, _ := embed(t, profile)
+	olderZed := editor.Zed()
+	olderZed.Capabilities = nil
+	for name, c := range map[string]struct {
+		profile editor.Profile
+		want    string
+	}{
+		"as a notice":                         {editor.Zed(), "notice"},
+		"as a message":                        {olderZed, "agent_message_chunk"},
+		"said again, having been hidden once": {editor.JetBrains(), "agent_message_chunk"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, ed, _ := embed(t, c.profile)
 			s := w.Open(ed, editor.Stdio("ghost", "no-such-program"))
 			w.Must(ed.Await("the notice", func() bool {
 				return slices.ContainsFunc(ed.Received("session/update"), func(m editor.Message) bool { return strings.Contains(string(m.Params), "ghost") })
@@ -74,11 +83,7 @@ func TestNoticeFromBetweenTurnsIsSeenOnce(t *testing.T) {
 					kinds = append(kinds, u.Kind)
 				}
 			}
-			want := "agent_message_chunk"
-			if profile.Name == "full" {
-				want = "notice"
-			}
-			equal(t, "updates that name the server", strings.Join(kinds, " "), want)
+			equal(t, "updates that name the server", strings.Join(kinds, " "), c.want)
 		})
 	}
 }
@@ -106,7 +111,7 @@ func TestAnswerWithoutContentIsNotAnEmptyFile(t *testing.T) {
 func TestLoadThatFailsReleasesItsServers(t *testing.T) {
 	w, ed, _ := embed(t, editor.Zed())
 	s := w.Open(ed)
-	w.Turn(s, scripted.Say(strings.Repeat("A long reply. ", 100_000)))
+	w.Turn(s, scripted.Reply{Chunks: slices.Repeat([]string{strings.Repeat("A long reply. ", 1000)}, 100)})
 	w.Must(s.Close())
 
 	ed.StopReading()
@@ -134,4 +139,52 @@ func TestSecondWindowReadsButCannotPrompt(t *testing.T) {
 
 	w.Must(s.Close())
 	equal(t, "once the first has closed it", w.Turn(view, scripted.Say("From the second.")).Updates.Text(), "From the second.")
+}
+
+func TestStaleBufferNeverOverwritesANewerFile(t *testing.T) {
+	w, ed, _ := embed(t, editor.Zed())
+	w.Write("a.txt", "one\n")
+	w.Turn(w.Open(ed),
+		scripted.Call("read", `{"path":"a.txt"}`),
+		scripted.Call("bash", `{"command":"echo two >> a.txt"}`),
+		scripted.Call("read", `{"path":"a.txt"}`),
+		scripted.Call("edit", `{"path":"a.txt","old_string":"one","new_string":"three"}`))
+	equal(t, "the file", w.Read("a.txt"), "three\ntwo\n")
+}
+
+func TestPickerFollowsTheSettings(t *testing.T) {
+	w, ed, _ := embed(t, editor.Zed())
+	s := w.Open(ed)
+	w.Turn(s)
+	w.Configure(world.JSON{"model": "test/deep"})
+	equal(t, "the model in use", w.Turn(s).Requests[0].Model, "deep")
+	update, err := s.AwaitUpdate("config_option_update")
+	w.Must(err)
+	equal(t, "the picker", update.Options.Get("model").Current, "test/deep")
+	w.Must(s.Close())
+	equal(t, "updates of the pickers", len(s.Updates().Of("config_option_update")), 1)
+}
+
+func TestQuestionSaysWhatTheUserMustRead(t *testing.T) {
+	w, ed, _ := embed(t, editor.JetBrains())
+	settings, err := json.Marshal(world.JSON{"mcp": world.JSON{"servers": world.JSON{"ctx": w.ServerSettings("alpha")}}})
+	w.Must(err)
+	w.Write(".bulkhead/config.json", string(settings))
+	ed.OnPermission(func(p editor.Permission) string { return p.Options[0].Kind })
+	equal(t, "who answered", w.WhoAmI(w.Open(ed), "ctx"), "alpha")
+	contains(t, "the trust question", ed.Permissions()[0].ToolCall.Content.Text(), "-journal")
+}
+
+func TestSubagentAsksInItsParentsThread(t *testing.T) {
+	w, ed, _ := embed(t, editor.Zed())
+	s := w.Open(ed)
+	child := w.Model.Script(writeCall(), scripted.Say("It is written."))
+	turn := w.Turn(s, scripted.Call("task", `{"description":"Write","prompt":"`+child.Tag+`"}`))
+	equal(t, "the file", w.Read("new.txt"), "new\n")
+	for _, m := range slices.Concat(ed.Received(askPermission), ed.Received("fs/write_text_file"), ed.Received("session/update")) {
+		contains(t, m.Method, string(m.Params), `"sessionId":"`+s.ID+`"`)
+	}
+	calls := turn.Updates.ToolCalls()
+	contains(t, "the report", calls[0].Content.Text(), "It is written.")
+	contains(t, "the child's call", string(calls[1].Raw), `"parentToolCallId":"`+calls[0].ToolCallID+`"`)
 }

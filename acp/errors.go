@@ -59,10 +59,7 @@ func toRPC(err error, session string) *jsonrpc2.Error {
 	} {
 		if errors.Is(err, known.kind) {
 			e.Code = known.code
-			// Zed takes the data of an auth error for a list of auth methods.
-			if known.code != codeAuthRequired {
-				e.SetError(errorData{known.reason, session})
-			}
+			e.SetError(errorData{known.reason, session})
 			break
 		}
 	}

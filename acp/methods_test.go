@@ -150,7 +150,7 @@ func TestFromNoModelToAKeyAndOutAgain(t *testing.T) {
 	earlier := w.Open(ed)
 	w.Turn(earlier, scripted.Say("Said before."))
 	w.Must(earlier.Close())
-	w.Configure(world.JSON{"model": nil, "providers": world.JSON{"test": nil, "anthropic": world.JSON{"baseURL": w.Model.BaseURL(scripted.Anthropic)}}})
+	w.Configure(world.JSON{"model": nil, "providers": nil})
 	expect := func(state string, code int) {
 		t.Helper()
 		status, err := ed.AuthStatus()
@@ -167,9 +167,9 @@ func TestFromNoModelToAKeyAndOutAgain(t *testing.T) {
 	_, err := earlier.Prompt("Hello?")
 	equal(t, "a prompt without a model", editor.Code(err), -32000)
 
+	// No prompt may be sent while the key is stored: it would go to the real provider.
 	w.Must(e.SetKey("anthropic", "a-stored-key-for-this-test"))
 	expect("authenticated", 0)
-	equal(t, "the key in use", w.Turn(earlier).Requests[0].Key, "a-stored-key-for-this-test")
 
 	w.Must(ed.Logout())
 	update, err := ed.AwaitMessage("auth/status_update")

@@ -61,6 +61,15 @@ func pickers(config engine.Config, model engine.Model, models []engine.Model) at
 	return result
 }
 
+// picked returns the current value of each picker.
+func (r attachResult) picked() map[string]string {
+	values := map[string]string{}
+	for _, picker := range r.ConfigOptions {
+		values[picker.ID] = picker.Current
+	}
+	return values
+}
+
 func modelPicker(current engine.Model, models []engine.Model) configOption {
 	if !slices.ContainsFunc(models, func(m engine.Model) bool { return m.ID == current.ID }) {
 		models = append([]engine.Model{current}, models...)

@@ -65,10 +65,10 @@ func (a *agent) threadFor(s *engine.Session) (t *thread, fresh bool) {
 type opening func(context.Context, *translator) (engine.Cursor, bool)
 
 // follow starts a follower, in place of any that the thread has.
-func (t *thread) follow(open opening) {
+func (t *thread) follow(shown attachResult, open opening) {
 	ctx, stop := context.WithCancel(t.ctx)
 	f := &follower{stop, make(chan struct{})}
-	tr := newTranslator(t)
+	tr := newTranslator(t, shown)
 	t.mu.Lock()
 	previous := t.follower
 	t.follower = f

@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,14 +27,14 @@ type translator struct {
 	chunks   string                // the kind of chunk that the current message is made of
 	message  string                // its id
 	held     []string
-	config   engine.Config
+	picked   map[string]string // the value that each picker shows
 	commands []engine.Command
 }
 
-func newTranslator(t *thread) *translator {
+func newTranslator(t *thread, shown attachResult) *translator {
 	return &translator{
 		thread: t, client: t.agent.client.Load(), out: t.updates(),
-		calls: map[string]*shownCall{}, config: t.session.Config(),
+		calls: map[string]*shownCall{}, picked: shown.picked(),
 	}
 }
 
@@ -67,13 +68,13 @@ func (tr *translator) translate(event engine.Event, live bool) {
 			_ = tr.thread.agent.panicked("an update", cause) // The session goes on without it.
 		}
 	}()
-	if !tr.conversation(event, live) && live {
+	if tr.conversation(event, live); live {
 		tr.passing(event)
 	}
 }
 
-// conversation translates the events that make up the thread, and reports whether this is one.
-func (tr *translator) conversation(event engine.Event, live bool) bool {
+// conversation translates the events that make up the thread.
+func (tr *translator) conversation(event engine.Event, live bool) {
 	switch event.Type {
 	case engine.EventText:
 		tr.chunk(agentChunk, event)
@@ -94,9 +95,7 @@ func (tr *translator) conversation(event engine.Event, live bool) bool {
 	case engine.EventTurnEnded:
 		tr.turnEnded(event)
 	default:
-		return false
 	}
-	return true
 }
 
 // passing translates the events that matter only as they happen. After a replay, greet gives their latest state.
@@ -112,7 +111,7 @@ func (tr *translator) passing(event engine.Event) {
 		tr.out.title(event.Text)
 	case engine.EventNotice:
 		tr.notice(event)
-	case engine.EventConfig:
+	case engine.EventConfig, engine.EventTurnEnded: // Edited settings can change the default model with no event.
 		tr.showConfig()
 	case engine.EventCommands:
 		tr.showCommands()
@@ -191,14 +190,15 @@ func (tr *translator) aside(at engine.Cursor, text string) {
 // showConfig reads the session and not the event, so that it never takes a picker back to a value that it has left.
 func (tr *translator) showConfig() {
 	t := tr.thread
-	before, now := tr.config, t.session.Config()
-	tr.config = now
-	if now.Mode != before.Mode {
-		tr.out.send(sdk.SessionCurrentModeUpdate{SessionUpdate: "current_mode_update", CurrentModeId: sdk.SessionModeId(now.Mode)})
+	if model, _ := t.session.Model(t.ctx); maps.Equal(pickers(t.session.Config(), model, nil).picked(), tr.picked) {
+		return
 	}
-	if now.Mode != before.Mode || now.Model != before.Model || now.Effort != before.Effort {
-		tr.out.send(optionList{"config_option_update", t.agent.optionsOf(t.ctx, t.session).ConfigOptions})
+	options := t.agent.optionsOf(t.ctx, t.session)
+	if options.picked()[optionMode] != tr.picked[optionMode] {
+		tr.out.send(sdk.SessionCurrentModeUpdate{SessionUpdate: "current_mode_update", CurrentModeId: options.Modes.CurrentModeId})
 	}
+	tr.picked = options.picked()
+	tr.out.send(optionList{"config_option_update", options.ConfigOptions})
 }
 
 func (tr *translator) showCommands() {

@@ -280,3 +280,19 @@ func TestPlan(t *testing.T) {
 		}
 	}
 }
+
+func TestStopGetsThroughAFullQueue(t *testing.T) {
+	w, ed, _ := embed(t, editor.Plain())
+	busy, s := w.Open(ed, w.Server("ctx", "alpha")), w.Open(ed)
+	turn := w.Start(s, scripted.Hang(""))
+	turn.AwaitRequest(1)
+	ed.Ignore(askPermission)
+	var last *editor.Pending
+	for range 1100 {
+		last = ed.Start("_bulkhead/mcp/call", editor.Params{"sessionId": busy.ID, "server": "ctx", "name": "whoami"})
+	}
+	contains(t, "the last request's error", fmt.Sprint(last.Wait(nil)), "the limit is 1024 requests")
+	w.Must(s.Cancel())
+	equal(t, "stop reason", turn.End().StopReason, "cancelled")
+	w.Must(busy.Close())
+}
