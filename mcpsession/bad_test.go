@@ -109,8 +109,12 @@ func TestHugeLineFailsItsCallAlone(t *testing.T) {
 }
 
 func TestServerThatStopsReading(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
-	s := w.scope(nil, badServer())
+	var problems recorder[string]
+	def := with(badServer(), func(d *Definition) { d.Timeouts.Execution = time.Second })
+	s := w.open(nil, ScopeOptions{OnChange: func(c Change) { problems.add(c.Server.Error) }}, def)
+	pid := info(s).PID
 	w.call(s, "deaf", "", Caller{})
 	for range 2 { // the first fills the pipe, and the second finds it full
 		ctx, cancel := context.WithTimeout(w.ctx, 100*time.Millisecond)
@@ -119,7 +123,10 @@ func TestServerThatStopsReading(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	}
+	w.awaitInfo(s, func(i ServerInfo) bool { return i.Status == Connected && i.PID != pid })
+	w.wantWho(s, "script")
 	s.Close()
+	wantWords(t, strings.Join(problems.all(), ""), "stopped reading its stdin")
 }
 
 func TestServerThatClosesItsStdoutIsRestarted(t *testing.T) {

@@ -64,7 +64,7 @@ func (srv *server) dialer(transport Transport) client.Dialer {
 	return func(ctx context.Context, sink wire.Sink) (wire.Transport, error) {
 		switch transport {
 		case Stdio:
-			return wire.StartStdio(srv.host.options.Keeper, srv.spec(), sink)
+			return wire.StartStdio(srv.host.options.Keeper, srv.spec(), srv.Timeouts.Execution, sink)
 		case HTTP:
 			return wire.NewStreamable(srv.endpoint(), sink), nil
 		case SSE:

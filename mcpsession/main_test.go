@@ -42,7 +42,7 @@ func newWorld(t testing.TB, options ...func(*Options)) *world {
 		set(&o)
 	}
 	w := &world{TB: t, Host: NewHost(o), dir: dir, journal: filepath.Join(dir, "journal")}
-	t.Cleanup(w.Host.Close)
+	t.Cleanup(w.Close)
 	w.ctx = t.Context()
 	return w
 }

@@ -196,7 +196,7 @@ func TestScopesMatchAModelUnderConcurrency(t *testing.T) {
 					synctest.Wait()
 					sim.check()
 				}
-				if w.Host.Close(); sim.living.Load() != 0 || len(w.servers)+len(w.roots) != 0 {
+				if w.Close(); sim.living.Load() != 0 || len(w.servers)+len(w.roots) != 0 {
 					w.Errorf("left: %d connections, %d servers, %d scopes", sim.living.Load(), len(w.servers), len(w.roots))
 				}
 			})

@@ -27,7 +27,7 @@ func (w *world) handler(protocol string) http.Handler {
 // remote is a server named "ctx" behind handler.
 func (w *world) remote(handler http.Handler, who string) Definition {
 	server := httptest.NewServer(handler)
-	w.Cleanup(func() { w.Host.Close(); server.Close() })
+	w.Cleanup(func() { w.Close(); server.Close() })
 	return Definition{Name: "ctx", Transport: HTTP, URL: server.URL, Headers: map[string]string{"Authorization": "Bearer " + who}}
 }
 

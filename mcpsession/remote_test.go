@@ -196,6 +196,7 @@ func TestNothingGoesToAnotherOrigin(t *testing.T) {
 }
 
 func TestCloseDoesNotWaitForAHungRemote(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	var hung atomic.Bool
 	arrived := make(chan struct{}, 8)
@@ -213,7 +214,7 @@ func TestCloseDoesNotWaitForAHungRemote(t *testing.T) {
 	w.must(starting.Attach([]Definition{def}))
 	<-arrived
 	<-arrived
-	w.Host.Close()
+	w.Close()
 	if err := finish(false); !errors.Is(err, ErrClosed) {
 		t.Errorf("got %v", err)
 	}

@@ -95,6 +95,7 @@ func TestAddedServerSurvivesAttach(t *testing.T) {
 }
 
 func TestCloseEndsEverythingBelow(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	project := w.open(nil, ScopeOptions{Project: true}, w.local("project"))
 	s := w.scope(project, w.local("alpha", "-stubborn", "-child"))
@@ -117,7 +118,7 @@ func TestCloseEndsEverythingBelow(t *testing.T) {
 	}
 	w.awaitEvents("project", "cancelled", 1)
 	w.wantWho(project, "project")
-	w.Host.Close()
+	w.Close()
 	w.wantGone("")
 }
 

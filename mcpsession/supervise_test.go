@@ -152,7 +152,7 @@ func TestRememberedCatalogDefersTheStart(t *testing.T) {
 	telling := with(w.local("beta", "-names", token), func(d *Definition) { d.IdleTimeout, d.Env = def.IdleTimeout, def.Env })
 	live := info(w.scope(nil, def))
 	w.scope(nil, telling)
-	w.Host.Close()
+	w.Close()
 	files, _ := filepath.Glob(filepath.Join(data, "mcp", "catalogs", "*"))
 	if len(files) != 1 {
 		t.Fatalf("stored %v", files)

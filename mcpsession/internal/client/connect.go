@@ -23,6 +23,9 @@ const (
 	probeTime = 3 * time.Second
 	// subscribeTime is how long connecting waits for a subscription to be confirmed.
 	subscribeTime = time.Second
+	// maxSubscriptions is how many in a row may end before they count as steady.
+	maxSubscriptions = 5
+	steady           = 10 * time.Second
 )
 
 // Opening is the way in which a session begins.
@@ -216,10 +219,9 @@ type filter struct {
 // subscribe keeps a subscription open. It gives up on a server that refuses it
 // or keeps ending it at once.
 func (s *Session) subscribe(wanted filter, confirmed func()) {
-	const tries, steady = 5, 10 * time.Second
 	defer confirmed()
 	onConfirm := confirmed
-	for short := 0; short < tries; short++ {
+	for short := 0; short < maxSubscriptions; short++ {
 		s.mu.Lock()
 		s.listening = onConfirm
 		s.mu.Unlock()

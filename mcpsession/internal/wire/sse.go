@@ -71,7 +71,7 @@ func (s *SSE) read(body io.ReadCloser, sink Sink, ready chan<- error) {
 func (s *SSE) Send(ctx context.Context, m Message) error {
 	ctx, hangUp := within(ctx, s.life)
 	defer hangUp()
-	resp, err := s.endpoint.do(ctx, http.MethodPost, s.post, nil, m.Data)
+	resp, err := s.endpoint.do(ctx, http.MethodPost, s.post, nil, m.Data) //nolint:bodyclose // finish does
 	if status, ok := errors.AsType[*StatusError](err); ok && status.Code == http.StatusNotFound {
 		return ErrExpired
 	}

@@ -16,21 +16,24 @@ const lastWords = 200 * time.Millisecond
 
 // Stdio is the transport to a child process.
 type Stdio struct {
-	process *proc.Process
-	life    context.Context
-	end     context.CancelFunc
-	writing chan struct{} // holds a token while a message is being written
-	readers sync.WaitGroup
+	process  *proc.Process
+	sink     Sink
+	patience time.Duration
+	life     context.Context
+	end      context.CancelFunc
+	writing  chan struct{} // holds a token while a message is being written
+	readers  sync.WaitGroup
 }
 
-// StartStdio starts the process.
-func StartStdio(keeper *proc.Keeper, spec proc.Spec, sink Sink) (*Stdio, error) {
+// StartStdio starts the process. The connection counts as broken if a message
+// lies unread for as long as patience.
+func StartStdio(keeper *proc.Keeper, spec proc.Spec, patience time.Duration, sink Sink) (*Stdio, error) {
 	spec.Stdin = true
 	process, err := keeper.Start(spec)
 	if err != nil {
 		return nil, err
 	}
-	s := &Stdio{process: process, writing: make(chan struct{}, 1)}
+	s := &Stdio{process: process, sink: sink, patience: patience, writing: make(chan struct{}, 1)}
 	s.life, s.end = context.WithCancel(context.Background())
 	stdout, stderr := make(chan struct{}), make(chan struct{})
 	s.readers.Go(func() {
@@ -83,7 +86,9 @@ func (s *Stdio) Send(ctx context.Context, m Message) error {
 	}
 	written := make(chan error, 1)
 	go func() {
+		stuck := time.AfterFunc(s.patience, func() { s.sink.Broken(errors.New("the process stopped reading its stdin")) })
 		_, err := s.process.Stdin.Write(append(m.Data, '\n'))
+		stuck.Stop()
 		written <- err
 		<-s.writing
 	}()

@@ -224,7 +224,7 @@ func (s *Streamable) Close() {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), farewell)
 	defer cancel()
-	if resp, err := s.endpoint.do(ctx, http.MethodDelete, s.endpoint.URL, s.header(nil), nil); err == nil {
+	if resp, err := s.endpoint.do(ctx, http.MethodDelete, s.endpoint.URL, s.header(nil), nil); err == nil { //nolint:bodyclose // finish does
 		finish(resp.Body, cancel)
 	}
 }
