@@ -4,8 +4,13 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/gofrs/flock"
 )
 
 const keysFile = "home/.local/share/bulkhead/credentials.json"
@@ -35,4 +40,18 @@ func TestDamagedKeysAreNotOverwritten(t *testing.T) {
 	equal(t, fmt.Sprint(NewKeys(w.paths).Set("b", "key")), w.path(keysFile)+" is damaged: mend it or delete it")
 	data, _ := os.ReadFile(w.path(keysFile))
 	equal(t, string(data), damaged)
+}
+
+func TestTableLimits(t *testing.T) {
+	w := newWorld(t).write(keysFile, strings.Repeat(" ", maxTableSize+1))
+	contains(t, fmt.Sprint(NewKeys(w.paths).Set("a", "key")), "too large")
+
+	held := flock.New(w.path(keysFile) + ".lock")
+	equal(t, held.Lock(), nil)
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		contains(t, fmt.Sprint(NewKeys(w.paths).Set("a", "key")), "cannot lock")
+		equal(t, time.Since(start), lockTimeout)
+	})
+	equal(t, held.Close(), nil)
 }

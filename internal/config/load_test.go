@@ -158,9 +158,9 @@ func TestExpansion(t *testing.T) {
 
 func TestMistakesCostTheirEntryAlone(t *testing.T) {
 	s := newWorld(t).write(userFile, `{
-		"modle": "a/b",
+		"modell": "a/b",
 		"mcpServers": {
-			"good":    {"command": "x", "enviroment": {"K": "hush"}},
+			"good":    {"command": "x", "envirunment": {"K": "hush"}},
 			"typo":    {"comand": "x"},
 			"unset":   {"command": "x", "env": {"K": "${NONE}"}},
 			"asks":    {"url": "https://x.example", "headers": {"K": "${input:key}"}},
@@ -178,8 +178,8 @@ func TestMistakesCostTheirEntryAlone(t *testing.T) {
 	equal(t, s.Providers, map[string]Provider{"a": {Models: map[string]Model{"good": {}}}, "b": {Disabled: true}, "c": {Disabled: true}})
 	equal(t, rules(s), "")
 	contains(t, problems(s),
-		`config.json:2: unknown key "modle" is ignored; did you mean "model"?`,
-		`:4: mcpServers.good: unknown key "enviroment" is ignored; did you mean "environment"?`,
+		`config.json:2: unknown key "modell" is ignored; did you mean "model"?`,
+		`:4: mcpServers.good: unknown key "envirunment" is ignored; did you mean "environment"?`,
 		`:5: mcpServers.typo: a server needs a "command"`,
 		`:6: mcpServers.unset.env.K: the variable NONE is not set`,
 		`:7: mcpServers.asks.headers.K: bulkhead cannot prompt`,

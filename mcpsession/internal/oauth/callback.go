@@ -8,13 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log"
 	"net"
 	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
 	"sync"
+
+	"go.uber.org/zap"
 )
 
 // callback is the loopback server that the browser comes back to.
@@ -71,7 +72,7 @@ func listen(config Config, a *authority) (*callback, error) {
 	}
 
 	c := &callback{redirectURI: u.String(), state: rand.Text(), path: cmp.Or(u.Path, "/"), authority: a, answer: make(chan answer, 1)}
-	c.server = &http.Server{Handler: c, ReadHeaderTimeout: requestTimeout, ErrorLog: log.New(io.Discard, "", 0)}
+	c.server = &http.Server{Handler: c, ReadHeaderTimeout: requestTimeout, ErrorLog: zap.NewStdLog(zap.NewNop())}
 	for _, l := range listeners {
 		c.serving.Go(func() { _ = c.server.Serve(l) })
 	}

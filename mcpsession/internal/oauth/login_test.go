@@ -86,6 +86,17 @@ func TestNamedMetadata(t *testing.T) {
 	w.ok(w.call(w.signedIn(Config{MetadataURL: w.URL + "/as/.well-known/openid-configuration"})))
 }
 
+func TestFirstThreeIssuersAreTried(t *testing.T) {
+	w := newWorld(t)
+	for i := range 3 {
+		w.signedIn(Config{})
+		w.with(func() {
+			w.resource.AuthorizationServers = slices.Insert(w.resource.AuthorizationServers, i, w.URL+"/none")
+		})
+	}
+	w.fails(w.client(Config{}).Login(t.Context(), w.browse), "no authorization metadata")
+}
+
 func TestClientCredentialsNeedNoBrowser(t *testing.T) {
 	w := newWorld(t)
 	w.with(func() { w.metadata.GrantTypesSupported = []string{"client_credentials"} })

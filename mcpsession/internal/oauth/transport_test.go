@@ -152,3 +152,28 @@ func TestAddresses(t *testing.T) {
 		}
 	}
 }
+
+func TestStuckLockHolder(t *testing.T) {
+	dir := t.TempDir()
+	synctest.Test(t, func(t *testing.T) {
+		unlock, err := newStore(dir).lock(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer unlock()
+		start := time.Now()
+		if _, err := newStore(dir).lock(t.Context()); err == nil || time.Since(start) != lockTimeout {
+			t.Errorf("after %v: %v", time.Since(start), err)
+		}
+	})
+}
+
+func TestRecentTokensStayMasked(t *testing.T) {
+	c := New(Config{})
+	for i := range 2 * keptSecrets {
+		c.noteSecrets(grant{ClientSecret: "lasting", AccessToken: fmt.Sprint(i)})
+	}
+	if got := c.Secrets(); len(got) != keptSecrets || !strings.HasSuffix(strings.Join(got, " "), "30 lasting 31") {
+		t.Errorf("got %v", got)
+	}
+}
