@@ -40,8 +40,11 @@ func (s *Session) policyWith(readable []string, granter *Session, extra []permis
 	}
 	s.mu.Lock()
 	def := s.state.Agent
-	p.Rules = slices.Concat(def.Permissions, settings.Permissions, s.state.Config.Permissions)
+	p.Rules = append(settings.RulesAfter(def.Permissions), s.state.Config.Permissions...)
 	s.mu.Unlock()
+	if settings.RulesLost && p.Mode != permission.Plan {
+		p.Mode = permission.Default // the rules that cannot be read may deny what a looser mode would let through
+	}
 	if s.parent != nil {
 		p.Parent = s.parent.policyWith(readable, granter, extra)
 	}
