@@ -135,9 +135,10 @@ func written(parts []model.Part) []part {
 	first := true
 	for _, p := range parts {
 		kept := wire.Opaque[opaque](&p)
-		if p.Kind == model.KindText {
+		switch p.Kind {
+		case model.KindText:
 			out = append(out, part{Text: p.Text, Signature: kept.Signature})
-		} else if p.Kind == model.KindCall {
+		case model.KindCall:
 			if first && kept.Signature == "" {
 				kept.Signature = unsigned
 			}

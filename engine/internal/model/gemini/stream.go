@@ -10,7 +10,8 @@ import (
 )
 
 type chunk struct {
-	Candidates []struct {
+	// An array spares an allocation for every chunk. A chunk with no candidate has an empty one.
+	Candidates [1]struct {
 		Content       content `json:"content"`
 		FinishReason  string  `json:"finishReason"`
 		FinishMessage string  `json:"finishMessage"`
@@ -56,9 +57,6 @@ func (r *reader) event(data []byte) error {
 	if c.Feedback.BlockReason != "" {
 		r.reply.Stop = model.StopRefusal
 	}
-	if len(c.Candidates) == 0 {
-		return nil
-	}
 	candidate := &c.Candidates[0]
 	for i := range candidate.Content.Parts {
 		r.part(&candidate.Content.Parts[i])
@@ -70,8 +68,8 @@ func (r *reader) event(data []byte) error {
 	case "MAX_TOKENS", "CONTINUATION":
 		r.reply.Stop = model.StopLength
 	case "MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS", "OTHER":
-		// The model stumbled, and another sample is likely to do better. Its words are kept out of Message, by which
-		// a fault is classified, since they quote the call.
+		// The model stumbled, and another sample is likely to do better. The finish message is left out: it quotes
+		// the call, whose words would mislead the search for a cause.
 		return &wire.Fault{Message: "the reply ended with " + reason}
 	case "MISSING_THOUGHT_SIGNATURE":
 		return &wire.Fault{Code: "invalid_argument", Message: strings.TrimSpace("a thought signature is missing. " + candidate.FinishMessage)}

@@ -10,7 +10,8 @@ import (
 )
 
 type chunk struct {
-	Choices []struct {
+	// An array spares an allocation for every chunk. A chunk with no choice has an empty one.
+	Choices [1]struct {
 		Delta delta `json:"delta"`
 		// Message is how a server that cannot stream answers.
 		Message      *delta          `json:"message"`
@@ -107,9 +108,6 @@ func (r *reader) event(data []byte) error {
 		// xAI leaves reasoning out of the completion, but not out of the total.
 		output := max(u.Completion, u.Total-u.Prompt)
 		r.reply.Usage = model.Usage{Input: max(u.Prompt-read-written, 0), Output: output, CacheRead: read, CacheWrite: written}
-	}
-	if len(c.Choices) == 0 {
-		return nil
 	}
 	choice := &c.Choices[0]
 	if wire.Present(choice.Error) {

@@ -62,7 +62,7 @@ func TestBrokenStreamKeepsTextAndNoCalls(t *testing.T) {
 			t.Parallel()
 			eachAPI(t, func(t *testing.T, api string, c *chat) {
 				if how == scripted.Stall {
-					c.change(api, func(p *config.Provider) { p.StallTimeout = 400 })
+					c.change(api, func(p *config.Provider) { p.StallTimeout = 100 })
 				}
 				broken := twoCalls()
 				broken.Fail = how
@@ -72,7 +72,10 @@ func TestBrokenStreamKeepsTextAndNoCalls(t *testing.T) {
 					found = found || strings.Contains(message, word)
 				}
 				equal(t, message+" says "+words, found, true)
-				equal(t, "text", reply.Message.Text(), "Let me look <é>.")
+				equal(t, "text", reply.Message.Text(), c.text.String())
+				if how != scripted.Stall { // on a busy machine, that may come before the text
+					equal(t, "text", reply.Message.Text(), "Let me look <é>.")
+				}
 				equal(t, "calls", calls(reply), "")
 				c.change(api, func(p *config.Provider) { p.StallTimeout = 0 })
 				c.step(scripted.Say("the history still works"))

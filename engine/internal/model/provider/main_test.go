@@ -187,7 +187,7 @@ func contains(tb testing.TB, text string, wants ...string) {
 }
 
 // failure checks the kind and the words of an error, and that it does not show the key.
-func failure(tb testing.TB, err error, kind model.Failure, words ...string) *model.Error {
+func failure(tb testing.TB, err error, kind model.Failure, words ...string) model.Error {
 	tb.Helper()
 	e, ok := errors.AsType[*model.Error](err)
 	if !ok {
@@ -198,5 +198,5 @@ func failure(tb testing.TB, err error, kind model.Failure, words ...string) *mod
 	if strings.Contains(e.Message, testKey) {
 		tb.Errorf("%q shows the key", e.Message)
 	}
-	return e
+	return *e
 }

@@ -54,6 +54,7 @@ func oddities() []oddity {
 		{"think tags", chat, deltas(`{"content":"\n<thi"}`, `{"content":"nk>a < b</th"}`, `{"content":"ink>\n\n"}`, `{"content":"use <think>"}`), "a < b|use <think>||end"},
 		{"almost a tag", chat, deltas(`{"content":"<th"}`), "|<th||end"},
 		{"list of content", chat, deltas(`{"content":[{"type":"thinking","thinking":[{"type":"text","text":"a"}]},{"type":"text","text":"hi"}]}`), "a|hi||end"},
+		{"no choice, then two", chat, events(`{"choices":[]}`, `{"choices":null}`, `{"choices":[{"delta":{"content":"hi"}},{"delta":{"content":"no"}}]}`, "[DONE]"), "|hi||end"},
 		{"refusal field", chat, deltas(`{"refusal":"no"}`), "|no||refusal"},
 		{"fields of other types", chat, events(`{"object":7,"choices":[{"delta":{"content":"hi","tool_calls":{}},"finish_reason":"eos"}],"usage":[]}`), "|hi||end"},
 		{"no streaming", chat, "{\n \"choices\": [{\"message\":{\"content\":\"hi\"},\"finish_reason\":\"stop\"}]\n}", "|hi||end"},

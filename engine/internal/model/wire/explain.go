@@ -145,14 +145,19 @@ func (t *Target) Local() bool {
 
 // quote makes outside text fit to show: no secrets, one line, and not too long.
 func (t *Target) quote(text string) string {
+	// Hiding comes after tidying, which could join the halves of a secret.
+	text = oneLine(text)
 	for _, secret := range t.secrets() {
 		text = strings.ReplaceAll(text, secret, "[hidden]")
 	}
-	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r <= ' ' || r == 0x7f }), " ")
 	if len(text) > MaxQuote {
 		text = text[:MaxQuote] + "…"
 	}
 	return strings.ToValidUTF8(text, "")
+}
+
+func oneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, ""), func(r rune) bool { return r <= ' ' || r == 0x7f }), " ")
 }
 
 // secrets lists what an error must not repeat, longest first. Short values are placeholders, such as "none" or
@@ -170,6 +175,9 @@ func (t *Target) secrets() []string {
 		for _, values := range u.Query() {
 			secrets = append(secrets, values...)
 		}
+	}
+	for i, secret := range secrets {
+		secrets[i] = oneLine(secret)
 	}
 	secrets = slices.DeleteFunc(secrets, func(s string) bool { return len(s) < shortest })
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
