@@ -84,11 +84,25 @@ func (s *Store) connect() error {
 	if s.conn, err = s.db.Conn(context.Background()); err != nil {
 		return err
 	}
+	if err := s.conn.Raw(s.refuseReadOnly); err != nil {
+		return err
+	}
 	s.stmts = map[string]*sql.Stmt{}
 	if err := s.script("PRAGMA busy_timeout = 30000;" + pragmas); err != nil {
 		return err
 	}
 	return s.migrate(migrations())
+}
+
+// refuseReadOnly comes before the first statement. SQLite opens a read-only file without complaint, and then gives its
+// modes to the two files that it keeps beside it, so that making the store writable again would not be enough.
+func (s *Store) refuseReadOnly(driverConn any) error {
+	if conn, ok := driverConn.(interface{ IsReadOnly(string) (bool, error) }); ok {
+		if readOnly, _ := conn.IsReadOnly("main"); readOnly { // it fails only for a name that is not a database's
+			return &os.PathError{Op: "write", Path: s.path(), Err: os.ErrPermission}
+		}
+	}
+	return nil
 }
 
 // fileURI keeps the driver from reading a ? in a folder's name as the start of its options.

@@ -79,7 +79,11 @@ func (s *Store) use(f func() error) error {
 			return s.explain(err)
 		}
 	}
-	return s.explain(f())
+	err := f()
+	if sqlErr, ok := errors.AsType[*sqlite.Error](err); ok && sqlErr.Code()&0xff == sqlite3.SQLITE_READONLY {
+		_ = s.disconnect() // a connection never looks at the files' modes again
+	}
+	return s.explain(err)
 }
 
 // write runs f in a transaction.
