@@ -1,0 +1,9 @@
+package compat
+
+import (
+	"testing"
+
+	"bulkhead/fixtures/world"
+)
+
+func TestMain(m *testing.M) { world.Main(m) }
