@@ -65,7 +65,7 @@ func TestBadBodies(t *testing.T) {
 		`{"cwd":`:                         "not valid JSON",
 		`[]`:                              "the body has a JSON array where it needs a JSON object",
 		`{` + cwd + `} {}`:                "goes on",
-		`{` + cwd + `,"permisions":[]}`:   `unknown field "permisions"`,
+		`{` + cwd + `,"permits":[]}`:      `unknown field "permits"`,
 		`{` + cwd + `,"tools":{"a":"b"}}`: `"tools" has a JSON string where it needs a JSON boolean`,
 		`{` + cwd + `,"mode":"yolo"}`:     "yolo",
 		`{` + cwd + `,"permissions":[{"action":"bash","effect":"never"}]}`: "never",

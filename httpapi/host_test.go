@@ -219,7 +219,7 @@ type observer struct {
 func (h *host) observe(session, query string, headers ...string) *observer {
 	h.t.Helper()
 	ctx, cancel := context.WithTimeout(h.t.Context(), 5*time.Minute)
-	response := h.begin(ctx, "GET "+session+"/events"+query, nil, headers...)
+	response := h.begin(ctx, "GET "+session+"/events"+query, nil, headers...) //nolint:bodyclose // by hangUp
 	o := &observer{h: h, response: response, lines: bufio.NewReader(response.Body)}
 	o.hangUp = func() { cancel(); _ = response.Body.Close() }
 	h.t.Cleanup(o.hangUp)

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"net/http"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -41,15 +42,20 @@ func TestUnusedSessionsAreClosed(t *testing.T) {
 	})
 }
 
-// A model needs a real network and so a real clock. The test waits on no time, though: a session that is left unused
+// A model needs a real network and so a real clock. The test waits on no time, though: the end of the second session
 // tells when the timeout has passed.
 func TestATurnAtWorkIsUseAndAnUnansweredOneIsNot(t *testing.T) {
 	h := newHost(t, setup{Options: Options{IdleTimeout: time.Second}})
-	h.create() // opens the store
-	working := h.create()
-	h.observe(working, h.prompt(working, scripted.Hang("working"))).await(engine.EventText)
-	asking := h.create()
-	events := h.observe(asking, h.prompt(asking, scripted.Call("bash", `{"command":"touch a"}`)))
+	begin := func(step scripted.Step) (string, *observer) {
+		s, body := h.create(), `{"text":"`+h.model.Script(step).Tag+`"}`
+		for h.send("POST "+s+"/prompt", body).status == http.StatusConflict { // closed already, on a slow machine
+			h.want(204, "POST "+s+"/open", "")
+		}
+		return s, h.observe(s, "")
+	}
+	working, events := begin(scripted.Hang("working"))
+	events.await(engine.EventText)
+	_, events = begin(scripted.Call("bash", `{"command":"touch a"}`))
 	events.await(engine.EventRequest)
 	if end := events.await(engine.EventTurnEnded).End; end.Reason != engine.StopCancelled {
 		t.Errorf("the unanswered turn ended with %+v", end)

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -18,7 +20,8 @@ import (
 // Each session has its own server named db: one in ten a process, and the others one URL with a token each.
 func TestLoad(t *testing.T) {
 	sessions, turns := 200, 10
-	if testing.Short() {
+	// The race detector makes each session ten times the work, so it gets a tenth of them.
+	if info, _ := debug.ReadBuildInfo(); testing.Short() || slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		sessions = 20
 	}
 	journal := filepath.Join(t.TempDir(), "journal")

@@ -71,7 +71,10 @@ func get(t *testing.T, address, token string) (status int, body string) {
 	t.Helper()
 	r := must(http.NewRequestWithContext(t.Context(), http.MethodGet, address, nil))
 	r.Header.Set("Authorization", "Bearer "+token)
-	response := must(http.DefaultClient.Do(r))
+	response, err := http.DefaultClient.Do(r)
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer response.Body.Close()
 	return response.StatusCode, string(must(io.ReadAll(response.Body)))
 }

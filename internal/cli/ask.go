@@ -10,7 +10,7 @@ import (
 // put shows a request and returns the person's answer.
 func (c *console) put(ctx context.Context, r engine.Request) (engine.Answer, error) {
 	c.dropTypeAhead()
-	c.out.print("\n")
+	c.out.write("\n")
 	if r.Server != "" {
 		c.out.printf("The MCP server %q asks:\n", r.Server)
 	}
@@ -38,7 +38,7 @@ func (c *console) put(ctx context.Context, r engine.Request) (engine.Answer, err
 // quote marks off text that is not ours, so that it cannot pass for a question of ours.
 func (c *console) quote(text string) {
 	if text != "" {
-		c.out.print(indent("  | ", text))
+		c.out.write(indent("  | ", text))
 	}
 }
 

@@ -55,7 +55,7 @@ func (d *doctor) report(verdict, subject, format string, args ...any) {
 	first, rest, more := strings.Cut(fmt.Sprintf(format, args...), "\n")
 	d.out.printf("%-4s  %s: %s\n", verdict, subject, first)
 	if more {
-		d.out.print(indent("        ", rest))
+		d.out.write(indent("        ", rest))
 	}
 }
 

@@ -75,7 +75,7 @@ func (c *console) fillField(ctx context.Context, f field) (json.RawMessage, erro
 		case line == "" && (f.Default != nil || !f.required):
 			return f.Default, nil
 		case line == "":
-			c.out.print("This one is needed. Ctrl-D leaves the form.\n")
+			c.out.write("This one is needed. Ctrl-D leaves the form.\n")
 			continue
 		}
 		value, err := f.parse(line)

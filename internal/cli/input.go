@@ -45,7 +45,7 @@ var errNoAnswer = errors.New("the input ended before an answer")
 
 // ask returns the line that is typed, without the space around it.
 func (c *console) ask(ctx context.Context, question string) (string, error) {
-	c.out.print(question)
+	c.out.write(question)
 	line, err := await(ctx, func() (string, error) {
 		// A buffer would take input that is meant for a later reader.
 		var line []byte
@@ -87,7 +87,7 @@ func (a *app) askSecret(ctx context.Context, question string) (string, error) {
 	}
 	defer a.err.endLine()
 	defer func() { _ = term.Restore(fd, state) }()
-	a.err.print(question)
+	a.err.write(question)
 	editor := term.NewTerminal(struct {
 		io.Reader
 		io.Writer

@@ -27,7 +27,7 @@ func (a *app) mcpList() *cobra.Command {
 		}
 		a.warnOf(settings)
 		if len(settings.Servers) == 0 {
-			a.err.print("There are no MCP servers here. \"bulkhead mcp add\" adds one.\n")
+			a.err.write("There are no MCP servers here. \"bulkhead mcp add\" adds one.\n")
 			return nil
 		}
 		return a.probe(cmd.Context(), dir, func(s *engine.Session) error {

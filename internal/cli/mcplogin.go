@@ -21,7 +21,7 @@ func (a *app) mcpLogin() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return a.withRemote(args[0], "Signed in to", func(scope *mcpsession.Scope) error {
 			return scope.Login(cmd.Context(), args[0], func(address string) error {
-				a.err.print("Sign in at this address. Ctrl-C gives up.\n")
+				a.err.write("Sign in at this address. Ctrl-C gives up.\n")
 				a.out.printf("%s\n", address)
 				if a.err.terminal && !noBrowser {
 					a.browse(address)

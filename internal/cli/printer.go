@@ -30,11 +30,11 @@ func newPrinter(f *os.File) *printer {
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 func (p *printer) Write(data []byte) (int, error) {
-	p.print(string(data))
+	p.write(string(data))
 	return len(data), p.err
 }
 
-func (p *printer) print(text string) {
+func (p *printer) write(text string) {
 	if text == "" || p.err != nil {
 		return
 	}
@@ -45,11 +45,11 @@ func (p *printer) print(text string) {
 	_, p.err = io.WriteString(p.w, text)
 }
 
-func (p *printer) printf(format string, args ...any) { p.print(fmt.Sprintf(format, args...)) }
+func (p *printer) printf(format string, args ...any) { p.write(fmt.Sprintf(format, args...)) }
 
 func (p *printer) endLine() {
 	if p.midLine {
-		p.print("\n")
+		p.write("\n")
 	}
 }
 
@@ -75,7 +75,7 @@ func (p *printer) table(rows [][]string) {
 	}
 	_ = w.Flush() // a Builder cannot fail
 	for line := range strings.Lines(b.String()) {
-		p.print(strings.TrimRight(line, " \n") + "\n")
+		p.write(strings.TrimRight(line, " \n") + "\n")
 	}
 }
 

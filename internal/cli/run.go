@@ -114,7 +114,7 @@ func (a *app) readPrompt(ctx context.Context, args []string) ([]engine.Block, er
 		// A slow producer cannot be told from a parent that left the pipe open, so wait for both, but not in silence.
 		told := make(chan struct{})
 		hint := time.AfterFunc(stdinPatience, func() {
-			a.err.print("waiting for the end of stdin; redirect it from the null device if nothing is to come\n")
+			a.err.write("waiting for the end of stdin; redirect it from the null device if nothing is to come\n")
 			close(told)
 		})
 		text, err := a.readStdin(ctx, maxPrompt)

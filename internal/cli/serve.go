@@ -71,7 +71,7 @@ $BULKHEAD_TOKEN, or else one that is made and kept in the data folder.`,
 			a.err.printf("%s is not set, so the token is the one in %s\n", tokenVar, a.tokenFile())
 		}
 		if addr, ok := l.Addr().(*net.TCPAddr); ok && !addr.IP.IsLoopback() {
-			a.err.print("warning: other machines can connect, and nothing is encrypted: put a TLS proxy in front\n")
+			a.err.write("warning: other machines can connect, and nothing is encrypted: put a TLS proxy in front\n")
 		}
 		a.out.printf("http://%s\n", l.Addr())
 		return httpapi.Serve(cmd.Context(), a.engine, l, f.Options)
@@ -82,7 +82,7 @@ $BULKHEAD_TOKEN, or else one that is made and kept in the data folder.`,
 // serveEditor counts a signal, and an editor that has gone, as the ordinary ways to end.
 func (a *app) serveEditor(ctx context.Context) error {
 	if isTerminal(a.process.Stdin) {
-		a.err.print("bulkhead is waiting for an editor to speak ACP. Press Ctrl-C and see \"bulkhead --help\".\n")
+		a.err.write("bulkhead is waiting for an editor to speak ACP. Press Ctrl-C and see \"bulkhead --help\".\n")
 	}
 	err := acp.Serve(ctx, a.engine, a.process.Stdin, a.process.Stdout, a.log)
 	if ctx.Err() != nil || errors.Is(err, syscall.EPIPE) {

@@ -43,7 +43,7 @@ func (a *app) sessionsList() *cobra.Command {
 		}
 		a.printSessions(sessions, asJSON)
 		if more {
-			a.err.print("There are more: --limit 0 lists all.\n")
+			a.err.write("There are more: --limit 0 lists all.\n")
 		}
 		return nil
 	}
@@ -72,7 +72,7 @@ func (a *app) printSessions(sessions []engine.Info, asJSON bool) {
 			a.out.json(s)
 		}
 	case len(sessions) == 0:
-		a.err.print("There are no sessions.\n")
+		a.err.write("There are no sessions.\n")
 	default:
 		rows := [][]string{{"ID", "UPDATED", "FOLDER", "TITLE"}}
 		for _, s := range sessions {

@@ -74,13 +74,13 @@ func (t *transcript) flow(event engine.Event, label string) {
 		t.paragraph(label)
 	}
 	t.flowing = event.Type
-	t.out.print(event.Text)
+	t.out.write(event.Text)
 }
 
 func (t *transcript) paragraph(text string) {
 	t.flowing = ""
 	t.out.endLine()
-	t.out.print("\n" + text)
+	t.out.write("\n" + text)
 }
 
 func (t *transcript) code(text string) {

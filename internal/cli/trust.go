@@ -54,7 +54,7 @@ func (a *app) showUntrusted(dir string) *config.Untrusted {
 		return nil
 	}
 	// These are a stranger's words, and are escaped even on their way to a pager.
-	a.out.print(escape("The project's settings would:\n" + indent("  ", s.Untrusted.Summary)))
+	a.out.write(escape("The project's settings would:\n" + indent("  ", s.Untrusted.Summary)))
 	return s.Untrusted
 }
 
@@ -68,7 +68,7 @@ func (a *app) trust(ctx context.Context, dir string, untrusted *config.Untrusted
 	if err := a.loader().Trust(dir, untrusted.Digest); err != nil {
 		return err
 	}
-	a.out.print("Trusted. \"bulkhead trust --revoke\" takes it back.\n")
+	a.out.write("Trusted. \"bulkhead trust --revoke\" takes it back.\n")
 	return nil
 }
 

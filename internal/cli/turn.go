@@ -69,10 +69,10 @@ func (t *turn) show(event engine.Event) {
 	case engine.EventText:
 		if t.paused && t.spoke {
 			t.out.endLine()
-			t.out.print("\n")
+			t.out.write("\n")
 		}
 		t.spoke, t.paused = true, false
-		t.out.print(event.Text)
+		t.out.write(event.Text)
 	case engine.EventToolCall:
 		t.paused = true
 		t.progress("> " + brief(event.Call.Title))
@@ -122,7 +122,7 @@ func (t *turn) tell(text string) {
 	if t.out.terminal {
 		t.out.endLine()
 	}
-	t.err.print(indent("", text))
+	t.err.write(indent("", text))
 }
 
 func (t *turn) answer(ctx context.Context, request engine.Request) error {

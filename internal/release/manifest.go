@@ -18,6 +18,7 @@ type manifest struct {
 	Name         string `json:"name"`
 	Version      string `json:"version"`
 	Description  string `json:"description"`
+	License      string `json:"license"`
 	Distribution struct {
 		Binary map[string]download `json:"binary"`
 	} `json:"distribution"`
@@ -39,6 +40,7 @@ func (r release) manifest() ([]byte, error) {
 		Name:        "bulkhead",
 		Version:     version.Number,
 		Description: "A coding agent in one binary, in which each session owns its MCP servers",
+		License:     "MIT",
 	}
 	m.Distribution.Binary = map[string]download{}
 	arch := map[string]string{"amd64": "x86_64", "arm64": "aarch64"}
