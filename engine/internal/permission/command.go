@@ -152,7 +152,12 @@ func (c *collector) statement(stmt *syntax.Stmt, in scope) {
 // compound adds what a command that is not a simple one does by itself, apart from the statements in it.
 func (c *collector) compound(cmd syntax.Command, in *scope) {
 	switch cmd := cmd.(type) {
-	case nil, *syntax.Block, *syntax.Subshell, *syntax.BinaryCmd, *syntax.IfClause, *syntax.TimeClause:
+	case nil, *syntax.Block, *syntax.Subshell, *syntax.BinaryCmd, *syntax.IfClause:
+	case *syntax.TimeClause:
+		// After a pipe, bash runs the program of that name.
+		if in.fed || cmd.Stmt == nil {
+			c.add(in.of(cmd), &part{opaque: true})
+		}
 	case *syntax.WhileClause:
 		in.repeats = true
 	case *syntax.ForClause:

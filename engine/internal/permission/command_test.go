@@ -94,6 +94,7 @@ func TestPlanRunsOnlyWhatReads(t *testing.T) {
 func TestCommandLimits(t *testing.T) {
 	w := newWorld(t)
 	w.commands(t, Default, "allow bash ls *", allow, strings.Repeat("ls;", maxParts))
+	w.commands(t, Default, "allow bash ls *", ask, strings.Repeat("ls &&", maxDepth)+"ls")
 	w.commands(t, Default, "allow bash ls *; allow bash eval *; allow bash env *", ask,
 		strings.Repeat("ls;", maxParts+1), "ls "+strings.Repeat("x", maxCommand), strings.Repeat("eval ", maxNesting)+"ls",
 		strings.Repeat("env -i ", maxReadings)+"ls", strings.Repeat("(", maxCommand/4)+"ls"+strings.Repeat(" )", maxCommand/4),

@@ -129,6 +129,8 @@ func TestFetchLimits(t *testing.T) {
 	for _, filling := range []string{strings.Repeat("<blockquote>", maxDepth), strings.Repeat("<ul><li>", 2000), strings.Repeat("<br>", maxElements)} {
 		b.Says("fetch", at(serveContent(t, "text/html", "<b>plain</b> text<script>no</script>"+filling)), "plain text")
 	}
+	based := serveContent(t, "text/html", `<base href="/`+strings.Repeat("x", maxBase)+`/"><a href=b>a</a>`)
+	b.Says("fetch", at(based), "[a]("+based+"/b)")
 	if got := b.Text("fetch", at(serveContent(t, "text/html", "<table><tr><td colspan=99999 rowspan=99999>x</table>"))); len(got) > 100 {
 		t.Errorf("one cell became %d bytes", len(got))
 	}
