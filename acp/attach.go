@@ -167,12 +167,19 @@ func (a *agent) adopt(r *request, s *engine.Session, choices engine.ConfigPatch,
 	}
 	result.SessionID = s.ID()
 	t, _ := a.threadFor(s)
+	t.answerAndFollow(r, result)
+	return nil
+}
+
+// answerAndFollow ends an attach that replays nothing.
+func (t *thread) answerAndFollow(r *request, result attachResult) {
+	attached := t.session.Attached()
 	t.follow(result, func(context.Context, *translator) (engine.Cursor, bool) {
 		r.answer(result, nil)
-		return s.Attached(), true
+		return attached, true
 	})
+	r.stepAside()
 	<-r.answered
-	return nil
 }
 
 func (a *agent) open(r *request, p attachParams) (*engine.Session, attachResult, error) {
@@ -196,18 +203,12 @@ func (a *agent) resumeSession(r *request, p attachParams) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	t, fresh := a.threadFor(s)
-	if !fresh {
+	if t, fresh := a.threadFor(s); fresh {
+		t.answerAndFollow(r, result)
+	} else {
 		r.answer(result, nil)
 		t.updates().commands(s.Commands()) // Its follower goes on, and greets nobody twice.
-		return nil, nil
 	}
-	attached := s.Attached()
-	t.follow(result, func(context.Context, *translator) (engine.Cursor, bool) {
-		r.answer(result, nil)
-		return attached, true
-	})
-	<-r.answered
 	return nil, nil
 }
 

@@ -39,7 +39,7 @@ type turn struct {
 
 type follower struct {
 	stop context.CancelFunc
-	done chan struct{}
+	done <-chan struct{}
 }
 
 func (a *agent) thread(id string) *thread {
@@ -52,11 +52,16 @@ func (a *agent) thread(id string) *thread {
 func (a *agent) threadFor(s *engine.Session) (t *thread, fresh bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if t := a.threads[s.ID()]; t != nil && t.session == s {
-		return t, false
+	old := a.threads[s.ID()]
+	if old != nil && old.session == s {
+		return old, false
 	}
 	t = &thread{agent: a, session: s, asking: map[string]context.CancelFunc{}}
 	t.ctx, t.end = context.WithCancel(a.ctx)
+	if old != nil {
+		// The session was closed and opened again. What it said before goes out first, and whole.
+		t.follower = &follower{stop: func() {}, done: old.ctx.Done()}
+	}
 	a.threads[s.ID()] = t
 	return t, true
 }
@@ -67,14 +72,15 @@ type opening func(context.Context, *translator) (engine.Cursor, bool)
 // follow starts a follower, in place of any that the thread has.
 func (t *thread) follow(shown attachResult, open opening) {
 	ctx, stop := context.WithCancel(t.ctx)
-	f := &follower{stop, make(chan struct{})}
+	done := make(chan struct{})
+	f := &follower{stop, done}
 	tr := newTranslator(t, shown)
 	t.mu.Lock()
 	previous := t.follower
 	t.follower = f
 	t.mu.Unlock()
 	t.agent.followers.Go(func() {
-		defer close(f.done)
+		defer close(done)
 		defer stop()
 		if previous != nil {
 			previous.stop()

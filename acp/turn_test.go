@@ -296,3 +296,21 @@ func TestStopGetsThroughAFullQueue(t *testing.T) {
 	equal(t, "stop reason", turn.End().StopReason, "cancelled")
 	w.Must(busy.Close())
 }
+
+func TestReplayWaitsForWhatAClosedSessionStillHasToSay(t *testing.T) {
+	w, ed, _ := embed(t, editor.Plain())
+	s := w.Open(ed)
+	chunks := slices.Repeat([]string{strings.Repeat("word ", 2000)}, 200)
+	ed.StopReading()
+	turn := w.Start(s, scripted.Reply{Chunks: chunks, Calls: []scripted.ToolCall{{Name: "glob", Args: `{"pattern":"*"}`}}}, scripted.Hang(""))
+	turn.AwaitRequest(2)
+	closing := ed.Start("session/close", editor.Params{"sessionId": s.ID})
+	load := ed.Start("session/load", editor.Attachment{SessionID: s.ID, Cwd: w.Project, Servers: []editor.Server{w.Server("ctx", "alpha")}})
+	w.AwaitEntries("alpha", "start", 1)
+	ed.ResumeReading()
+	ended := turn.End()
+	equal(t, "replayed before the turn's end", ended.Updates.UserText(), "")
+	equal(t, "the turn's text", ended.Updates.Text(), strings.Join(chunks, ""))
+	w.Must(closing.Wait(nil))
+	w.Must(load.Wait(nil))
+}
