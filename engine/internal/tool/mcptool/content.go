@@ -1,7 +1,9 @@
 package mcptool
 
 import (
+	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,12 +16,18 @@ func Result(r *mcpsession.ToolResult) []model.Part {
 	parts := Parts(r.Content)
 	// A server is meant to repeat structured content as text, but may give a mere caption.
 	repeated := slices.ContainsFunc(r.Content, func(c mcpsession.Content) bool {
-		return c.Type == "text" && len(c.Text) >= len(r.Structured)/2
+		return c.Type == "text" && (len(c.Text) >= len(r.Structured)/2 || wraps(r.Structured, c.Text))
 	})
 	if len(r.Structured) > 0 && !repeated {
 		parts = append(parts, model.Text(string(r.Structured)))
 	}
 	return parts
+}
+
+// wraps reports whether structured is an object with text as its only value.
+func wraps(structured json.RawMessage, text string) bool {
+	var members map[string]string
+	return json.Unmarshal(structured, &members) == nil && slices.Equal(slices.Collect(maps.Values(members)), []string{text})
 }
 
 // Parts returns content as text and media.

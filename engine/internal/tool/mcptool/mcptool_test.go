@@ -30,6 +30,23 @@ func FuzzNames(f *testing.F) {
 	})
 }
 
+func TestStructuredContentIsSentOnce(t *testing.T) {
+	for _, c := range []struct {
+		text, structured string
+		parts            int
+	}{
+		{`{"a": 1}`, `{"a":1}`, 1},
+		{"hi", `{"content":"hi"}`, 1},
+		{"Found 2", `{"summary":"Found 2","ids":[17,23]}`, 2},
+		{"", `{"a":1}`, 1},
+	} {
+		got := Result(&mcpsession.ToolResult{Content: []mcpsession.Content{{Type: "text", Text: c.text}}, Structured: []byte(c.structured)})
+		if len(got) != c.parts {
+			t.Errorf("%q with %s gave %v", c.text, c.structured, got)
+		}
+	}
+}
+
 func wanted() []mcpsession.PromptArgument {
 	return []mcpsession.PromptArgument{{Name: "city", Required: true}, {Name: "note"}}
 }
