@@ -10,7 +10,6 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"bulkhead/fixtures/editor"
 	"bulkhead/fixtures/world"
 )
 
@@ -24,7 +23,7 @@ func storeFile(w *world.World) string { return filepath.Join(w.Data, "sessions.d
 
 // storedSession leaves a session of so many turns in a store that no process has open.
 func storedSession(w *world.World, turns int) *ledger {
-	ed := w.Launch(editor.Plain())
+	ed := w.Launch(profile())
 	s := w.Open(ed)
 	l := newLedger(s.ID)
 	for range turns {
@@ -69,7 +68,7 @@ func TestUnusableStore(t *testing.T) {
 			bad := string(c.spoil([]byte(good)))
 			w.Write(storeFile(w), bad)
 
-			ed := w.Launch(editor.Plain())
+			ed := w.Launch(profile())
 			_, newErr := ed.NewSession(w.Project)
 			_, loadErr := ed.Load(l.id, w.Project)
 			_, listErr := ed.List(acp.ListSessionsRequest{})
@@ -102,7 +101,7 @@ func TestDamagedPage(t *testing.T) {
 		noise := string(scramble(random(i), bad[at:at+page]))
 		w.Write(storeFile(w), string(bad))
 
-		ed, l := w.Launch(editor.Plain()), newLedger(stored.id)
+		ed, l := w.Launch(profile()), newLedger(stored.id)
 		l.prompts, l.answers, l.known = append(l.prompts, stored.prompts...), append(l.answers, stored.answers...), append(l.known, stored.known...)
 		err := l.audit(w, ed)
 		if w.Read(storeFile(w))[at:at+page] != noise {

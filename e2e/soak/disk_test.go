@@ -34,7 +34,7 @@ func TestDiskFillsDuringATurn(t *testing.T) {
 	t.Parallel()
 	eachDisk(t, size(4, 150), func(t *testing.T, w *world.World, fill disk, i int) {
 		e := &effects{w: w}
-		ed := w.Launch(editor.Plain())
+		ed := w.Launch(profile())
 		s := w.Open(ed)
 		l := newLedger(s.ID)
 		w.Must(l.goOn(w, s))
@@ -57,7 +57,7 @@ func TestDiskFillsDuringATurn(t *testing.T) {
 			w.Must(ed.Kill())
 			free()
 		}
-		w.Must(l.audit(w, w.Launch(editor.Plain())))
+		w.Must(l.audit(w, w.Launch(profile())))
 		e.check(t, l)
 	})
 }
@@ -69,7 +69,7 @@ func TestDiskIsFullAtTheStart(t *testing.T) {
 		if i%2 == 1 {
 			l = storedSession(w, 1)
 		}
-		ed := w.Launch(editor.Plain())
+		ed := w.Launch(profile())
 		free := fill(ed, page*int64(i/2))
 		_, err := ed.NewSession(w.Project)
 		says(t, err, "disk is full", "free some space", storeFile(w))
@@ -97,14 +97,14 @@ func TestReadOnlyData(t *testing.T) {
 			w := newWorld(t)
 			l := storedSession(w, 1)
 			if name == "log" { // A kill leaves it behind.
-				s := w.Reopen(w.Launch(editor.Plain()), l.id)
+				s := w.Reopen(w.Launch(profile()), l.id)
 				w.Must(l.goOn(w, s))
 				w.Must(s.Editor.Kill())
 			}
 			before := w.Read(storeFile(w))
 			restore := readOnly(t, w, part(w))
 
-			ed := w.Launch(editor.Plain())
+			ed := w.Launch(profile())
 			_, err := ed.NewSession(w.Project)
 			says(t, err, w.Data, "writable", "BULKHEAD_DATA")
 			s, err := l.load(w, ed)
@@ -124,7 +124,7 @@ func TestReadOnlyData(t *testing.T) {
 		obeyModes(t)
 		w := newWorld(t)
 		restore := readOnly(t, w, w.Home)
-		ed := w.Launch(editor.Plain())
+		ed := w.Launch(profile())
 		_, err := ed.NewSession(w.Project)
 		says(t, err, w.Data, "writable", "BULKHEAD_DATA")
 		restore()

@@ -69,7 +69,7 @@ func TestEditorNeverAnswers(t *testing.T) {
 			if code := ed.ExitCode(); code != 0 {
 				t.Errorf("at the end of its input the agent exited with %d", code)
 			}
-			w.Must(l.audit(w, w.Launch(editor.Plain())))
+			w.Must(l.audit(w, w.Launch(profile())))
 			if method != "fs/write_text_file" { // A permitted write may go to the disk once the editor is gone.
 				unwritten()
 			}

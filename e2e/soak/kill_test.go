@@ -133,7 +133,7 @@ func (k *killer) killKeeper(ed *editor.Editor) {
 
 // audit checks every session once more, in a process that is left to live.
 func (k *killer) audit() {
-	ed := k.w.Launch(editor.Plain())
+	ed := k.w.Launch(profile())
 	var all []*ledger
 	for _, u := range k.users {
 		all = append(all, u.ledgers...)

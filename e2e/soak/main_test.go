@@ -49,11 +49,16 @@ func newWorld(t *testing.T) *world.World {
 	return w
 }
 
+// profile is an editor that takes notices apart from messages, since only messages are replayed.
+func profile() editor.Profile {
+	return editor.Profile{Name: "soak", Capabilities: json.RawMessage(`{"session": {"notices": {}}}`)}
+}
+
 // launch starts an agent that is not initialized, and that the test itself must judge.
 func launch(t *testing.T, w *world.World) *editor.Editor {
 	t.Helper()
 	ed, err := editor.Launch(editor.Options{
-		Command: []string{world.Binary(t)}, Env: w.Env, Dir: w.Project, Profile: editor.Plain(), SkipSchema: true,
+		Command: []string{world.Binary(t)}, Env: w.Env, Dir: w.Project, Profile: profile(), SkipSchema: true,
 	})
 	w.Must(err)
 	t.Cleanup(func() { _ = ed.Close() })

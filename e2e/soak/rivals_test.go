@@ -18,7 +18,7 @@ const rivals = 8
 func launchRivals(w *world.World) []*editor.Editor {
 	eds := make([]*editor.Editor, rivals)
 	for i := range eds {
-		eds[i] = w.Launch(editor.Plain())
+		eds[i] = w.Launch(profile())
 	}
 	return eds
 }
@@ -51,7 +51,7 @@ func TestEightProcessesShareAStore(t *testing.T) {
 			}
 			// They all leave at once too, when the last one tidies the store's files.
 			w.Must(errors.Join(together(rivals, func(i int) error { return eds[i].Close() })...))
-			w.Must(ledgers[0].audit(w, w.Launch(editor.Plain())))
+			w.Must(ledgers[0].audit(w, w.Launch(profile())))
 			if log := w.Log(); strings.Contains(log, "locked") || strings.Contains(log, `"level":"error"`) {
 				t.Error("the log tells of a failure")
 			}
@@ -96,7 +96,7 @@ func TestOneDriverForEachSession(t *testing.T) {
 				w.Must(l.goOn(w, driver))
 				w.Must(pick(r, driver.Close, driver.Editor.Close, driver.Editor.Kill)())
 			}
-			w.Must(l.audit(w, w.Launch(editor.Plain())))
+			w.Must(l.audit(w, w.Launch(profile())))
 		})
 	}
 }
