@@ -3,6 +3,7 @@ package files
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -126,10 +127,8 @@ func stream(ctx context.Context, p tool.Path, args readArgs) (tool.Result, error
 
 // page numbers the lines that args asks for. With count it reads on, to say how many there are.
 func page(ctx context.Context, from io.Reader, args readArgs, count bool) (string, error) {
-	first, limit, width := max(args.Offset, 1), args.Limit, maxLine
-	if limit == 0 {
-		limit = pageLines
-	} else if limit == 1 {
+	first, limit, width := max(args.Offset, 1), cmp.Or(args.Limit, pageLines), maxLine
+	if limit == 1 {
 		width = pageBytes - 100
 	}
 	var out strings.Builder
