@@ -17,6 +17,7 @@ type turn struct {
 	json     bool
 
 	calls   map[string]*engine.ToolCall // those that have not ended
+	waiting map[string]bool             // and which of them have not started
 	spoke   bool                        // some of the answer has been printed
 	paused  bool                        // and a call has come since
 	refused int
@@ -34,7 +35,7 @@ func (t *turn) follow(ctx context.Context) error {
 	if t.json {
 		t.out.json(sessionLine{"session", t.session.Info()})
 	}
-	t.calls = map[string]*engine.ToolCall{}
+	t.calls, t.waiting = map[string]*engine.ToolCall{}, map[string]bool{}
 	started := false
 	for event, err := range t.session.Events(context.WithoutCancel(ctx), t.session.Attached()) {
 		if err != nil {
@@ -99,13 +100,17 @@ func (t *turn) show(event engine.Event) {
 func (t *turn) track(event engine.Event) {
 	switch event.Type {
 	case engine.EventToolCall:
-		t.calls[event.CallID] = event.Call
+		t.calls[event.CallID], t.waiting[event.CallID] = event.Call, true
+	case engine.EventToolStarted:
+		delete(t.waiting, event.CallID)
 	case engine.EventToolResult:
-		if call := t.calls[event.CallID]; call != nil && event.Result.IsError && strings.Contains(blocksText(event.Result.Content), "nobody can be asked") {
+		// The result of a call that never started holds the engine's words, and not a tool's.
+		if t.waiting[event.CallID] && strings.Contains(blocksText(event.Result.Content), "nobody can be asked") {
 			t.refused++
-			t.tell("refused, with nobody to ask: " + brief(call.Title))
+			t.tell("refused, with nobody to ask: " + brief(t.calls[event.CallID].Title))
 		}
 		delete(t.calls, event.CallID)
+		delete(t.waiting, event.CallID)
 	default:
 	}
 }
