@@ -316,3 +316,52 @@ func TestASecondWindow(t *testing.T) {
 	w.Must(first.Close())
 	has(t, w.Turn(w.Reopen(ed, first.ID)).Requests[0].Text(), running.Script.Tag)
 }
+
+func TestOnASmallWindowTheModelStillSeesItsResults(t *testing.T) {
+	w := newWorld(t)
+	window(w, 16_000)
+	w.Model.SetContextLimit(16_000)
+	var steps []scripted.Step
+	for i := range 4 {
+		read := toolCall("read", JSON{"path": w.Write(fmt.Sprint(i, ".txt"), strings.Repeat(fmt.Sprintf("the body of file %d\n", i), 1900))})
+		steps = append(steps, calls(read, read, read))
+	}
+	turn := w.Turn(w.Open(w.Launch(editor.Plain())), steps...)
+	for i, request := range turn.Requests[1:] {
+		for _, result := range request.Results() {
+			has(t, result.Text, fmt.Sprint("the body of file ", i), "ask for less")
+		}
+		equal(t, "results", len(request.Results()), 3)
+	}
+}
+
+func TestInstructionsThatFillTheWindowAreNamedAndNotCompactedAtEachStep(t *testing.T) {
+	w := newWorld(t)
+	window(w, 8000)
+	w.Write("AGENTS.md", strings.Repeat("Be careful. ", 2500))
+	turn := w.Turn(w.Open(w.Launch(editor.Plain())), call("glob", JSON{"pattern": "a"}), call("glob", JSON{"pattern": "b"}))
+	has(t, turn.Updates.Told(), "shorten the instructions")
+	equal(t, "requests", len(w.Model.Requests()), 3)
+}
+
+func TestAStrayRefusalOrAStopDuringARescueLosesNothing(t *testing.T) {
+	w := newWorld(t)
+	s := w.Open(w.Launch(editor.Plain()))
+	w.Turn(s, scripted.Say("An old answer."))
+	refused := scripted.Fail(scripted.BadRequest)
+	has(t, w.Turn(s, refused).Requests[1].Text(), "An old answer.")
+	running := w.Start(s, refused, refused, refused, scripted.Hang(""))
+	has(t, running.AwaitRequest(4).Text(), "left out")
+	w.Must(s.Cancel())
+	running.End()
+	has(t, w.Turn(s).Requests[0].Text(), "An old answer.")
+}
+
+func TestACallCutOffBehindAnotherIsTold(t *testing.T) {
+	w := newWorld(t)
+	reply := calls(toolCall("glob", JSON{"pattern": "*"}), toolCall("write", JSON{"path": "a.txt", "content": "a long text"}))
+	reply.Fail = scripted.OutputLimit
+	turn := w.Turn(w.Open(w.Launch(editor.Plain())), reply)
+	has(t, turn.Updates.Told(), "limit on output")
+	has(t, turn.Requests[1].Last().Text, "was dropped")
+}

@@ -165,3 +165,34 @@ func TestSecretsReachNoModelAndNoFile(t *testing.T) {
 	}
 	lacks(t, w.Log(), key, token)
 }
+
+func TestAlwaysStaysInItsFolderAndCanBeForgotten(t *testing.T) {
+	w := newWorld(t)
+	ed := w.Launch(editor.Plain())
+	answer(ed, editor.AllowAlways)
+	s := w.Open(ed)
+	w.Turn(s, bash("echo one"))
+	has(t, w.Command(s, "/permissions"), "allow bash echo one")
+	w.Command(s, "/permissions forget")
+	w.Turn(s, bash("echo one"))
+	s, err := ed.Resume(s.ID, t.TempDir())
+	w.Must(err)
+	w.Turn(s, bash("echo one"))
+	equal(t, "requests", len(ed.Permissions()), 3)
+}
+
+func TestRulesKnowToolsByTheirOwnNames(t *testing.T) {
+	w := newWorld(t)
+	long := strings.Repeat("long", 20) + "_delete"
+	w.Configure(JSON{"permissions": rules("deny", "db_drop.table", "*", "deny", "*_delete", "*", "deny", "read_resource", "identity://self")})
+	s := w.Open(w.Launch(editor.Plain()), w.Server("db", "alpha", "-names", "drop.table,"+long))
+	w.Must(s.SetMode("full-access"))
+	for _, name := range []string{"drop.table", long} {
+		if _, err := s.CallTool("db", name, nil); err == nil {
+			t.Errorf("%s ran", name)
+		}
+	}
+	turn := w.Turn(s, call("read_resource", JSON{"server": "db", "uri": "identity://self"}))
+	has(t, turn.Result(0).Text, "denied")
+	lacks(t, strings.Join(turn.Requests[0].ToolNames(), " "), "drop", "long")
+}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"path/filepath"
 	"slices"
 	"sync"
 	"testing"
@@ -72,4 +73,21 @@ func TestSubagentsStopWithTheirParent(t *testing.T) {
 	equal(t, "stop reason", running.End().StopReason, "cancelled")
 	<-request.Gone
 	equal(t, "the next turn", w.Turn(s).StopReason, "end_turn")
+}
+
+func TestSubagentsAndForksReadSavedOutput(t *testing.T) {
+	w := newWorld(t)
+	ed := w.Launch(editor.Plain())
+	s := w.Open(ed, w.Server("ctx", "alpha"))
+	w.Turn(s, scripted.Call("ctx_big", ""))
+	saved, err := filepath.Glob(filepath.Join(w.Data, "sessions", "*", "output", "*"))
+	w.Must(err)
+	fork, err := ed.Fork(s.ID, w.Project)
+	w.Must(err)
+	for _, s := range []*editor.Session{s, fork} {
+		delegate, child := task(w, "explore", call("read", JSON{"path": saved[0], "offset": 77, "limit": 1}))
+		w.Turn(s, calls(delegate))
+		has(t, resultOf(child, 0), "77")
+	}
+	equal(t, "requests, with that for the tool", len(ed.Permissions()), 1)
 }

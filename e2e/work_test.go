@@ -126,11 +126,12 @@ func TestUndo(t *testing.T) {
 	// Undo works in a later process, covers a subagent's edits, and spares what the user has changed since.
 	w.Must(ed.Kill())
 	s = w.Reopen(w.Launch(editor.Plain()), s.ID)
+	has(t, w.Command(s, "/undo only mine.txt"), "Nothing was done")
 	has(t, w.Command(s, "/undo"), "theirs.txt", "left alone", "mine.txt")
 	equal(t, "the user's file", w.Read("mine.txt"), "two, and the user's own\n")
 	equal(t, "plan entries", len(s.Updates().Last("plan").Entries), 0)
 	sent := w.Turn(s).Requests[0].Text()
-	has(t, sent, "The first answer.")
+	has(t, sent, "The first answer.", "not as this history left them")
 	lacks(t, sent, "The second answer.", "/undo")
 	has(t, w.Command(s, "/redo"), "nothing to redo")
 }

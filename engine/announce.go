@@ -31,6 +31,7 @@ func (v *invocation) describe() {
 
 func (s *Session) diffs(diffs []tool.Diff) (shown []Diff) {
 	for _, d := range diffs {
+		d = d.Excerpt()
 		if d.New = s.mask(d.New); d.Old != nil {
 			d.Old = new(s.mask(*d.Old))
 		}
@@ -148,7 +149,7 @@ func (v *invocation) record(result tool.Result) tool.Result {
 		return result
 	}
 	bounded := v.bound(result)
-	shown := &ToolResult{IsError: result.IsError, Diffs: v.s.diffs(result.Diffs), ExitCode: result.ExitCode}
+	shown := &ToolResult{IsError: result.IsError, Unasked: v.unasked, Diffs: v.s.diffs(result.Diffs), ExitCode: result.ExitCode}
 	if raw := json.RawMessage(v.s.mask(string(result.Raw))); json.Valid(raw) {
 		shown.MCP = raw
 	}

@@ -88,18 +88,21 @@ func (s *Session) Answer(requestID string, a Answer) error {
 }
 
 // confirm asks a question of our own, with a yes and a no. Editors ask only about calls, so it is shown as one.
-func (s *Session) confirm(ctx context.Context, name, title, message string, yes, no Option) bool {
+func (s *Session) confirm(ctx context.Context, name, title, message string, yes, no Option) Choice {
 	if !s.abilities().Permissions {
-		return false
+		return Dismiss
 	}
 	d := s.driver()
 	id, call := d.nextID("call"), &ToolCall{Name: name, Title: title, Kind: "other"}
 	d.emit(Event{Type: EventToolCall, CallID: id, Call: call})
 	answer, err := s.ask(ctx, id, Request{Kind: RequestPermission, Message: message, Call: call, Options: []Option{yes, no}})
+	if err != nil {
+		answer.Choice = Dismiss
+	}
 	chosen := no
-	if err == nil && answer.Choice == yes.ID {
+	if answer.Choice == yes.ID {
 		chosen = yes
 	}
 	d.emit(Event{Type: EventToolResult, CallID: id, Result: &ToolResult{Content: []Block{Text(chosen.Label)}, IsError: chosen == no}})
-	return chosen == yes
+	return answer.Choice
 }

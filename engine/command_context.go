@@ -11,7 +11,7 @@ func compactCommand(t *turn, focus string) (_ []Block, err error) {
 		return nil, err
 	}
 	before := t.used()
-	compacted, err := t.compact(min(t.model.Info.ContextWindow/8, maxRecent/2), focus, "Compacting the conversation…")
+	compacted, err := t.compact(t.recent()/2, focus, "Compacting the conversation…")
 	if compacted {
 		t.say("Compacted: the context went from about %d to %d tokens.", before, t.used())
 	} else if err == nil {

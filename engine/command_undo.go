@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"bulkhead/engine/internal/snapshot"
 	"bulkhead/engine/internal/store"
@@ -43,18 +44,18 @@ func (t *turn) undoable(ctx context.Context, paths []string, command bool, run f
 	t.changes.Around(ctx, paths, command, run)
 	t.saving.Lock()
 	defer t.saving.Unlock()
-	changes := t.changes.Finish()
+	changes := t.changes.Changes()
 	t.s.mu.Lock()
 	defer t.s.mu.Unlock()
 	t.checkpoint.Changes = changes
 	_ = t.s.commit(store.Change{Checkpoints: t.checkpoint.stored()}) // the next step stops if the store fails
 }
 
-func undoCommand(t *turn, _ string) ([]Block, error) { return nil, t.travel(true) }
-func redoCommand(t *turn, _ string) ([]Block, error) { return nil, t.travel(false) }
+func undoCommand(t *turn, args string) ([]Block, error) { return nil, t.travel(true, args) }
+func redoCommand(t *turn, args string) ([]Block, error) { return nil, t.travel(false, args) }
 
 // travel undoes the last turn, or redoes the one last undone.
-func (t *turn) travel(back bool) error {
+func (t *turn) travel(back bool, args string) error {
 	s := t.s
 	s.mu.Lock()
 	c, possible := &checkpoint{n: s.state.Turns}, s.state.Turns > 0
@@ -63,6 +64,10 @@ func (t *turn) travel(back bool) error {
 		c.n, possible, verb, restore = c.n+1, s.state.Undone > 0, "redo", s.snapshots.Redo
 	}
 	s.mu.Unlock()
+	if args != "" {
+		t.say("Nothing was done: /%s takes no arguments, and acts on a whole turn. For a part, ask in your own words.", verb)
+		return nil
+	}
 	if !possible {
 		t.say("There is nothing to %s.", verb)
 		return nil
@@ -77,7 +82,7 @@ func (t *turn) travel(back bool) error {
 		report, err = restore(context.WithoutCancel(t.ctx), c.Changes)
 	}
 	if err == nil {
-		err = t.rewind(c, back)
+		err = t.rewind(c, back, report.Skipped)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot %s: %w", verb, err)
@@ -87,7 +92,7 @@ func (t *turn) travel(back bool) error {
 }
 
 // rewind puts the conversation where it was before a turn, or after it.
-func (t *turn) rewind(c *checkpoint, back bool) error {
+func (t *turn) rewind(c *checkpoint, back bool, skipped []string) error {
 	s, overhead := t.s, t.overhead()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -100,6 +105,9 @@ func (t *turn) rewind(c *checkpoint, back bool) error {
 		return err
 	}
 	s.state.Slack = 0
+	if len(skipped) > 0 {
+		s.history.AddNote("These files are not as this history left them: " + strings.Join(skipped[:min(len(skipped), maxListed)], ", "))
+	}
 	events := []Event{t.usage(overhead)}
 	if len(plan)+len(s.state.Plan) > 0 {
 		events = append(events, Event{Type: EventPlan, Plan: plan})

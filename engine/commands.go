@@ -22,6 +22,7 @@ func (s *Session) listCommands() []command {
 		{Command{"context", "Show what fills the context window", ""}, contextCommand},
 		{Command{"mcp", "Show the MCP servers, or act on one", mcpUsage}, mcpCommand},
 		{Command{"tools", "Show the tools, and what took any away", ""}, toolsCommand},
+		{Command{"permissions", "Show the rules and the \"always\" answers, or forget those", "forget"}, permissionsCommand},
 		{Command{"undo", "Take back the last turn and its changes to files", ""}, undoCommand},
 		{Command{"redo", "Bring back what /undo took", ""}, redoCommand},
 	}

@@ -10,6 +10,9 @@ import (
 	"bulkhead/engine/internal/prompts"
 )
 
+// bytesPerToken is about what prose and code come to.
+const bytesPerToken = 4
+
 // In tokens.
 const (
 	// minOutput is the least room that a request leaves for its reply.
@@ -58,6 +61,9 @@ func (t *turn) rewrite(change func(h *history.History) bool) (changed bool, err 
 	return changed, err
 }
 
+// recent is how many tokens count as the latest history.
+func (t *turn) recent() int { return min(t.model.Info.ContextWindow/4, maxRecent) }
+
 // fit makes room before the window fills: by dropping old tool output if that is enough, and else by compaction.
 func (t *turn) fit() error {
 	window := t.model.Info.ContextWindow
@@ -65,7 +71,7 @@ func (t *turn) fit() error {
 	if t.used() <= limit {
 		return nil
 	}
-	recent := min(window/4, maxRecent)
+	recent := t.recent()
 	pruned, err := t.rewrite(func(h *history.History) bool { return h.Prune(recent, window/10) })
 	if err != nil {
 		return err
@@ -74,10 +80,15 @@ func (t *turn) fit() error {
 		t.s.notice(LevelInfo, "The context was nearly full, so old tool output was dropped from it.")
 		return nil
 	}
-	if overhead := t.overhead(); overhead > limit-window/10 {
-		t.s.warnOnce("window", fmt.Sprintf("The tools alone take about %d of this model's %d tokens of context. "+
-			"Give it a larger context, or switch some tools off: /context shows their sizes.", overhead, window))
-		if t.used()-overhead < window/4 {
+	// Tools and facts come back whole after any compaction.
+	fixed := t.overhead()
+	for _, fact := range t.facts(t.s.tools()) {
+		fixed += textTokens(fact.Text)
+	}
+	if fixed > limit-window/10 {
+		t.s.warnOnce("window", fmt.Sprintf("Tools and instructions alone take about %d of this model's %d tokens of context. "+
+			"Give it a larger context, switch some tools off, or shorten the instructions: /context shows their sizes.", fixed, window))
+		if t.used()-fixed < window/4 {
 			return nil // a summary would be no smaller
 		}
 	}
@@ -90,7 +101,7 @@ func (t *turn) fit() error {
 func (t *turn) cut(keep int) (history.Cut, bool) {
 	t.s.mu.Lock()
 	defer t.s.mu.Unlock()
-	return t.s.history.Cut(min(keep, t.s.history.Tokens()/3))
+	return t.s.history.Cut(min(keep, t.s.history.Tokens()/3+1))
 }
 
 // compact puts a summary in the place of all but the latest keep tokens, after telling the user why. It reports false if
@@ -106,7 +117,7 @@ func (t *turn) compact(keep int, focus, why string) (bool, error) {
 		return false, err
 	}
 	summary = "The earlier conversation was compacted into this summary:\n\n" + summary
-	if files := cut.Files("write", "edit"); len(files) > 0 {
+	if files := cut.Files(); len(files) > 0 {
 		summary += "\n\nFiles that you edited: " + strings.Join(files, ", ")
 	}
 	return true, t.replace(cut, summary)

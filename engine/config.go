@@ -69,7 +69,7 @@ func (s *Session) Configure(ctx context.Context, p ConfigPatch) error {
 		return []Event{{Type: EventConfig, Config: &s.state.Config}}
 	})
 	if p.Servers != nil {
-		s.scope.SetEnabled(s.Config().Servers)
+		s.switchServers()
 	}
 	return err
 }

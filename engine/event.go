@@ -132,7 +132,9 @@ type ToolResult struct {
 	// Content is what the model was given.
 	Content []Block `json:"content,omitempty"`
 	IsError bool    `json:"isError,omitempty"`
-	// Diffs are the changes as they were made.
+	// Unasked says that the call was refused for needing a permission that nobody could be asked for.
+	Unasked bool `json:"unasked,omitempty"`
+	// Diffs are the changes as they were made. Those of a large file leave out its far start and end.
 	Diffs    []Diff `json:"diffs,omitempty"`
 	ExitCode *int   `json:"exitCode,omitempty"`
 	// MCP is an MCP server's result, untouched.

@@ -47,7 +47,7 @@ func (t *turn) facts(tools *toolset) []history.Fact {
 	var facts []history.Fact
 	add := func(key, text string) {
 		if strings.TrimSpace(text) != "" {
-			facts = append(facts, history.Fact{Key: key, Text: text})
+			facts = append(facts, history.Fact{Key: key, Text: s.mask(text)})
 		}
 	}
 	for _, doc := range library.Instructions {
@@ -107,8 +107,8 @@ func list[T any](items []T, line func(T) string) string {
 func (t *turn) touched(locations []tool.Location) {
 	s := t.s
 	for _, location := range locations {
-		for _, doc := range knowledge.Nested(s.places(s.project.refresh()), location.Path) {
-			fact := history.Fact{Key: nestedFact + filepath.Dir(doc.Path), Text: doc.Text}
+		for _, doc := range knowledge.Nested(s.places(s.project.current()), location.Path) {
+			fact := history.Fact{Key: nestedFact + filepath.Dir(doc.Path), Text: s.mask(doc.Text)}
 			s.mu.Lock()
 			t.nested = append(slices.DeleteFunc(t.nested, func(f history.Fact) bool { return f.Key == fact.Key }), fact)
 			s.mu.Unlock()

@@ -100,6 +100,7 @@ func (e *Engine) ambientSession(ctx context.Context, dir string) (*Session, erro
 	s := e.ambient[dir]
 	e.mu.Unlock()
 	if s != nil {
+		s.project.retry() // no attach will ever do it
 		return s, nil
 	}
 	st := state{Config: Config{Mode: modeDefault}}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"bulkhead/engine/internal/history"
 	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/tool"
@@ -20,6 +21,7 @@ type invocation struct {
 	s      *Session
 	turn   *turn       // nil for a host's call
 	source *model.Part // the model's call, if the result goes into the history
+	room   *allowance  // likewise
 	outer  *invocation // the execute call, if a script makes this one
 
 	entry  *toolEntry
@@ -30,6 +32,7 @@ type invocation struct {
 	shown    ToolCall
 	audience []audience
 	streamed int
+	unasked  bool
 	ended    bool
 }
 
@@ -48,6 +51,7 @@ func (v *invocation) invoke(ctx context.Context, name string, args json.RawMessa
 
 func (v *invocation) attempt(ctx context.Context, name string, args json.RawMessage) (result tool.Result, err error) {
 	defer v.s.engine.recovered(&err)
+	v.s.refreshSettings()
 	if v.entry, err = v.resolve(name); err != nil {
 		return result, err
 	}
@@ -104,9 +108,12 @@ func (v *invocation) checkMasks() error {
 // run runs the permitted call, and keeps what it takes to undo it.
 func (v *invocation) run(ctx context.Context) (result tool.Result, err error) {
 	var edited []string
+	anywhere := false
 	for _, need := range v.call.Needs {
 		if need.Class == permission.Edit && filepath.IsAbs(need.Resource) {
 			edited = append(edited, need.Resource)
+		} else if need.Class == permission.Edit || need.MayWrite() {
+			anywhere = true
 		}
 	}
 	run := func() { result, err = v.call.Run(ctx, v) }
@@ -114,8 +121,8 @@ func (v *invocation) run(ctx context.Context) (result tool.Result, err error) {
 		run()
 		return result, err
 	}
-	if command := v.call.Command != ""; command || len(edited) > 0 {
-		v.turn.undoable(ctx, edited, command, run)
+	if anywhere || len(edited) > 0 {
+		v.turn.undoable(ctx, edited, anywhere, run)
 	} else {
 		run()
 	}
@@ -139,7 +146,17 @@ func (v *invocation) bound(result tool.Result) tool.Result {
 			texts = append(texts, p.Text)
 		}
 	}
-	text := v.s.workspace.Bound(v.s.mask(strings.ToValidUTF8(strings.Join(texts, "\n"), "\uFFFD")))
+	whole := v.s.mask(strings.ToValidUTF8(strings.Join(texts, "\n"), "\uFFFD"))
+	limit := min(len(whole), tool.MaxOutput)
+	if v.room != nil {
+		limit = v.room.take(limit)
+	}
+	var text string
+	if limit < min(len(whole), tool.MaxOutput) {
+		text = history.Clip(whole, limit) + "\n[Too long for your context: ask for less at a time." + v.s.keep("output-*.txt", []byte(whole)) + "]"
+	} else {
+		text = v.s.workspace.Bound(whole)
+	}
 	if strings.TrimSpace(text) == "" && len(media) == 0 {
 		text = "(no output)"
 	}

@@ -33,7 +33,10 @@ func (e *Engine) DefaultModel(ctx context.Context, dir string) (Model, error) {
 }
 
 // Model returns the model that the session's next turn would use.
-func (s *Session) Model(ctx context.Context) (Model, error) { return describeModel(s.openModel(ctx)) }
+func (s *Session) Model(ctx context.Context) (Model, error) {
+	s.project.refresh()
+	return describeModel(s.openModel(ctx))
+}
 
 func describeModel(m *provider.Model, err error) (Model, error) {
 	if err != nil {
@@ -46,7 +49,7 @@ func (s *Session) openModel(ctx context.Context) (*provider.Model, error) {
 	s.mu.Lock()
 	id := s.state.Config.Model
 	s.mu.Unlock()
-	m, err := s.engine.openModel(ctx, s.project.refresh(), id, s.id)
+	m, err := s.engine.openModel(ctx, s.project.current(), id, s.id)
 	if err == nil {
 		s.patches.Store(m.Info.Patches)
 	}

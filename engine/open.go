@@ -106,6 +106,9 @@ func (e *Engine) open(ctx context.Context, id string, a Attachment, takeOver boo
 	return e.start(row, parent, nil, a)
 }
 
+// keptOriginals bounds state.ForkedFrom.
+const keptOriginals = 8
+
 // Fork opens a copy of a stored session, with its history and Config, and with the attachment's servers alone.
 func (e *Engine) Fork(ctx context.Context, id string, a Attachment) (*Session, error) {
 	row, err := e.row(id)
@@ -129,6 +132,7 @@ func (e *Engine) Fork(ctx context.Context, id string, a Attachment) (*Session, e
 	row, err = e.store.Fork(id, func(row *store.Session) error {
 		st, err := decodeState(row.State)
 		st.Turns, st.Undone = 0, 0 // the files' earlier states stay with the original
+		st.ForkedFrom = append(st.ForkedFrom[max(len(st.ForkedFrom)-keptOriginals+1, 0):], id)
 		row.ID, row.Cwd, row.Dirs, row.State = forkID, a.Cwd, a.AdditionalDirs, st.encode()
 		return err
 	})
@@ -192,7 +196,6 @@ func (s *Session) attach(a Attachment) error {
 	s.info.Cwd, s.info.AdditionalDirs, s.client = s.dir, a.AdditionalDirs, a.Client
 	s.attached = Cursor(s.journal.End())
 	s.noticed = map[string]string{} // this client has been told nothing yet
-	enabled := s.state.Config.Servers
 	s.mu.Unlock()
 	if err != nil {
 		return err
@@ -200,14 +203,16 @@ func (s *Session) attach(a Attachment) error {
 	if s.scope == nil {
 		s.openScope()
 	}
-	s.project.retry()
+	if s.origin == nil {
+		s.project.retry()
+	}
 	settings := s.refresh()
 	servers := make([]mcpsession.Definition, len(a.Servers))
 	for i, def := range a.Servers {
 		servers[i] = settings.Tune(def)
 	}
 	s.scope.SetRoots(s.folders())
-	s.scope.SetEnabled(enabled)
+	s.switchServers()
 	return s.scope.Attach(servers)
 }
 

@@ -16,6 +16,9 @@ func (v *invocation) permit(ctx context.Context, call ToolCall, needs []permissi
 	}
 	d := v.s.driver()
 	if client := v.s.abilities(); !client.Permissions || v.turn == nil && !client.Attended || !d.driving() {
+		v.mu.Lock()
+		v.unasked = true
+		v.mu.Unlock()
 		return nil, fail(ErrDenied, "this call needs the user's permission (%s), and nobody can be asked here. "+
 			"A permission rule that allows it would let it run", decision.Reason)
 	}
@@ -41,6 +44,7 @@ func (v *invocation) permit(ctx context.Context, call ToolCall, needs []permissi
 	if answer.Choice != AllowOnce && answer.Choice != AllowAlways {
 		return nil, fail(ErrDenied, "the user rejected this call, and it was not run")
 	}
+	v.s.refreshSettings()
 	policy, _, err = v.decide(needs) // a rule or the mode may have changed while the user was asked
 	return policy, err
 }

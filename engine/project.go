@@ -58,6 +58,13 @@ func (p *project) refresh() *config.Settings {
 	return p.settings
 }
 
+// current returns the settings as of the last refresh. Each step and each call begins with one.
+func (p *project) current() *config.Settings {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.settings
+}
+
 // retry gives the project's failed servers another try.
 func (p *project) retry() {
 	for _, server := range p.scope.View().Servers {
@@ -72,6 +79,6 @@ func (p *project) serverEnviron() []string {
 }
 
 func (p *project) shellEnviron() []string {
-	settings := p.refresh()
+	settings := p.current()
 	return slices.Clip(p.engine.childEnviron(settings, settings.PassEnv))
 }

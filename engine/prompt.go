@@ -162,7 +162,7 @@ func (t *turn) parts(prompt []Block) []model.Part {
 // parts turns a prompt into what a model takes. Its texts share about half of the window, since nothing could later make
 // room for a prompt that fills it. What is cut is kept in a file that the model can read in pages.
 func (s *Session) parts(prompt []Block, window int) []model.Part {
-	const usualWindow, bytesPerToken, maxText = 128_000, 4, 4 << 20
+	const usualWindow, maxText = 128_000, 4 << 20
 	if window == 0 {
 		window = usualWindow
 	}
@@ -212,7 +212,15 @@ func (s *Session) part(b Block) model.Part {
 
 // fit makes media fit for a model. What none can take is described, and kept in a file for commands to work on.
 func (s *Session) fit(media model.Part) model.Part {
-	part := model.Fit(media)
+	var part model.Part
+	var err error
+	func() {
+		defer s.engine.recovered(&err) // image decoders meet bytes from anywhere
+		part = model.Fit(media)
+	}()
+	if err != nil {
+		part = model.Text("[An attachment could not be read: " + err.Error() + "]")
+	}
 	if part.Kind == model.KindText && len(media.Data) > 0 {
 		part.Text += s.keep("attachment-*", media.Data)
 	}

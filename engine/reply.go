@@ -33,6 +33,7 @@ func (t *turn) prepare() (err error) {
 	if err := t.ctx.Err(); err != nil {
 		return err
 	}
+	t.s.refreshSettings()
 	if t.model, err = t.s.openModel(t.ctx); err != nil {
 		return err
 	}
@@ -67,7 +68,7 @@ func (t *turn) reply() (calls []model.Part, stop model.Stop, err error) {
 		calls, err = t.record(reply)
 		return err
 	}
-	for rescue := t.newRescue(); ; {
+	for rescue := (&rescue{t: t}); ; {
 		if err = t.retry(attempt); err == nil {
 			return calls, stop, nil
 		}

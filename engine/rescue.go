@@ -8,56 +8,91 @@ import (
 	"bulkhead/engine/internal/store"
 )
 
-// rescue gets a request past a provider that refuses the history itself, by giving up ever more of it. If nothing helps,
-// the history was not the cause: it is put back, and the turn is taken out of it. Either way the next request differs
-// from the refused one, so a session never breaks for good.
+// rescue gets a request past a provider that refuses the history itself, by giving up ever more of it. What is given up
+// stays so only if that helps. If nothing does, the history was not the cause, and the turn is taken out of it. Either way
+// the next request differs from the refused one, so a session never breaks for good.
 type rescue struct {
-	t                          *turn
-	shed, compacted, forgotten bool
+	t     *turn
+	tried int   // how many remedies
+	head  int64 // of the history before the first; 0 while there is nothing to put back
 }
 
-func (t *turn) newRescue() *rescue { return &rescue{t: t} }
+// remedy changes what the next attempt sends, or reports false if it has nothing to change.
+type remedy func(t *turn, cause string) (changed bool, err error)
 
-// after returns nil if it has made a change after which the failed request is worth another try.
+func remedies(kind model.Failure) []remedy {
+	if kind == model.Overflow {
+		return []remedy{summarizeAll}
+	}
+	return []remedy{shedOrRepeat, summarizeOlder, summarizeAll, forget}
+}
+
+// after returns nil if the failed request is worth another try.
 func (r *rescue) after(err error) error {
-	failure := refusal(err)
-	if failure == nil || r.t.ctx.Err() != nil {
-		return err
+	t, failure := r.t, refusal(err)
+	if failure == nil || t.ctx.Err() != nil {
+		return r.giveUp(err)
 	}
-	changed, stepErr := r.step(failure)
-	if stepErr != nil {
-		return stepErr
+	if r.head == 0 {
+		t.s.mu.Lock()
+		r.head = t.s.history.Head()
+		t.s.mu.Unlock()
 	}
-	if !changed {
-		r.t.drop("The provider refused this turn.")
-		return err
-	}
-	return r.t.tell()
-}
-
-func (r *rescue) step(failure *model.Error) (changed bool, err error) {
-	t, rejected := r.t, failure.Kind == model.Rejected
-	if rejected && !r.shed {
-		r.shed = true
-		count := 0
-		changed, err = t.rewrite(func(h *history.History) bool {
-			count = h.Shed()
-			return count > 0
-		})
+	for all := remedies(failure.Kind); r.tried < len(all); {
+		r.tried++
+		changed, err := all[r.tried-1](t, failure.Message)
+		if err != nil {
+			return r.giveUp(err)
+		}
 		if changed {
-			t.s.notice(LevelWarning, "%s\nTrying again without the conversation's attachments (%d).", failure.Message, count)
-			return true, err
+			return t.tell()
 		}
 	}
-	if !r.compacted {
-		r.compacted = true
-		return t.compact(0, "", fmt.Sprintf("%s\nCompacting the conversation, and trying again with a summary in its place…", failure.Message))
+	t.drop("The provider refused this turn.")
+	return err
+}
+
+// giveUp puts back what the remedies took, since a Stop or another failure has left open whether they helped.
+func (r *rescue) giveUp(err error) error {
+	if s := r.t.s; r.head != 0 {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.putBack(r.head)
 	}
+	return err
+}
+
+// putBack makes an earlier history the present one. It fails only if the store does, which the next turn will say.
+// The caller holds s.mu.
+func (s *Session) putBack(head int64) bool {
+	s.state.Slack = 0
+	return s.commit(store.Change{}) == nil && s.setHead(head) == nil
+}
+
+// shedOrRepeat leaves attachments out. With none it changes nothing, since gateways also refuse a request at random.
+func shedOrRepeat(t *turn, cause string) (bool, error) {
+	count := 0
+	shed, err := t.rewrite(func(h *history.History) bool {
+		count = h.Shed()
+		return count > 0
+	})
+	t.s.notice(LevelWarning, "%s\nTrying again%s.", cause, unless(!shed, fmt.Sprintf(" without the conversation's attachments (%d)", count)))
+	return true, err
+}
+
+func summarizeOlder(t *turn, cause string) (bool, error) {
+	return t.compact(t.recent()/2, "", cause+"\nCompacting the conversation, and trying again with its older part summarized…")
+}
+
+func summarizeAll(t *turn, cause string) (bool, error) {
+	return t.compact(0, "", cause+"\nCompacting the conversation, and trying again with a summary in its place…")
+}
+
+func forget(t *turn, _ string) (bool, error) {
 	cut, ok := t.cut(0)
-	if !rejected || r.forgotten || !ok {
+	if !ok {
 		return false, nil
 	}
-	r.forgotten = true
 	t.s.notice(LevelWarning, "The provider refused the summary too. Trying again with the earlier conversation left out.")
 	return true, t.replace(cut, "The earlier conversation was left out, since the provider refused it. Look at the files, or ask, for what you need.")
 }
@@ -67,10 +102,9 @@ func (t *turn) drop(why string) {
 	s := t.s
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.commit(store.Change{}) != nil || s.setHead(t.checkpoint.Before) != nil {
-		return // the store is failing, which the next turn will say
+	if !s.putBack(t.checkpoint.Before) {
+		return
 	}
-	s.state.Slack = 0
 	if t.worked {
 		s.history.AddNote("A turn was removed from this history here. Its calls had run, so files may have changed.")
 	}

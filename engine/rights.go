@@ -23,11 +23,17 @@ func (s *Session) policy(extra ...permission.Grant) *permission.Policy {
 	for _, skill := range s.knowledge().Skills {
 		readable = append(readable, skill.Dir)
 	}
-	return s.policyWith(readable, s.driver(), extra)
+	d := s.driver()
+	d.mu.Lock()
+	for _, id := range d.state.ForkedFrom {
+		readable = append(readable, s.engine.outputFolder(id))
+	}
+	d.mu.Unlock()
+	return s.policyWith(readable, d, extra)
 }
 
 func (s *Session) policyWith(readable []string, granter *Session, extra []permission.Grant) *permission.Policy {
-	settings, paths, d := s.project.refresh(), s.engine.paths, s.driver()
+	settings, paths, d := s.project.current(), s.engine.paths, s.driver()
 	p := &permission.Policy{
 		Dir: s.dir, Home: paths.Home, Folders: s.folders(), Readable: readable,
 		Protected: append([]string{paths.Data}, settings.Files...),
@@ -64,7 +70,7 @@ type switches struct {
 }
 
 func (s *Session) switches() *switches {
-	w := &switches{settings: s.project.refresh().Tools}
+	w := &switches{settings: s.project.current().Tools}
 	s.mu.Lock()
 	w.session, w.agent = s.state.Config.Tools, s.state.Agent.Tools
 	s.mu.Unlock()

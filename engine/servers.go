@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 
 	"bulkhead/mcpsession"
 )
@@ -23,6 +24,13 @@ func (s *Session) openScope() {
 		},
 	})
 	close(ready)
+}
+
+// switchServers applies the session's choice of servers. A child can only switch off: what is on, it has from its parent.
+func (s *Session) switchServers() {
+	choice := s.Config().Servers
+	maps.DeleteFunc(choice, func(_ string, on bool) bool { return on && s.parent != nil })
+	s.scope.SetEnabled(choice)
 }
 
 func serverOf(info mcpsession.ServerInfo) Server {

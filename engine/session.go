@@ -79,13 +79,15 @@ func (e *Engine) newSession(row store.Session, dir string, parent *Session, orig
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.close = sync.OnceValue(s.tearDown)
-	folder := e.store.Folder(s.id)
-	s.workspace = &tool.Workspace{Dir: dir, Home: e.paths.Home, Spill: filepath.Join(folder, "output"), Editor: s.editor}
+	s.workspace = &tool.Workspace{Dir: dir, Home: e.paths.Home, Spill: e.outputFolder(s.driver().id), Editor: s.editor}
 	s.shell = shell.New(s.workspace, shell.Options{Keeper: e.keeper, Environ: s.project.shellEnviron, Mask: s.mask})
-	s.snapshots = snapshot.New(e.keeper, s.project.serverEnviron(), filepath.Join(folder, "undo"), e.paths.Data)
+	s.snapshots = snapshot.New(e.keeper, e.childEnviron(s.project.refresh(), nil), filepath.Join(e.store.Folder(s.id), "undo"), e.paths.Data)
 	s.builtins = s.listBuiltins()
 	return s, nil
 }
+
+// outputFolder is where a session and its subagents save what is too long for the model.
+func (e *Engine) outputFolder(id string) string { return filepath.Join(e.store.Folder(id), "output") }
 
 // enter keeps the session from finishing its Close until the caller calls s.work.Done. What the caller does meanwhile
 // must end with s.ctx.
@@ -232,9 +234,19 @@ func (s *Session) places(settings *config.Settings) knowledge.Places {
 	return knowledge.Places{Dir: s.dir, Root: settings.Root, Home: s.engine.paths.Home, ConfigDir: s.engine.paths.ConfigDir}
 }
 
+// refreshSettings reads the settings that govern the session: its folder's, and those of the sessions above it.
+func (s *Session) refreshSettings() {
+	for ; s != nil; s = s.parent {
+		if s.parent == nil || s.parent.project != s.project {
+			s.project.refresh()
+		}
+	}
+}
+
 // refresh takes in the settings and the project's knowledge as they now are, and tells the user what is wrong in them.
 func (s *Session) refresh() *config.Settings {
-	settings := s.project.refresh()
+	s.refreshSettings()
+	settings := s.project.current()
 	library, secrets := knowledge.Load(s.places(settings)), s.engine.ownSecrets(settings)
 	s.mu.Lock()
 	s.library, s.secrets = library, secrets

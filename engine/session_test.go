@@ -231,3 +231,18 @@ func TestAClosedSessionKeepsNoMemory(t *testing.T) {
 		runtime.GC()
 	}
 }
+
+func TestAChildCannotSwitchOnItsParentsServer(t *testing.T) {
+	l := newLab(t)
+	l.must(os.WriteFile(filepath.Join(l.dir, ".mcp.json"), []byte(`{"mcpServers":{"ctx":{"command":`+jsonOf(l.server("", "project").Command)+`}}}`), 0o600))
+	l.must(l.settings.Trust(l.dir, l.settings.Load(l.dir).Untrusted.Digest))
+	parent := l.session()
+	child, err := l.Create(l.ctx, CreateOptions{ParentID: parent.ID(), Config: ConfigPatch{Servers: map[string]bool{"ctx": true}}})
+	l.must(err)
+	_, err = child.CallTool(l.ctx, "ctx", "whoami", nil)
+	l.must(err)
+	l.must(parent.Configure(l.ctx, ConfigPatch{Servers: map[string]bool{"ctx": false}}))
+	if _, err := child.CallTool(l.ctx, "ctx", "whoami", nil); !errors.Is(err, ErrNotConnected) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -19,16 +19,20 @@ import (
 // state is all that is stored of a session besides its events and messages. Every commit writes it, so it holds nothing
 // that grows with the history. Add fields, and rename none.
 type state struct {
-	Config Config             `json:"config"`
-	Agent  agent              `json:"agent,omitzero"`
-	Grants []permission.Grant `json:"grants,omitempty"`
-	Usage  Usage              `json:"usage"`
-	Plan   []PlanEntry        `json:"plan,omitempty"`
+	Config Config `json:"config"`
+	Agent  agent  `json:"agent,omitzero"`
+	// Grants are the "always" answers given in the folder GrantedIn. In another, the same command is another program.
+	Grants    []permission.Grant `json:"grants,omitempty"`
+	GrantedIn string             `json:"grantedIn,omitempty"`
+	Usage     Usage              `json:"usage"`
+	Plan      []PlanEntry        `json:"plan,omitempty"`
 	// Slack is how far the provider's count of the last request's tokens lay above our estimate.
 	Slack int `json:"slack,omitempty"`
 	// Head is the history's newest message, and Messages the highest number that any has.
 	Head     int64 `json:"head,omitempty"`
 	Messages int64 `json:"messages,omitempty"`
+	// ForkedFrom lists the latest sessions that this one is a copy of, whose saved outputs its history may name.
+	ForkedFrom []string `json:"forkedFrom,omitempty"`
 	// Serial numbers calls and requests.
 	Serial int `json:"serial,omitempty"`
 	// Turns counts the checkpoints that can be undone, and Undone those above them that can be redone.
@@ -203,6 +207,9 @@ func (s *Session) drive() error {
 		return err
 	}
 	s.lock, s.info.Title = lock, row.Title
+	if s.state.GrantedIn != s.dir {
+		s.state.Grants, s.state.GrantedIn = nil, s.dir
+	}
 	s.revision++
 	s.journal.Resume(row.End, s.state.Running)
 	return s.mend()
@@ -241,7 +248,7 @@ func (s *Session) closeHistory(result, reply string) {
 // takeSteering moves the messages that wait into the history. The caller holds s.mu.
 func (s *Session) takeSteering() {
 	for _, parts := range s.state.Steering {
-		s.history.AddPrompt(parts)
+		s.history.AddSteering(parts)
 	}
 	s.state.Steering = nil
 }

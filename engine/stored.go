@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 	"path/filepath"
+	"time"
 
 	"bulkhead/engine/internal/journal"
 	"bulkhead/engine/internal/store"
@@ -54,7 +55,8 @@ type ListOptions struct {
 }
 
 // List returns a page of the sessions that have no parent, the most recently used first, and the cursor of the next
-// page if there is one.
+// page if there is one. Editors make a session for each thread that is merely opened, so one that has had no prompt and no
+// title is listed for an hour only.
 func (e *Engine) List(_ context.Context, o ListOptions) (sessions []Info, next string, err error) {
 	if o.Cwd != "" {
 		if !filepath.IsAbs(o.Cwd) {
@@ -65,7 +67,9 @@ func (e *Engine) List(_ context.Context, o ListOptions) (sessions []Info, next s
 	if o.Limit <= 0 {
 		o.Limit = defaultPage
 	}
-	rows, next, err := e.store.List(store.Filter{Cwd: o.Cwd, Archived: o.Archived, After: o.Cursor, Limit: min(o.Limit, maxPage)})
+	rows, next, err := e.store.List(store.Filter{
+		Cwd: o.Cwd, Archived: o.Archived, UnusedSince: time.Now().Add(-time.Hour), After: o.Cursor, Limit: min(o.Limit, maxPage),
+	})
 	if errors.Is(err, store.ErrPosition) {
 		return nil, "", fail(ErrInvalid, "the cursor %.100q did not come from a list of sessions: start again without it", o.Cursor)
 	}

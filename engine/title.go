@@ -79,6 +79,7 @@ func (s *Session) draftTitle(prompt string) (draft string) {
 func (s *Session) improveTitle(m *provider.Model, draft, prompt string) {
 	ctx, cancel := context.WithTimeout(s.ctx, titleTimeout)
 	defer cancel()
+	defer s.engine.recovered(new(error)) // the draft stays
 	reply, err := m.Converse().Step(ctx, sideRequest(m.Info, prompts.Title, history.Clip(prompt, 2000)), func(model.Delta) {})
 	if err == nil {
 		s.spend(m.Info, reply.Usage)

@@ -13,9 +13,10 @@ import (
 	"bulkhead/mcpsession"
 )
 
-// serverTool wraps a tool of the server that has that identity. No other server of the same name can get its calls.
-func (s *Session) serverTool(name, server, identity string, t mcpsession.Tool) *tool.Tool {
-	need := permission.Need{Action: name, Class: permission.MCP, Server: identity}
+// serverTool wraps a tool of that very server. No other of the same name can get its calls.
+func (s *Session) serverTool(name string, info mcpsession.ServerInfo, t mcpsession.Tool) *tool.Tool {
+	server, identity := info.Name, info.Identity
+	need := permission.Need{Action: name, Tool: server + "_" + t.Name, Class: permission.MCP, Server: identity}
 	if t.ReadOnly {
 		need.Class = permission.MCPRead
 	}

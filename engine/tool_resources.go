@@ -90,7 +90,7 @@ func (s *Session) prepareReadResource(args resourceArgs) (sessionCall, error) {
 	}
 	return sessionCall{
 		title: server.Name + ": read " + args.URI,
-		needs: []permission.Need{{Action: action, Resource: args.URI, Class: permission.MCPRead, Server: server.Identity}},
+		needs: []permission.Need{{Action: action, Tool: "read_resource", Resource: args.URI, Class: permission.MCPRead, Server: server.Identity}},
 		run: func(ctx context.Context, v *invocation) (tool.Result, error) {
 			result, err := s.scope.ReadResource(ctx, server.Name, args.URI, v.caller(server.Identity))
 			if err != nil {

@@ -70,7 +70,7 @@ func pick[T any](what, name string, items []T, nameOf func(T) string) (found T, 
 func (s *Session) runTask(ctx context.Context, v *invocation, def knowledge.Agent, title, prompt string) (tool.Result, error) {
 	o := CreateOptions{ParentID: s.id, Attachment: Attachment{AdditionalDirs: s.Info().AdditionalDirs}}
 	if def.Model != "" {
-		if _, err := s.engine.openModel(ctx, s.project.refresh(), def.Model, ""); err == nil {
+		if _, err := s.engine.openModel(ctx, s.project.current(), def.Model, ""); err == nil {
 			o.Config.Model = &def.Model
 		} else {
 			v.Output(fmt.Sprintf("Using the session's model, since %s cannot be used: %v\n", def.Model, err))

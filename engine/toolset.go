@@ -100,7 +100,7 @@ func (s *Session) Tools(ctx context.Context) []Tool {
 // tools returns the present toolset. It is built again only when something that it is made from has changed.
 func (s *Session) tools() *toolset {
 	key := toolsetKey{
-		settings: s.project.refresh(), view: s.scope.View(), revision: s.revisions(),
+		settings: s.project.current(), view: s.scope.View(), revision: s.revisions(),
 		patches: s.patches.Load(), forms: s.abilities().Forms, skills: len(s.knowledge().Skills) > 0,
 	}
 	if ts := s.toolset.Load(); ts != nil && ts.key == key {
@@ -146,11 +146,12 @@ func (s *Session) addServerTools(ts *toolset) (entries []*toolEntry) {
 	for _, server := range ts.key.view.Servers {
 		for _, t := range server.Tools {
 			name, ref := names[len(entries)], refs[len(entries)]
-			entry := &toolEntry{tool: s.serverTool(name, server.Name, server.Identity, t), barred: ts.bars(name, "")}
-			// A name that had to be changed to stay distinct must not slip past what was said of the plain one.
+			entry := &toolEntry{tool: s.serverTool(name, server, t), barred: ts.bars(name, "")}
+			// A name that had to be changed must not slip past what was said of the plain one.
 			if plain := server.Name + "_" + t.Name; plain != name && entry.barred == "" && !ts.switches.named(name) {
-				entry.barred = ts.switches.off(plain)
+				entry.barred = cmp.Or(ts.bars(plain, ""), ts.bars(mcptool.Clean(plain), ""))
 			}
+
 			reason := cmp.Or(entry.barred, unless(!t.AppOnly, "meant for an MCP App, and not for the model"))
 			entry.Tool = Tool{
 				Name: name, Server: server.Name, ServerTool: t.Name, Description: t.Description,

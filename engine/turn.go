@@ -107,15 +107,16 @@ func (t *turn) converse() (StopReason, error) {
 		case stop == model.StopRefusal:
 			t.drop("The model refused to go on.")
 			return StopRefusal, nil
-		case len(calls) > 0:
-			if t.loop.Step(t.runCalls(calls)) && !t.mayRepeat() {
-				return StopLoop, nil
-			}
-		case stop == model.StopLength:
-			t.s.notice(LevelWarning, "The reply reached the model's limit on output. Ask it to go on.")
-			return StopMaxTokens, t.note(prompts.TooLong)
-		case !t.steered():
-			return StopEndTurn, nil
+		case len(calls) > 0 && t.loop.Step(t.runCalls(calls)) && !t.mayRepeat():
+			return StopLoop, nil
+		}
+		reason := StopEndTurn
+		if stop == model.StopLength {
+			t.s.notice(LevelWarning, "The reply was cut off at the model's limit on output.")
+			reason, err = StopMaxTokens, t.note(prompts.TooLong)
+		}
+		if err != nil || len(calls) == 0 && !t.steered() {
+			return reason, err
 		}
 	}
 }
@@ -140,10 +141,11 @@ func (t *turn) note(text string) error {
 func (t *turn) runCalls(calls []model.Part) (callSum, resultSum uint64) {
 	tools := t.s.tools()
 	results := make([]tool.Result, len(calls))
+	room := newAllowance(t.model.Info.ContextWindow, len(calls))
 	var running sync.WaitGroup
 	slots := make(chan struct{}, maxParallel)
 	for i, call := range calls {
-		run := func() { results[i] = t.call(call) }
+		run := func() { results[i] = t.call(call, room) }
 		if entry := tools.byName[call.Name]; len(calls) == 1 || entry == nil || !entry.tool.Parallel {
 			running.Wait()
 			run()
@@ -165,11 +167,11 @@ func (t *turn) runCalls(calls []model.Part) (callSum, resultSum uint64) {
 }
 
 // call runs one of the model's calls, unless the turn was cancelled first.
-func (t *turn) call(call model.Part) tool.Result {
+func (t *turn) call(call model.Part, room *allowance) tool.Result {
 	if t.ctx.Err() != nil {
 		return tool.Result{} // the turn's end answers it
 	}
-	v := &invocation{s: t.s, turn: t, source: &call}
+	v := &invocation{s: t.s, turn: t, source: &call, room: room}
 	result, _ := v.invoke(t.ctx, call.Name, call.Args) // a failure is in the result too
 	return result
 }
@@ -178,7 +180,7 @@ func (t *turn) call(call model.Part) tool.Result {
 func (t *turn) mayRepeat() bool {
 	goOn := t.s.confirm(t.ctx, "loop", "The model keeps repeating the same calls",
 		"It has made the same calls several times over, and seems to be stuck.",
-		Option{AllowOnce, "Let it go on"}, Option{RejectOnce, "Stop it"})
+		Option{AllowOnce, "Let it go on"}, Option{RejectOnce, "Stop it"}) == AllowOnce
 	if !goOn && t.ctx.Err() == nil {
 		t.s.notice(LevelWarning, "The model was stopped, since it kept repeating the same calls.")
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"bulkhead/engine"
 )
@@ -17,7 +16,6 @@ type turn struct {
 	json     bool
 
 	calls   map[string]*engine.ToolCall // those that have not ended
-	waiting map[string]bool             // and which of them have not started
 	spoke   bool                        // some of the answer has been printed
 	paused  bool                        // and a call has come since
 	refused int
@@ -35,7 +33,7 @@ func (t *turn) follow(ctx context.Context) error {
 	if t.json {
 		t.out.json(sessionLine{"session", t.session.Info()})
 	}
-	t.calls, t.waiting = map[string]*engine.ToolCall{}, map[string]bool{}
+	t.calls = map[string]*engine.ToolCall{}
 	started := false
 	for event, err := range t.session.Events(context.WithoutCancel(ctx), t.session.Attached()) {
 		if err != nil {
@@ -100,17 +98,13 @@ func (t *turn) show(event engine.Event) {
 func (t *turn) track(event engine.Event) {
 	switch event.Type {
 	case engine.EventToolCall:
-		t.calls[event.CallID], t.waiting[event.CallID] = event.Call, true
-	case engine.EventToolStarted:
-		delete(t.waiting, event.CallID)
+		t.calls[event.CallID] = event.Call
 	case engine.EventToolResult:
-		// The result of a call that never started holds the engine's words, and not a tool's.
-		if t.waiting[event.CallID] && strings.Contains(blocksText(event.Result.Content), "nobody can be asked") {
+		if event.Result.Unasked {
 			t.refused++
 			t.tell("refused, with nobody to ask: " + brief(t.calls[event.CallID].Title))
 		}
 		delete(t.calls, event.CallID)
-		delete(t.waiting, event.CallID)
 	default:
 	}
 }

@@ -19,9 +19,11 @@ import (
 // Entry is a message as it is stored: add fields, and rename none.
 type Entry struct {
 	model.Message
-	// Prompt marks what the user wrote, and Summary what stands for compacted messages.
-	Prompt  bool `json:"prompt,omitempty"`
-	Summary bool `json:"summary,omitempty"`
+	// Prompt marks what the user wrote, Steering a prompt that joined a running turn, and Summary what stands for
+	// compacted messages.
+	Prompt   bool `json:"prompt,omitempty"`
+	Steering bool `json:"steering,omitempty"`
+	Summary  bool `json:"summary,omitempty"`
 	// Facts maps the key of each fact that the message tells to a digest of its text, or to "" for one withdrawn.
 	Facts map[string]string `json:"facts,omitempty"`
 }
@@ -110,6 +112,11 @@ func user(parts ...model.Part) model.Message { return model.Message{Role: model.
 
 // AddPrompt adds what the user wrote.
 func (h *History) AddPrompt(parts []model.Part) { h.add(&Entry{Message: user(parts...), Prompt: true}) }
+
+// AddSteering adds what the user wrote during a turn.
+func (h *History) AddSteering(parts []model.Part) {
+	h.add(&Entry{Message: user(parts...), Prompt: true, Steering: true})
+}
 
 // AddNote adds words of our own for the model.
 func (h *History) AddNote(text string) { h.add(&Entry{Message: user(note(text))}) }

@@ -75,7 +75,7 @@ func TestCompact(t *testing.T) {
 		cut, ok := h.Cut(keep)
 		h.Compact(cut, "gist")
 		h.Tell(facts, nil)
-		if got := shape(h); !ok || got != want || cut.Files("edit")[0] != "<a>" {
+		if got := shape(h); !ok || got != want || cut.Files()[0] != "<a>" {
 			t.Errorf("keeping %d: got %q, want %q", keep, got, want)
 		}
 	}

@@ -68,23 +68,26 @@ func describe(media model.Part) string {
 // Cut is a history divided for compaction.
 type Cut struct {
 	old, kept []*Entry
-	// task is the latest prompt, when the model is working on it and it lies in old.
-	task *Entry
+	// task is what lies in old of the prompt that the model is working on, and of the messages that steered it.
+	task []*Entry
 }
 
-// Cut sets aside the latest whole steps that fit in keep tokens, and in any case a prompt that has had no reply. It
-// reports false when the model wrote nothing before them, and so there is nothing to summarize.
+// Cut sets aside the latest whole steps that fit in keep tokens. Unless keep is zero, that includes a step whose results
+// the model has yet to see, and in any case a prompt that has had no reply. It reports false when the model wrote nothing
+// before them, and so there is nothing to summarize.
 func (h *History) Cut(keep int) (Cut, bool) {
-	at, size, replied := len(h.entries), 0, false
+	at, size, replied, unseen := len(h.entries), 0, false, false
 	for i, e := range slices.Backward(h.entries) {
 		size += model.Tokens(e.Parts)
 		replied = replied || e.Role == model.Assistant
-		if replied && size > keep {
+		unseen = unseen || !replied && keep > 0 && e.Parts[0].Kind == model.KindResult
+		if replied && size > keep && !unseen {
 			break
 		}
 		if e.Prompt || e.Role == model.Assistant {
 			at = i
 		}
+		unseen = unseen && !replied
 	}
 	c := Cut{old: h.entries[:at]}
 	for _, e := range h.entries[at:] {
@@ -93,25 +96,25 @@ func (h *History) Cut(keep int) (Cut, bool) {
 		}
 	}
 	working := len(h.entries) > 0 && h.entries[len(h.entries)-1].Role == model.User
-	if working && !slices.ContainsFunc(c.kept, func(e *Entry) bool { return e.Prompt }) {
+	if working && !slices.ContainsFunc(c.kept, (*Entry).opensTurn) {
 		for _, e := range c.old {
+			if e.opensTurn() {
+				c.task = nil
+			}
 			if e.Prompt {
-				c.task = e
+				c.task = append(c.task, e)
 			}
 		}
 	}
 	return c, slices.ContainsFunc(c.old, func(e *Entry) bool { return e.Role == model.Assistant || e.Summary })
 }
 
+func (e *Entry) opensTurn() bool { return e.Prompt && !e.Steering }
+
 // Compact puts a summary in the place of c's older part. The prompt being worked on stays word for word.
 func (h *History) Compact(c Cut, summary string) {
-	var entries []*Entry
-	if c.task != nil {
-		entries = append(entries, c.task)
-	}
-	entries = append(entries, &Entry{Message: user(note(summary)), Summary: true})
-	h.replace(append(entries, c.kept...))
-	if len(c.kept) == 0 && c.task == nil {
+	h.replace(slices.Concat(c.task, []*Entry{{Message: user(note(summary)), Summary: true}}, c.kept))
+	if len(c.kept)+len(c.task) == 0 {
 		h.Close("ready to go on")
 	}
 }

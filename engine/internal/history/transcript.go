@@ -51,16 +51,35 @@ func (c Cut) Transcript(limit int, tools bool) string {
 	return Clip(b.String(), limit)
 }
 
-// Files lists the paths that the older part's calls of the named tools gave, the latest last.
-func (c Cut) Files(tools ...string) (paths []string) {
+// Files lists the paths that the older part's successful calls of the file tools changed, the latest last.
+func (c Cut) Files() (paths []string) {
+	calls := map[string]model.Part{}
 	for _, e := range c.old {
-		for _, call := range e.Calls() {
-			var args struct {
-				Path string `json:"path"`
+		for _, p := range e.Parts {
+			if p.Kind == model.KindCall {
+				calls[p.CallID] = p
+			} else if p.Kind == model.KindResult && !p.IsError {
+				for _, path := range changedBy(calls[p.CallID]) {
+					paths = append(slices.DeleteFunc(paths, func(other string) bool { return other == path }), path)
+					paths = paths[max(len(paths)-maxFiles, 0):]
+				}
 			}
-			if slices.Contains(tools, call.Name) && json.Unmarshal(call.Args, &args) == nil && args.Path != "" {
-				paths = append(slices.DeleteFunc(paths, func(p string) bool { return p == args.Path }), args.Path)
-				paths = paths[max(len(paths)-maxFiles, 0):]
+		}
+	}
+	return paths
+}
+
+func changedBy(call model.Part) (paths []string) {
+	var args struct{ Path, Input string }
+	switch _ = json.Unmarshal(call.Args, &args); call.Name { // what did not decode names no file
+	case "write", "edit":
+		if args.Path != "" {
+			paths = append(paths, args.Path)
+		}
+	case "apply_patch":
+		for line := range strings.Lines(args.Input) {
+			if header, path, ok := strings.Cut(line, ": "); ok && strings.HasPrefix(header, "*** ") {
+				paths = append(paths, strings.TrimSpace(path))
 			}
 		}
 	}

@@ -51,6 +51,9 @@ func (n Need) String() string {
 	return n.Action + " " + n.Resource
 }
 
+// MayWrite reports whether n is a command that is not known to only read.
+func (n Need) MayWrite() bool { return n.Class == Command && (n.part == nil || !n.part.readOnly) }
+
 func (n Need) isPath() bool { return (n.Class == Read || n.Class == Edit) && n.Resource != "" }
 
 // opaque reports whether Resource leaves open what the call would really do.

@@ -116,7 +116,7 @@ func TestLinksIgnoredFilesAndSubfolders(t *testing.T) {
 		if runtime.GOOS == "linux" {
 			s.edit(r, "not UTF-8 \xff", "6")
 		}
-		return r.Finish()
+		return r.Changes()
 	})
 }
 
@@ -155,7 +155,7 @@ func TestCancelledCommandIsRecorded(t *testing.T) {
 		if r.Around(ctx, nil, true, func() { ran = true }); !ran {
 			t.Error("run was not called")
 		}
-		return r.Finish()
+		return r.Changes()
 	})
 }
 

@@ -75,7 +75,7 @@ func (s *site) turn(scripts ...string) Changes {
 	for _, script := range scripts {
 		r.Around(s.Context(), nil, true, func() { s.sh(script) })
 	}
-	return r.Finish()
+	return r.Changes()
 }
 
 // resumed returns the changes and the store as another process would have them.

@@ -187,11 +187,10 @@ func (r *Recorder) note(text string) {
 	}
 }
 
-// Finish returns what has been recorded.
-func (r *Recorder) Finish() Changes {
+// Changes returns what has been recorded so far.
+func (r *Recorder) Changes() Changes {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	clear(r.trees)
 	var list []change
 	for _, path := range slices.Sorted(maps.Keys(r.steps)) {
 		if c := fold(r.steps[path]); c.Before != c.After || c.Before.Lost != "" {

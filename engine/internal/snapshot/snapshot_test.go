@@ -22,7 +22,7 @@ func TestNamedFilesNeedNoGit(t *testing.T) {
 		s.edit(r, "a", "three")
 		s.edit(r, "empty/new/deep/b", "")
 		r.Around(t.Context(), []string{"gone"}, false, func() { _ = os.Remove(s.path("gone")) })
-		return r.Finish()
+		return r.Changes()
 	})
 }
 
@@ -36,7 +36,7 @@ func TestNothingChangedIsEmpty(t *testing.T) {
 	s.write("a", "one")
 	s.edit(r, "a", "two")
 	s.edit(r, "a", "one")
-	if c := r.Finish(); !c.Empty() {
+	if c := r.Changes(); !c.Empty() {
 		t.Errorf("got %+v", c)
 	}
 }
@@ -49,7 +49,7 @@ func TestUsersChangesAreKept(t *testing.T) {
 	}
 	s.write("between", "user")
 	s.edit(r, "between", "user and agent")
-	changes := r.Finish()
+	changes := r.Changes()
 	s.write("after", "user")
 	report := s.undo(changes)
 	if s.read("after") != "user" || s.read("between") != "user" ||
@@ -76,7 +76,7 @@ func TestOverlappingCalls(t *testing.T) {
 				s.edit(r, "a", s.read("a")+"inner")
 			})
 		}
-		return r.Finish()
+		return r.Changes()
 	})
 }
 
@@ -90,7 +90,7 @@ func TestLimitsOfSize(t *testing.T) {
 	r := s.store.Begin(s.dir)
 	s.edit(r, "huge", "small")
 	s.edit(r, "much", strings.Repeat("x", 1001))
-	report := s.undo(r.Finish())
+	report := s.undo(r.Changes())
 	s.wantNote(report, "larger than 32 MiB")
 	s.wantNote(report, "is full")
 	if s.read("huge") != "small" || len(report.Skipped) != 2 {
@@ -103,7 +103,7 @@ func TestDamagedOrMissingStoreChangesNothing(t *testing.T) {
 	s.write("a", "one")
 	r := s.store.Begin(s.dir)
 	s.edit(r, "a", "two")
-	changes := r.Finish()
+	changes := r.Changes()
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	if _, err := s.store.Undo(ctx, changes); err == nil {

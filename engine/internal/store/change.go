@@ -46,7 +46,7 @@ type Change struct {
 	Sync bool
 }
 
-// Commit stores a change.
+// Commit stores a change. It can be repeated, since a commit that reports a failure may have landed.
 func (s *Store) Commit(key int64, c Change) error {
 	return s.use(func() (err error) {
 		if c.Sync {
@@ -62,12 +62,12 @@ func (s *Store) Commit(key int64, c Change) error {
 
 func (s *Store) apply(key int64, c Change) error {
 	for _, e := range c.Events {
-		if err := s.exec(`INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)`, key, e.Cursor, e.Type, e.Call, e.Text, e.Data); err != nil {
+		if err := s.exec(`REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?)`, key, e.Cursor, e.Type, e.Call, e.Text, e.Data); err != nil {
 			return err
 		}
 	}
 	for _, m := range c.Messages {
-		if err := s.exec(`INSERT INTO messages VALUES (?, ?, ?, ?)`, key, m.N, m.Prev, m.Data); err != nil {
+		if err := s.exec(`REPLACE INTO messages VALUES (?, ?, ?, ?)`, key, m.N, m.Prev, m.Data); err != nil {
 			return err
 		}
 	}

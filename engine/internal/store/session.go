@@ -104,6 +104,8 @@ func (s *Store) get(id string) (row Session, err error) {
 type Filter struct {
 	Cwd      string
 	Archived *bool
+	// UnusedSince leaves out the sessions made before then that have had no turn and no title.
+	UnusedSince time.Time
 	// After is the position that the previous page returned.
 	After string
 	Limit int
@@ -130,8 +132,8 @@ func (s *Store) List(f Filter) (page []Session, next string, err error) {
 			page = append(page, Session{})
 			return scanSession(rows, &page[len(page)-1])
 		}, `SELECT `+columns+` FROM sessions WHERE parent = '' AND `+folder+` AND (?2 IS NULL OR archived = ?2)
-			AND (updated, key) < (?3, ?4) ORDER BY updated DESC, key DESC LIMIT ?5`,
-			f.Cwd, f.Archived, updated, key, f.Limit+1)
+			AND (updated > created OR title != '' OR created >= ?6) AND (updated, key) < (?3, ?4) ORDER BY updated DESC, key DESC LIMIT ?5`,
+			f.Cwd, f.Archived, updated, key, f.Limit+1, f.UnusedSince.UnixMicro())
 	})
 	if len(page) > f.Limit {
 		page = page[:f.Limit]

@@ -62,12 +62,26 @@ func TestListPages(t *testing.T) {
 	}
 }
 
+func TestListLeavesOutWhatWasNeverUsed(t *testing.T) {
+	s := open(t, t.TempDir())
+	create(t, s, "unused", "", "/")
+	create(t, s, "titled", "", "/")
+	used := create(t, s, "used", "", "/")
+	must(t, s.update(`UPDATE sessions SET created = 5, updated = 5`))
+	must(t, s.SetTitle("titled", "A title", nil))
+	must(t, s.Commit(used.Key, Change{Touch: true}))
+	fresh := create(t, s, "fresh", "", "/")
+	page, _, err := s.List(Filter{UnusedSince: fresh.Created, Limit: 9})
+	if err != nil || len(page) != 3 || slices.ContainsFunc(page, func(row Session) bool { return row.ID == "unused" }) {
+		t.Errorf("got %v, %v", page, err)
+	}
+}
+
 func TestAChangeIsWholeOrAbsent(t *testing.T) {
 	s := open(t, t.TempDir())
 	key := create(t, s, "a", "", "/").Key
-	twice := Message{N: 1, Data: []byte("x")}
-	if s.Commit(key, Change{Events: []Event{{Cursor: 1, Type: "t"}}, Messages: []Message{twice, twice}, Sync: true}) == nil {
-		t.Fatal("a repeated message was stored")
+	if s.Commit(key, Change{Events: []Event{{Cursor: 1, Type: "t"}}, Messages: []Message{{N: 1}}, Sync: true}) == nil {
+		t.Fatal("a message without data was stored")
 	}
 	if row, err := s.Get("a"); err != nil || row.End != 0 {
 		t.Errorf("the failed change left events up to %d (%v)", row.End, err)

@@ -83,11 +83,3 @@ type Location struct {
 	Path string `json:"path"`
 	Line int    `json:"line,omitempty"`
 }
-
-// Diff is a change to a file. Old is nil for a new file.
-type Diff struct {
-	Path    string  `json:"path"`
-	Old     *string `json:"old,omitempty"`
-	New     string  `json:"new"`
-	Deleted bool    `json:"deleted,omitempty"`
-}
