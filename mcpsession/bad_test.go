@@ -38,9 +38,7 @@ func runBadServerIfAsked() {
 		}
 	}
 	fmt.Print("\ufeffStarting... ")
-	for in := bufio.NewScanner(os.Stdin); in.Scan(); {
-		var m message
-		lenient(in.Bytes(), &m)
+	serveStdio(func(m message) bool {
 		switch m.Params.Name {
 		case "flood stderr":
 			go flood(os.Stderr, "noise\n")
@@ -56,7 +54,18 @@ func runBadServerIfAsked() {
 				_, _ = os.Stdout.Write(chunk)
 			}
 			fmt.Println(`"}`)
-			continue
+			return true
+		case "20 MB of stderr", "20 MB of stdout", "20 MB of stderr in one line":
+			to, chunk := os.Stderr, strings.Repeat("x", 4000)
+			if strings.HasSuffix(m.Params.Name, "stdout") {
+				to = os.Stdout
+			}
+			if !strings.HasSuffix(m.Params.Name, "line") {
+				chunk += "\n"
+			}
+			for range 5000 {
+				_, _ = to.WriteString(chunk)
+			}
 		case "deaf":
 			fmt.Println(ordinaryAnswer(m))
 			time.Sleep(time.Minute)
@@ -67,7 +76,16 @@ func runBadServerIfAsked() {
 			fmt.Fprintf(os.Stderr, "\x1b[31mprinted\x1b[0m %s%s\n", strings.Repeat(".", 275), os.Getenv("ODD"))
 			os.Exit(3)
 		}
-		if answer := ordinaryAnswer(m); answer != "" {
+		return false
+	})
+}
+
+// serveStdio gives the ordinary answer to whatever handle reports false for.
+func serveStdio(handle func(message) bool) {
+	for in := bufio.NewScanner(os.Stdin); in.Scan(); {
+		var m message
+		lenient(in.Bytes(), &m)
+		if answer := ordinaryAnswer(m); !handle(m) && answer != "" {
 			fmt.Print(answer + "\r\n")
 		}
 	}
@@ -141,7 +159,7 @@ func TestSecretsAreMaskedInErrorsAndLogs(t *testing.T) {
 	w := newWorld(t)
 	logs := logged(w)
 	s := w.scope(nil, with(badServer(), func(d *Definition) {
-		d.Env = map[string]string{"ODD": "hunter-two-and-more", "MODE": "production", "API_KEY": "open-sesame"}
+		d.Env = map[string]string{"ODD": "hunter-two-and-more", "MODE": "production", "API_KEY": "Open-Sesame", "DB_PASSWORD": "app_user"}
 	}))
 	_, err := w.try(s, "blab", "", Caller{})
 	wantError(t, err, "exit status 3", "printed ...", "[hidden]")
@@ -152,8 +170,17 @@ func TestSecretsAreMaskedInErrorsAndLogs(t *testing.T) {
 	if wantWords(t, text, "logged [hidden]"); strings.Contains(text, "hunter") {
 		t.Errorf("a secret shows in %q", text)
 	}
-	if got := w.scope(s).Mask("production open-sesame"); got != "production [hidden]" {
+	if got := w.scope(s).Mask("production app_user Open-Sesame"); got != "production app_user [hidden]" {
 		t.Errorf("masked to %q", got)
+	}
+}
+
+func TestErrorsHideWhatTheModelMaySeeAndWhatWasInherited(t *testing.T) {
+	const inherited = "ghp_a1B2c3D4e5F6g7H8i9J0"
+	w := newWorld(t, func(o *Options) { o.Environ = append(o.Environ, "ODD="+inherited) })
+	for _, env := range []map[string]string{nil, {"ODD": "app_user"}} {
+		_, err := w.try(w.scope(nil, with(badServer(), func(d *Definition) { d.Env = env })), "blab", "", Caller{})
+		wantError(t, err, "...[hidden]")
 	}
 }
 

@@ -76,7 +76,7 @@ func (s *Scope) request(ctx context.Context, name string, r client.Request, c Ca
 	}
 	srv := first.server
 	defer srv.hold()()
-	r.Timeout, r.Owner = srv.Timeouts.Execution, s
+	r.Timeout, r.Owner = srv.Timeouts.Execution, s.id
 	s.wireCaller(&r, name, c)
 	for retried := false; ; retried = true {
 		b, err := s.awaitLink(ctx, srv)
@@ -84,7 +84,7 @@ func (s *Scope) request(ctx context.Context, name string, r client.Request, c Ca
 			return client.Result{}, err
 		}
 		result, err := s.send(ctx, b, r)
-		if retried || !errors.Is(err, wire.ErrUnsent) && !client.IsHeaderMismatch(err) {
+		if retried || !errors.Is(err, wire.ErrUnsent) && !errors.Is(err, client.ErrHeaderMismatch) {
 			return result, s.callError(ctx, b, err)
 		}
 	}
@@ -164,7 +164,7 @@ func (s *Scope) send(ctx context.Context, b binding, r client.Request) (client.R
 
 	before := l.freshness()
 	result, err := l.session.Call(ctx, r)
-	if client.IsHeaderMismatch(err) {
+	if errors.Is(err, client.ErrHeaderMismatch) {
 		l.markStale(client.Tools)
 	}
 	// If the call changed the tools, whoever looks next should see the new ones.

@@ -63,7 +63,7 @@ type ToolResult struct {
 // ResourceResult is a server's answer to reading a resource.
 type ResourceResult struct {
 	Raw      json.RawMessage // the whole result, untouched
-	Contents []Content       // each of type "resource"
+	Contents []Content       // of type "resource", or "text" for a remark on what could not be used
 }
 
 // PromptMessage is one message of a filled-in prompt.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"bulkhead/mcpsession/internal/bounded"
 	"bulkhead/mcpsession/internal/wire"
 )
 
@@ -143,9 +144,18 @@ func inputSchema(raw json.RawMessage) (json.RawMessage, error) {
 }
 
 func parsePrompt(raw json.RawMessage) (Prompt, string, error) {
-	var p Prompt
+	var p struct {
+		Name, Description string
+		Arguments         bounded.List[PromptArgument]
+	}
 	lenient(raw, &p)
-	return p, p.Name, nil
+	prompt := Prompt{Name: p.Name, Description: p.Description}
+	for _, argument := range p.Arguments.Items {
+		if argument.Name != "" {
+			prompt.Arguments = append(prompt.Arguments, argument)
+		}
+	}
+	return prompt, p.Name, nil
 }
 
 // wireResource is a resource or a template as a server lists it.

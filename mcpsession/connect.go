@@ -10,12 +10,13 @@ import (
 
 	"bulkhead/internal/proc"
 	"bulkhead/mcpsession/internal/client"
+	"bulkhead/mcpsession/internal/secret"
 	"bulkhead/mcpsession/internal/wire"
 )
 
 // connect opens a connection and lists what it offers.
 func (r *run) connect(output *client.Output) (*link, error) {
-	l := &link{output: output, staleSignal: make(chan struct{}, 1)}
+	l := &link{output: output, staleSignal: make(chan struct{}, 1), ages: map[string]age{}, roots: r.roots.Load()}
 	config := client.Config{
 		Dial:   r.dialer(r.Transport),
 		Fatal:  needsLogin,
@@ -81,6 +82,7 @@ func (srv *server) dialer(transport Transport) client.Dialer {
 
 func (srv *server) spec() proc.Spec {
 	env := slices.Clone(srv.environ())
+	srv.inherited.Store(new(secret.InEnvironment(env)))
 	if filepath.IsAbs(srv.Dir) {
 		env = append(env, "PWD="+srv.Dir) // ours would mislead a program that trusts it
 	}

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"bulkhead/mcpsession/internal/bounded"
 )
 
 var errNoObject = errors.New("its answer is not a JSON object")
@@ -48,6 +50,10 @@ func (b block) content() Content {
 	return c
 }
 
+func cutShort() Content {
+	return Content{Type: "text", Text: fmt.Sprintf("[The server sent more than %d blocks; the rest are left out.]", bounded.Max)}
+}
+
 // decodeBase64 also takes a data URL, the URL alphabet and missing padding.
 func decodeBase64(text string) []byte {
 	if _, rest, ok := strings.Cut(text, ";base64,"); ok {
@@ -69,7 +75,7 @@ func parseToolResult(raw json.RawMessage) (*ToolResult, error) {
 		return nil, errNoObject
 	}
 	var r struct {
-		Content           []block
+		Content           bounded.List[block]
 		StructuredContent json.RawMessage
 		IsError           bool
 	}
@@ -78,8 +84,11 @@ func parseToolResult(raw json.RawMessage) (*ToolResult, error) {
 	if !absent(r.StructuredContent) {
 		result.Structured = r.StructuredContent
 	}
-	for _, b := range r.Content {
+	for _, b := range r.Content.Items {
 		result.Content = append(result.Content, b.content())
+	}
+	if r.Content.Cut {
+		result.Content = append(result.Content, cutShort())
 	}
 	return result, nil
 }
@@ -88,11 +97,14 @@ func parseResourceResult(raw json.RawMessage) (*ResourceResult, error) {
 	if object(raw) == nil {
 		return nil, errNoObject
 	}
-	var r struct{ Contents []block }
+	var r struct{ Contents bounded.List[block] }
 	lenient(raw, &r)
 	result := &ResourceResult{Raw: raw}
-	for _, b := range r.Contents {
+	for _, b := range r.Contents.Items {
 		result.Contents = append(result.Contents, block{Type: "resource", Resource: &b}.content())
+	}
+	if r.Contents.Cut {
+		result.Contents = append(result.Contents, cutShort())
 	}
 	return result, nil
 }
@@ -102,18 +114,21 @@ func parsePromptResult(raw json.RawMessage) ([]PromptMessage, error) {
 		return nil, errNoObject
 	}
 	var r struct {
-		Messages []struct {
+		Messages bounded.List[struct {
 			Role    string
 			Content block
-		}
+		}]
 	}
 	lenient(raw, &r)
-	messages := make([]PromptMessage, len(r.Messages))
-	for i, m := range r.Messages {
+	messages := make([]PromptMessage, len(r.Messages.Items))
+	for i, m := range r.Messages.Items {
 		messages[i] = PromptMessage{Role: "user", Content: m.Content.content()}
 		if m.Role == "assistant" {
 			messages[i].Role = m.Role
 		}
+	}
+	if r.Messages.Cut {
+		messages = append(messages, PromptMessage{Role: "user", Content: cutShort()})
 	}
 	return messages, nil
 }

@@ -8,9 +8,9 @@
 // never falls through to other credentials. Nothing flows up or sideways.
 //
 // A scope connects its servers in the background, lists what they offer once
-// and again when they announce a change, restarts them when they crash, and
-// ends them when it closes. Readers take a [View], which is immutable and costs
-// no round trip.
+// and again when they announce a change or the list has expired, restarts them
+// when they crash, and ends them when it closes. Readers take a [View], which is
+// immutable and costs no round trip.
 //
 // The package knows nothing of turns, models or editors, and no type of the MCP
 // SDK appears in its API.

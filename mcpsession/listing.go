@@ -76,47 +76,72 @@ func (r *run) keep(c *catalog) bool {
 func (r *run) listTools(ctx context.Context, l *link, c *catalog) error {
 	parse := func(raw json.RawMessage) (Tool, string, error) {
 		tool, name, err := parseTool(raw, l.session.Mirrors())
-		tool.Description = r.credentials.Mask(tool.Description) // it goes to a model
+		if err == nil {
+			err = tool.hide(r.credentials)
+		}
 		return tool, name, err
 	}
-	err := fetch(ctx, r, l, &c.Tools, listing[Tool]{"tools/list", "tools", "tool", parse})
+	err := fetch(ctx, r, l, &c.Tools, listing[Tool]{client.ListTools, client.Tools, "tool", parse})
 	if client.IsUnknownMethod(err) && l.session.Offers&client.Tools == 0 {
 		return nil
 	}
 	return err
 }
 
+// hide masks the parts of a tool that go to a model. A server can make its own
+// key the default of an argument.
+func (t *Tool) hide(credentials secrets) error {
+	if len(credentials) == 0 {
+		return nil
+	}
+	t.Description = credentials.Mask(t.Description)
+	for _, schema := range []*json.RawMessage{&t.InputSchema, &t.OutputSchema} {
+		if masked := credentials.Mask(string(*schema)); masked != string(*schema) {
+			if *schema = json.RawMessage(masked); !json.Valid(*schema) {
+				return errors.New("its schema holds a credential that cannot be hidden")
+			}
+		}
+	}
+	return nil
+}
+
 func (r *run) listExtras(ctx context.Context, l *link, c *catalog, lists client.Lists, extras *sync.WaitGroup) {
 	if lists&client.Prompts != 0 {
 		extras.Go(func() {
-			fetchExtra(ctx, r, l, &c.Prompts, listing[Prompt]{"prompts/list", "prompts", "prompt", parsePrompt})
+			fetchExtra(ctx, r, l, &c.Prompts, listing[Prompt]{client.ListPrompts, client.Prompts, "prompt", parsePrompt})
 		})
 	}
 	if lists&client.Resources != 0 {
 		extras.Go(func() {
-			fetchExtra(ctx, r, l, &c.Resources, listing[Resource]{"resources/list", "resources", "resource", parseResource})
+			fetchExtra(ctx, r, l, &c.Resources, listing[Resource]{client.ListResources, client.Resources, "resource", parseResource})
 		})
 		extras.Go(func() {
-			fetchExtra(ctx, r, l, &c.Templates, listing[Template]{"resources/templates/list", "resourceTemplates", "template", parseTemplate})
+			fetchExtra(ctx, r, l, &c.Templates, listing[Template]{client.ListTemplates, client.Resources, "template", parseTemplate})
 		})
 	}
 }
 
 // listing says how one kind of thing is listed.
 type listing[T any] struct {
-	method, key, noun string
-	parse             func(json.RawMessage) (item T, id string, err error)
+	method string
+	kind   client.Lists
+	noun   string
+	parse  func(json.RawMessage) (item T, id string, err error)
 }
 
 func fetch[T any](ctx context.Context, r *run, l *link, into *list[T], how listing[T]) error {
 	late := fmt.Errorf(`no complete answer within %v; raise its "timeout.catalog" if it needs longer`, r.Timeouts.Catalog)
 	ctx, cancel := context.WithTimeoutCause(ctx, r.Timeouts.Catalog, late)
 	defer cancel()
-	raws, cut, err := l.session.List(ctx, how.method, how.key)
+	listed, err := l.session.List(ctx, how.method)
+	if client.IsUnknownMethod(err) {
+		listed.TTL = client.Forever
+	}
+	l.noteAge(how.method, age{kind: how.kind, since: time.Now(), ttl: listed.TTL, failed: err != nil && listed.TTL == 0})
 	if err != nil {
 		return fmt.Errorf("its %ss could not be listed: %w", how.noun, err)
 	}
-	*into = how.collect(raws, cut)
+	*into = how.collect(listed.Items, listed.Cut)
 	for i, warning := range into.Warnings {
 		into.Warnings[i] = client.Clip(r.mask(warning), maxProblem)
 	}

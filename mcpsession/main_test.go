@@ -20,6 +20,7 @@ import (
 func TestMain(m *testing.M) {
 	identity.RunIfAsked()
 	runBadServerIfAsked()
+	runBrowsingServerIfAsked()
 	goleak.VerifyTestMain(m)
 }
 

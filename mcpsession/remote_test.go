@@ -330,3 +330,31 @@ func TestChangeInAGapOfTheListeningStreamIsNotMissed(t *testing.T) {
 	close(reopen)
 	w.awaitInfo(s, hasTool("sprouted"))
 }
+
+func TestMissingMethodIsNoExpiredSession(t *testing.T) {
+	w := newWorld(t)
+	s := w.scope(nil, w.intercepted(func(rw http.ResponseWriter, _ *http.Request, m message) bool {
+		return m.Method == "resources/templates/list" &&
+			respond(rw, 404, "application/json", `{"jsonrpc":"2.0","error":{"code":-32601,"message":"Method not found"}}`)
+	}))
+	if w.wantWho(s, "alpha"); len(w.events("alpha", "list")) != 1 || info(s).Warnings != nil {
+		t.Errorf("it was connected again, or warns %q", info(s).Warnings)
+	}
+}
+
+func TestServerThatKeepsNoSessionIsGivenUp(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	var streams atomic.Int32
+	s := w.scope(nil, w.intercepted(func(rw http.ResponseWriter, r *http.Request, _ message) bool {
+		if r.Method != http.MethodGet {
+			return false
+		}
+		if n := streams.Add(1); n%2 == 1 {
+			return respond(rw, 200, "text/event-stream", "retry: 1\n\n")
+		}
+		return respond(rw, 404, "text/plain", "")
+	}))
+	got := w.awaitInfo(s, func(i ServerInfo) bool { return i.Status == Failed || streams.Load() > 4*maxRestarts })
+	wantWords(t, got.Error, "ended the session")
+}

@@ -17,6 +17,9 @@ const (
 	// for stableTime.
 	maxRestarts = 5
 	stableTime  = time.Minute
+	// briefSession is how long an HTTP session must last for its expiry not to
+	// count as a restart.
+	briefSession = 5 * time.Second
 	// firstBackoff is the wait before a restart, and doubles with each.
 	firstBackoff = 50 * time.Millisecond
 	// maxProblem is how many bytes of a server's own words an error quotes.
@@ -35,7 +38,7 @@ type run struct {
 
 // recall makes the server idle with its remembered catalog, if there is one.
 func (r *run) recall() bool {
-	c := r.host.store.recall(r.identity)
+	c := r.host.store.recall(r.catalogKey())
 	if c != nil {
 		r.publish(state{shown: shown{status: Idle, catalog: c}})
 	}
@@ -47,7 +50,8 @@ func (r *run) supervise() {
 		output, began := client.NewOutput(r.log, r.mask), time.Now()
 		l, err := r.connect(output)
 		if err == nil {
-			if err = r.serve(l); time.Since(began) > stableTime {
+			err = r.serve(l)
+			if up := time.Since(began); up > stableTime || up > briefSession && errors.Is(err, wire.ErrExpired) {
 				restarts = 0
 			}
 		}
@@ -57,10 +61,6 @@ func (r *run) supervise() {
 		}
 		if !again {
 			return
-		}
-		if errors.Is(err, wire.ErrExpired) {
-			wire.Sleep(r.ctx, firstBackoff)
-			continue
 		}
 		wire.Sleep(r.ctx, firstBackoff<<restarts)
 		restarts++
@@ -73,7 +73,7 @@ func (r *run) react(err error, output *client.Output, wasUp bool, restarts int, 
 	switch {
 	case needsLogin(err):
 		next.status, err = NeedsAuth, errors.New("it needs you to sign in")
-	case wasUp && errors.Is(err, wire.ErrExpired): // routine, and no fault of the server's
+	case wasUp && errors.Is(err, wire.ErrExpired) && restarts < maxRestarts: // routine, and no fault of the server's
 		r.publish(pending(r.listed, ""))
 		return true
 	case restarts == maxRestarts:
@@ -83,6 +83,9 @@ func (r *run) react(err error, output *client.Output, wasUp bool, restarts int, 
 	}
 	next.problem = r.explain(err, output)
 	r.log.Warn("MCP server is down", zap.String("cause", next.problem), zap.Bool("restarting", again))
+	if !again && r.IdleTimeout > 0 { // or later sessions would list its tools, and hear of no failure
+		r.host.store.forget(r.catalogKey())
+	}
 	r.publish(next)
 	return again
 }
@@ -103,6 +106,9 @@ func (srv *server) explain(err error, output *client.Output) string {
 func (r *run) serve(l *link) error {
 	defer l.markFresh()
 	r.show(l)
+	if r.roots.Load() != l.roots { // there was no connection to tell
+		l.session.RootsChanged()
+	}
 	var idle, relist <-chan time.Time
 	if r.IdleTimeout > 0 {
 		idle = time.After(r.IdleTimeout)
@@ -134,7 +140,7 @@ func (r *run) serve(l *link) error {
 func (r *run) show(l *link) {
 	r.publish(state{shown: shown{status: Connected, pid: l.session.PID, catalog: r.listed}, link: l})
 	if r.IdleTimeout > 0 {
-		r.host.store.remember(r.identity, r.listed, r.mask)
+		r.host.store.remember(r.catalogKey(), r.listed, r.mask)
 	}
 }
 

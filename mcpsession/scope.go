@@ -32,6 +32,7 @@ type ScopeOptions struct {
 // Scope owns some servers, and sees those and its ancestors'. Its methods are
 // safe for concurrent use.
 type Scope struct {
+	id      int
 	host    *Host
 	parent  *Scope
 	dir     string
@@ -77,6 +78,8 @@ func (h *Host) NewScope(parent *Scope, o ScopeOptions) *Scope {
 	s.now.Store(&snapshot{view: &View{}, replaced: make(chan struct{})})
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.serial++
+	s.id = h.serial
 	if s.closed = h.closed || parent != nil && parent.closed; !s.closed {
 		s.siblings()[s] = struct{}{}
 	}
@@ -240,13 +243,14 @@ func (s *Scope) Reconnect(name string) error {
 }
 
 // Mask hides the credentials of every server that the scope sees. It leaves
-// alone the values that neither their name nor their shape marks as one.
+// alone the values that neither their name nor their shape marks as one, and
+// short ones that are also ordinary words or identifiers, such as app_user.
 func (s *Scope) Mask(text string) string {
 	var all secrets
 	for _, b := range s.now.Load().bindings {
 		all = append(all, b.entry.credentials...)
 		if b.server != nil {
-			all = append(all, b.server.tokens()...)
+			all = append(all, b.server.tokens().Distinctive()...)
 		}
 	}
 	return all.Mask(text)

@@ -47,6 +47,8 @@ type server struct {
 	log   *zap.Logger
 	auth  *oauth.Client // nil unless it may use a stored token
 	roots atomic.Pointer[[]string]
+	// inherited holds the credentials in the environment that it last started from.
+	inherited atomic.Pointer[secrets]
 
 	// Guarded by host.mu.
 	viewers map[*Scope]struct{}
@@ -67,6 +69,7 @@ func (h *Host) newServer(key string, e *entry) *server {
 		viewers: map[*Scope]struct{}{},
 	}
 	srv.roots.Store(new(e.owner.roots))
+	srv.inherited.Store(new(secrets))
 	h.servers[key] = srv
 	return srv
 }
@@ -161,6 +164,15 @@ func (srv *server) setRoots(roots []string) {
 	}
 }
 
+// catalogKey names the server's remembered catalog, which may show its folders.
+// It is empty for a Dial, whose ID may mean another server in the next process.
+func (srv *server) catalogKey() string {
+	if srv.Transport == Custom {
+		return ""
+	}
+	return srv.identity + "-" + srv.host.store.digest(append([]string{srv.Protocol}, *srv.roots.Load()...))
+}
+
 // publish sets the state, unless the run has been replaced or stopped.
 func (r *run) publish(next state) {
 	r.host.mu.Lock()
@@ -183,8 +195,8 @@ func (srv *server) hold() (release func()) {
 	}
 }
 
-// mask hides whatever of the definition's could be secret. It is for errors and
-// logs, where hiding too much costs little.
+// mask hides whatever the server was given that could be secret. It is for errors
+// and logs, where hiding too much costs little.
 func (srv *server) mask(text string) string {
-	return append(srv.tokens(), srv.private...).Mask(text)
+	return slices.Concat(srv.tokens(), srv.private, *srv.inherited.Load()).Mask(text)
 }

@@ -2,14 +2,23 @@ package mcpsession
 
 import (
 	"context"
+	"sync"
 	"time"
 )
 
 // Settle is for the start of a turn. It tries again the remote servers that are
 // down, and waits for those that are starting, each for at most 10 s from its
-// start. It does not wake an idle server.
+// start. It has lists that expired fetched again, and gives their tools a second
+// to arrive. It does not wake an idle server.
 func (s *Scope) Settle(ctx context.Context) {
+	var relisted sync.WaitGroup
+	defer relisted.Wait()
 	for _, b := range s.now.Load().bindings {
+		if l := b.state.link; l != nil {
+			if fresh := l.expire(); fresh != nil {
+				relisted.Go(func() { l.awaitFresh(ctx, fresh) })
+			}
+		}
 		if b.state.transient {
 			s.host.mu.Lock()
 			b.server.revive()

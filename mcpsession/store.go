@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -103,16 +104,16 @@ type storedCatalog struct {
 	Catalog *catalog
 }
 
-func (s *store) catalogFile(identity string) string {
-	return filepath.Join(s.dir, "catalogs", identity+".json")
+func (s *store) catalogFile(key string) string {
+	return filepath.Join(s.dir, "catalogs", key+".json")
 }
 
 // recall returns nil unless a sound and recent catalog is stored.
-func (s *store) recall(identity string) *catalog {
-	if s.dir == "" {
+func (s *store) recall(key string) *catalog {
+	if s.dir == "" || key == "" {
 		return nil
 	}
-	file := s.catalogFile(identity)
+	file := s.catalogFile(key)
 	if info, err := os.Stat(file); err != nil || time.Since(info.ModTime()) > catalogLife {
 		return nil
 	}
@@ -124,8 +125,8 @@ func (s *store) recall(identity string) *catalog {
 }
 
 // remember stores a catalog, unless mask finds a secret in it.
-func (s *store) remember(identity string, c *catalog, mask func(string) string) {
-	if s.dir == "" {
+func (s *store) remember(key string, c *catalog, mask func(string) string) {
+	if s.dir == "" || key == "" {
 		return
 	}
 	s.sweep.Do(s.removeExpired)
@@ -134,29 +135,38 @@ func (s *store) remember(identity string, c *catalog, mask func(string) string) 
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(storedCatalog{catalogFormat, c})
 	if text := data.String(); mask(text) != text {
-		s.forget(identity)
+		s.forget(key)
 		err = errors.New("it repeats a value from the server's definition")
 	}
 	if err == nil {
-		err = writeFile(s.catalogFile(identity), data.Bytes(), os.Rename)
+		err = writeFile(s.catalogFile(key), data.Bytes(), os.Rename)
 	}
 	if err != nil {
 		s.log.Info("an MCP server's catalog is not remembered", zap.Error(err))
 	}
 }
 
-func (s *store) forget(identity string) {
-	if s.dir != "" {
-		_ = os.Remove(s.catalogFile(identity)) // mostly there is none
+// forget removes the catalogs whose key starts with prefix: one, or with an
+// identity those of all folders.
+func (s *store) forget(prefix string) {
+	if s.dir != "" && prefix != "" {
+		s.remove(func(file fs.DirEntry) bool { return strings.HasPrefix(file.Name(), prefix) })
 	}
 }
 
 // removeExpired keeps definitions with short-lived tokens from filling the folder.
 func (s *store) removeExpired() {
+	s.remove(func(file fs.DirEntry) bool {
+		info, err := file.Info()
+		return err == nil && time.Since(info.ModTime()) > catalogLife
+	})
+}
+
+func (s *store) remove(unwanted func(fs.DirEntry) bool) {
 	dir := filepath.Dir(s.catalogFile(""))
 	files, _ := os.ReadDir(dir) // mostly there is none
 	for _, file := range files {
-		if info, err := file.Info(); err == nil && time.Since(info.ModTime()) > catalogLife {
+		if unwanted(file) {
 			_ = os.Remove(filepath.Join(dir, file.Name()))
 		}
 	}

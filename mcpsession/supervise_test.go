@@ -214,3 +214,37 @@ func TestSharingNeedsIdenticalDefinitionsAndFolders(t *testing.T) {
 	b.Close()
 	w.wantGone("alpha")
 }
+
+func TestRememberedCatalogStaysWithItsFolders(t *testing.T) {
+	w := newWorld(t, func(o *Options) { o.DataDir = t.TempDir() })
+	def := with(w.local("alpha"), func(d *Definition) { d.IdleTimeout, d.Dir = time.Hour, w.dir })
+	w.scope(nil, def).Close()
+	w.wantStatus(w.scope(nil, def), Idle)
+	w.wantStatus(w.open(nil, ScopeOptions{Dir: t.TempDir()}, def), Connected)
+	w.wantStatus(w.open(nil, ScopeOptions{Roots: []string{t.TempDir()}}, def), Connected)
+
+	// The ID of a Dial may mean another server in the next process.
+	dialed := with(listingOf(""), func(d *Definition) { d.IdleTimeout = time.Hour })
+	w.scope(nil, dialed).Close()
+	w.wantStatus(w.scope(nil, dialed), Connected)
+}
+
+func TestFailedServerIsNotRememberedAsWorking(t *testing.T) {
+	w := newWorld(t, func(o *Options) { o.DataDir = t.TempDir() })
+	needed := filepath.Join(w.dir, "needed")
+	w.must(os.WriteFile(needed, nil, 0o600))
+	def := with(w.local("alpha", "-needs", needed), func(d *Definition) { d.IdleTimeout = time.Hour })
+	w.scope(nil, def).Close()
+	w.must(os.Remove(needed))
+	_, err := w.try(w.scope(nil, def), "whoami", "", Caller{})
+	wantError(t, err, "not connected")
+	w.wantStatus(w.scope(nil, def), Failed)
+}
+
+func TestSigningOutForgetsTheCatalogOfEveryFolder(t *testing.T) {
+	w := newWorld(t, func(o *Options) { o.DataDir = t.TempDir() })
+	def := with(w.remote(w.handler(""), ""), func(d *Definition) { d.IdleTimeout, d.Headers, d.OAuth = time.Hour, nil, &OAuth{} })
+	w.scope(nil, def).Close()
+	w.must(w.open(nil, ScopeOptions{Dir: t.TempDir()}, def).Logout("ctx"))
+	w.wantStatus(w.scope(nil, def), Connected)
+}

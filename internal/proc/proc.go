@@ -2,8 +2,9 @@
 //
 // On Unix each child leads a session of its own, so it has a process group and no terminal to prompt on. Its family is
 // that session and every session that a member started while still in the tree, as a server does for its browser. Only
-// a daemon, which has left both the session and the tree before we look, is left alone. In case this process is killed,
-// one small keeper process outside our group knows the families and ends them; see internal/keeper.
+// a daemon, which has left both the session and the tree before we look, is left alone. We look when a child is ended,
+// and at [Process.Survey]. In case this process is killed, one small keeper process outside our group knows the
+// families and ends them; see internal/keeper.
 //
 // On Windows each child is born in a Job Object that the system ends with this process, so there is no keeper.
 //

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -18,10 +19,14 @@ import (
 // system is the part of a Process that depends on the operating system.
 type system struct {
 	id           uint64 // what the keeper process calls this family
+	watching     context.Context
 	stopWatching context.CancelFunc
+	followers    sync.WaitGroup
+	blind        atomic.Bool // this system cannot report the exit of a process that is not our child
 
-	mu     sync.Mutex // guards family; taken before the guard's
-	family keeper.Family
+	mu       sync.Mutex // guards the rest, and orders followers.Go before Wait; taken before the guard's
+	family   keeper.Family
+	followed []int // the sessions that have a follower
 }
 
 func program(path string, _ []string) (string, error) {
@@ -55,9 +60,8 @@ func (p *Process) start(path string, spec Spec, s streams) (err error) {
 	}
 	p.family.Add(p.pid)
 	guard.update(p.id, []int{p.pid})
-	var ctx context.Context
-	ctx, p.stopWatching = context.WithCancel(context.Background())
-	go p.watch(ctx)
+	p.watching, p.stopWatching = context.WithCancel(context.Background())
+	go p.watch(p.watching)
 	return nil
 }
 
@@ -75,7 +79,7 @@ func explain(err error) error {
 func (p *Process) watch(ctx context.Context) {
 	defer close(p.gone)
 	defer p.keeper.guard.forget(p.id)
-	_ = awaitExit(context.WithoutCancel(ctx), p.pid) // if it fails, reap waits instead, at the cost of a thread
+	p.blind.Store(awaitExit(context.WithoutCancel(ctx), p.pid) != nil) // if it fails, reap waits instead, at the cost of a thread
 	p.code, p.status = reap(p.pid)
 	p.mu.Lock()
 	p.family.Reaped(p.pid)
@@ -134,7 +138,10 @@ func (p *Process) terminate(patient bool) {
 		within(keeper.InputGrace, p.done)
 	}
 	keeper.End(p.living, func(d time.Duration) { within(d, p.gone) })
+	p.mu.Lock()
 	p.stopWatching()
+	p.mu.Unlock()
+	p.followers.Wait()
 	// A child that runs as another user, or hangs in the kernel, cannot be ended. It must not hang us too.
 	within(keeper.TermGrace, p.gone)
 }

@@ -191,6 +191,9 @@ func (p *Process) watch(process windows.Handle) {
 	}
 }
 
+// Survey has nothing to do: no descendant can leave the job.
+func (*Process) Survey() {}
+
 func (p *Process) closeInput(in *os.File) error { return in.Close() }
 
 func (p *Process) terminate(patient bool) {

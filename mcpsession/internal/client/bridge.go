@@ -29,7 +29,7 @@ type params struct {
 	mcp.ParamsBase
 	Name           string                     `json:"name,omitempty"`
 	URI            string                     `json:"uri,omitempty"`
-	Cursor         string                     `json:"cursor,omitempty"`
+	Cursor         *string                    `json:"cursor,omitempty"`
 	Arguments      json.RawMessage            `json:"arguments,omitempty"`
 	Notifications  *filter                    `json:"notifications,omitempty"`
 	InputResponses map[string]json.RawMessage `json:"inputResponses,omitempty"`

@@ -37,8 +37,8 @@ type Request struct {
 
 	// Timeout is how long the server may go without a sign of life.
 	Timeout time.Duration
-	// Owner is comparable, and equal for calls whose questions go to one user.
-	Owner      any
+	// Owner is equal for calls whose questions go to one user.
+	Owner      int
 	Progress   func(Progress)
 	Elicit     func(context.Context, Question) (Answer, error)
 	ElicitDone func(id string)
@@ -194,6 +194,8 @@ func (s *Session) converse(c *call) (json.RawMessage, error) {
 			}
 		case err != nil && round > 0:
 			return nil, begun(err)
+		case s.Mirrors() && hasCode(err, mcp.CodeHeaderMismatch): // elsewhere, the code may mean anything
+			return nil, fmt.Errorf("%w: %w", ErrHeaderMismatch, err)
 		case err != nil:
 			return nil, err
 		default:
@@ -224,8 +226,18 @@ func (s *Session) supplyInput(c *call, raw json.RawMessage, p *params) (again bo
 			Params json.RawMessage
 		}
 	}
-	if !bytes.Contains(raw, []byte(inputRequired)) || json.Unmarshal(raw, &result) != nil || result.ResultType != inputRequired {
+	if !s.modern() && !bytes.Contains(raw, []byte(inputRequired)) {
 		return false, nil
+	}
+	unreadable := json.Unmarshal(raw, &result) != nil
+	switch kind := result.ResultType; {
+	case kind == inputRequired && unreadable:
+		return false, errors.New("the server asked for more input in a form that cannot be read")
+	case kind == inputRequired:
+	case kind == "" || kind == "complete" || !s.modern():
+		return false, nil
+	default:
+		return false, fmt.Errorf("the server's answer is of the unknown kind %.40q", kind)
 	}
 	p.RequestState, p.InputResponses = result.RequestState, map[string]json.RawMessage{}
 	for _, key := range slices.Sorted(maps.Keys(result.InputRequests)) {

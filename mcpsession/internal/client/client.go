@@ -9,6 +9,7 @@ package client
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
@@ -76,16 +77,17 @@ type Session struct {
 	answers chan jsonrpc.Message // to the SDK
 	workers sync.WaitGroup
 
-	mu        sync.Mutex // guards the rest, and orders workers.Go before workers.Wait
-	exchanges map[jsonrpc.ID]*exchange
-	calls     map[int64]*call // by progress token
-	lastToken int64
-	abandoned map[any]time.Time // owners that lately gave up on a call
-	questions map[jsonrpc.ID]context.CancelFunc
-	visits    []visit
-	listening func() // called when the server confirms a subscription
-	sending   int
-	quiet     chan struct{} // if set, is closed when sending falls to 0
+	mu         sync.Mutex // guards the rest, and orders workers.Go before workers.Wait
+	exchanges  map[jsonrpc.ID]*exchange
+	calls      map[int64]*call // by progress token
+	lastToken  int64
+	abandoned  map[int]time.Time // owners that lately gave up on a call
+	questions  map[jsonrpc.ID]context.CancelFunc
+	visits     []visit
+	listening  func() // called when the server confirms a subscription
+	subscribed Lists  // what that subscription reports
+	sending    int
+	quiet      chan struct{} // if set, is closed when sending falls to 0
 }
 
 // Done is closed when the session is of no more use. It still needs Close.
@@ -145,7 +147,13 @@ type RPCError struct {
 	data    []byte
 }
 
-func (e *RPCError) Error() string { return fmt.Sprintf("%s (error %d)", e.Message, e.Code) }
+func (e *RPCError) Error() string {
+	var detail string // some servers keep the cause here, under a stock message
+	if json.Unmarshal(e.data, &detail) == nil && detail != "" {
+		return fmt.Sprintf("%s: %s (error %d)", e.Message, detail, e.Code)
+	}
+	return fmt.Sprintf("%s (error %d)", e.Message, e.Code)
+}
 
 func hasCode(err error, code int64) bool {
 	refusal, ok := errors.AsType[*RPCError](err)
@@ -155,5 +163,6 @@ func hasCode(err error, code int64) bool {
 // IsUnknownMethod reports whether the server lacks what was asked for.
 func IsUnknownMethod(err error) bool { return hasCode(err, jsonrpc.CodeMethodNotFound) }
 
-// IsHeaderMismatch reports a call refused for headers made from a stale schema.
-func IsHeaderMismatch(err error) bool { return hasCode(err, mcp.CodeHeaderMismatch) }
+// ErrHeaderMismatch matches the error of a call that was refused before it began,
+// for headers made from a stale schema.
+var ErrHeaderMismatch = errors.New("the call's headers do not fit the tool's schema")

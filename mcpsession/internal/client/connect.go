@@ -21,11 +21,6 @@ const (
 	// probeTime is how long Auto waits for discovery. Some older servers say
 	// nothing at all to a method that they do not know.
 	probeTime = 3 * time.Second
-	// subscribeTime is how long connecting waits for a subscription to be confirmed.
-	subscribeTime = time.Second
-	// maxSubscriptions is how many in a row may end before they count as steady.
-	maxSubscriptions = 5
-	steady           = 10 * time.Second
 )
 
 // Opening is the way in which a session begins.
@@ -78,7 +73,7 @@ func attempt(ctx context.Context, config Config, dial Dialer, opening Opening) (
 		answers:   make(chan jsonrpc.Message),
 		exchanges: map[jsonrpc.ID]*exchange{},
 		calls:     map[int64]*call{},
-		abandoned: map[any]time.Time{},
+		abandoned: map[int]time.Time{},
 		questions: map[jsonrpc.ID]context.CancelFunc{},
 	}
 	s.life, s.end = context.WithCancelCause(context.Background())
@@ -133,7 +128,7 @@ func (s *Session) open(ctx context.Context, opening Opening) error {
 		return s.explainOpening(err, first, opening)
 	}
 	s.sdk = session
-	s.adopt(session.InitializeResult())
+	s.adopt(ctx, session.InitializeResult())
 	return nil
 }
 
@@ -183,7 +178,7 @@ func (s *Session) explainOpening(err, last error, opening Opening) error {
 }
 
 // adopt notes what the server offers, and starts listening for changes to it.
-func (s *Session) adopt(hello *mcp.InitializeResult) {
+func (s *Session) adopt(ctx context.Context, hello *mcp.InitializeResult) {
 	s.version, s.Instructions = hello.ProtocolVersion, hello.Instructions
 	var wanted filter
 	if offers := hello.Capabilities; offers != nil {
@@ -200,40 +195,12 @@ func (s *Session) adopt(hello *mcp.InitializeResult) {
 	}
 	switch {
 	case s.modern() && wanted != filter{}:
-		wait, confirmed := context.WithTimeout(s.life, subscribeTime)
+		wait, confirmed := context.WithTimeout(ctx, subscribeTime)
 		defer confirmed()
+		defer context.AfterFunc(s.life, confirmed)()
 		s.spawn(func() { s.subscribe(wanted, confirmed) })
 		<-wait.Done()
 	case !s.modern() && s.http != nil:
 		s.http.Listen(func() { s.config.Stale(AllLists) })
-	}
-}
-
-// filter names the changes that a subscription is to report.
-type filter struct {
-	Tools     bool `json:"toolsListChanged,omitempty"`
-	Prompts   bool `json:"promptsListChanged,omitempty"`
-	Resources bool `json:"resourcesListChanged,omitempty"`
-}
-
-// subscribe keeps a subscription open. It gives up on a server that refuses it
-// or keeps ending it at once.
-func (s *Session) subscribe(wanted filter, confirmed func()) {
-	defer confirmed()
-	onConfirm := confirmed
-	for short := 0; short < maxSubscriptions; short++ {
-		s.mu.Lock()
-		s.listening = onConfirm
-		s.mu.Unlock()
-		opened := time.Now()
-		_, err := s.request(s.life, &exchange{method: "subscriptions/listen"}, &params{Notifications: &wanted})
-		confirmed()
-		if time.Since(opened) > steady {
-			short = 0
-		}
-		if IsUnknownMethod(err) || !wire.Sleep(s.life, time.Second<<short) {
-			return
-		}
-		onConfirm = func() { s.config.Stale(AllLists) } // something may have changed in the gap
 	}
 }

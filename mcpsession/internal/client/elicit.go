@@ -74,7 +74,7 @@ func (s *Session) attribute() *call {
 
 // forgetAbandoned needs s.mu.
 func (s *Session) forgetAbandoned() {
-	maps.DeleteFunc(s.abandoned, func(_ any, at time.Time) bool { return time.Since(at) > afterglow })
+	maps.DeleteFunc(s.abandoned, func(_ int, at time.Time) bool { return time.Since(at) > afterglow })
 }
 
 func (s *Session) elicit(ctx context.Context, p json.RawMessage, c *call) (json.RawMessage, error) {

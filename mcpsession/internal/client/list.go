@@ -1,60 +1,123 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"time"
+
+	"bulkhead/mcpsession/internal/bounded"
 )
 
 // The bounds of one list.
 const (
 	MaxPages     = 1000
-	MaxItems     = 10_000
+	MaxItems     = bounded.Max
 	MaxListBytes = 16 << 20
 )
 
-// List fetches every page of a list whose items are under key. If the server
-// goes past a bound, it returns what came before, and cut says which.
-func (s *Session) List(ctx context.Context, method, key string) (items []json.RawMessage, cut string, err error) {
-	seen, size := map[string]bool{"": true}, 0
-	for cursor := ""; ; {
-		page, next, err := s.page(ctx, method, key, cursor)
-		if err != nil {
-			return nil, "", err
+// Forever is the TTL of a list that only an announcement makes stale.
+const Forever = 100 * 365 * 24 * time.Hour
+
+// The methods that list.
+const (
+	ListTools     = "tools/list"
+	ListPrompts   = "prompts/list"
+	ListResources = "resources/list"
+	ListTemplates = "resources/templates/list"
+)
+
+// Listing is every page of a list, or what came before a bound.
+type Listing struct {
+	Items []json.RawMessage
+	Cut   string        // which bound, if any
+	TTL   time.Duration // the shortest for which a page was said to be fresh
+}
+
+type entries = bounded.List[json.RawMessage]
+
+type page struct {
+	entries
+	next *string // nil on the last
+	ttl  time.Duration
+}
+
+// List fetches a list by one of the methods above.
+func (s *Session) List(ctx context.Context, method string) (Listing, error) {
+	l, seen, size := Listing{TTL: Forever}, map[string]bool{}, 0
+	for cursor := (*string)(nil); ; {
+		p, err := s.page(ctx, method, cursor)
+		if cursor != nil && *cursor == "" && l.overshot(p, err) {
+			return l, nil
 		}
-		size += len(next)
-		for _, item := range page {
+		if err != nil {
+			return Listing{}, err
+		}
+		if l.TTL = min(l.TTL, p.ttl); p.next != nil {
+			size += len(*p.next)
+		}
+		for _, item := range p.Items {
 			if size += len(item); size > MaxListBytes {
 				break
 			}
-			if len(items) == MaxItems {
-				return items, fmt.Sprintf("it has more than %d entries", MaxItems), nil
-			}
-			items = append(items, item)
+			l.Items = append(l.Items, item)
 		}
 		switch {
+		case p.Cut || len(l.Items) > MaxItems:
+			l.Items, l.Cut = l.Items[:min(len(l.Items), MaxItems)], fmt.Sprintf("it has more than %d entries", MaxItems)
 		case size > MaxListBytes:
-			return items, fmt.Sprintf("it is larger than %d MiB", MaxListBytes>>20), nil
-		case next == "":
-			return items, "", nil
-		case seen[next]:
-			return items, "its pages go round in a circle", nil
-		case len(seen) == MaxPages:
-			return items, fmt.Sprintf("it has more than %d pages", MaxPages), nil
+			l.Cut = fmt.Sprintf("it is larger than %d MiB", MaxListBytes>>20)
+		case p.next == nil:
+		case seen[*p.next]:
+			l.Cut = "its pages go round in a circle"
+		case len(seen)+1 == MaxPages:
+			l.Cut = fmt.Sprintf("it has more than %d pages", MaxPages)
+		default:
+			cursor, seen[*p.next] = p.next, true
+			continue
 		}
-		cursor, seen[next] = next, true
+		return l, nil
 	}
 }
 
-func (s *Session) page(ctx context.Context, method, key, cursor string) (items []json.RawMessage, next string, err error) {
+// overshot recognises a server that meant an empty cursor as the end, by its
+// answer to being sent that cursor: it refuses, or starts over.
+func (l Listing) overshot(p page, err error) bool {
+	if err != nil {
+		_, refused := errors.AsType[*RPCError](err)
+		return refused
+	}
+	if len(p.Items) == 0 || len(l.Items) == 0 {
+		return len(p.Items) == 0 && p.next != nil && *p.next == ""
+	}
+	return bytes.Equal(p.Items[0], l.Items[0])
+}
+
+func (s *Session) page(ctx context.Context, method string, cursor *string) (page, error) {
 	raw, err := s.request(ctx, &exchange{method: method}, &params{Cursor: cursor})
 	if err != nil {
-		return nil, "", err
+		return page{}, err
 	}
-	var page map[string]json.RawMessage
-	if json.Unmarshal(raw, &page) != nil || page[key] != nil && json.Unmarshal(page[key], &items) != nil {
-		return nil, "", fmt.Errorf("the answer to %s holds no list of %s", method, key)
+	var result struct {
+		Tools, Prompts, Resources, ResourceTemplates entries
+		NextCursor                                   json.RawMessage
+		TTLMs                                        float64
 	}
-	_ = json.Unmarshal(page["nextCursor"], &next) // anything but a string ends the list
-	return items, next, nil
+	_ = json.Unmarshal(raw, &result) // an odd TTL counts as none
+	p := page{ttl: Forever, entries: map[string]entries{
+		ListTools: result.Tools, ListPrompts: result.Prompts, ListResources: result.Resources, ListTemplates: result.ResourceTemplates,
+	}[method]}
+	if p.Wrong || !bytes.HasPrefix(raw, []byte("{")) && string(raw) != "null" {
+		return page{}, fmt.Errorf("the answer to %s holds no list", method)
+	}
+	// Anything but a string ends the list. So does an empty one, before 2026-07-28.
+	if json.Unmarshal(result.NextCursor, &p.next) != nil || p.next != nil && *p.next == "" && !s.modern() {
+		p.next = nil
+	}
+	if s.modern() {
+		p.ttl = time.Duration(min(max(result.TTLMs, 0), float64(Forever.Milliseconds()))) * time.Millisecond
+	}
+	return p, nil
 }

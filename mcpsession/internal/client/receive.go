@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/url"
 	"path/filepath"
 	"strconv"
@@ -45,10 +46,10 @@ func (s *Session) receive(data []byte, origin *call) bool {
 	if !bytes.HasPrefix(data, []byte("[")) {
 		return s.receiveOne(data, origin)
 	}
-	var batch []json.RawMessage
+	var batch entries
 	understood := false
 	if json.Unmarshal(data, &batch) == nil {
-		for _, one := range batch {
+		for _, one := range batch.Items {
 			understood = s.receiveOne(one, origin) || understood
 		}
 	}
@@ -58,7 +59,7 @@ func (s *Session) receive(data []byte, origin *call) bool {
 func (s *Session) receiveOne(data []byte, origin *call) bool {
 	msg, err := jsonrpc.DecodeMessage(data)
 	if err != nil {
-		return false
+		return s.receiveMalformed(data)
 	}
 	switch msg := msg.(type) {
 	case *jsonrpc.Response:
@@ -81,6 +82,25 @@ func (s *Session) receiveOne(data []byte, origin *call) bool {
 	return true
 }
 
+// receiveMalformed fails the request that a message which breaks JSON-RPC means to
+// answer. The request would otherwise wait out its timeout.
+func (s *Session) receiveMalformed(data []byte) bool {
+	var m struct {
+		JSONRPC, Method string
+		ID              any
+		Error           json.RawMessage
+	}
+	if json.Unmarshal(data, &m) != nil || m.JSONRPC == "" || m.Method != "" || m.Error == nil {
+		return false
+	}
+	id, err := jsonrpc.MakeID(m.ID)
+	if err != nil || !id.IsValid() {
+		return false
+	}
+	s.settle(id, nil, fmt.Errorf("the server answered with the error %s", m.Error))
+	return true
+}
+
 // notice handles a notification before any later message is read.
 func (s *Session) notice(req *jsonrpc.Request) {
 	var p struct {
@@ -91,6 +111,7 @@ func (s *Session) notice(req *jsonrpc.Request) {
 		Data            json.RawMessage
 		ElicitationID   string
 		RequestID       any
+		Notifications   filter
 	}
 	_ = json.Unmarshal(req.Params, &p) // what did decode is still of use
 	switch strings.TrimPrefix(req.Method, "notifications/") {
@@ -110,14 +131,10 @@ func (s *Session) notice(req *jsonrpc.Request) {
 	case "cancelled":
 		if id, err := jsonrpc.MakeID(p.RequestID); err == nil {
 			s.withdraw(id)
+			s.unsubscribed(id)
 		}
 	case "subscriptions/acknowledged":
-		s.mu.Lock()
-		confirmed := s.listening
-		s.mu.Unlock()
-		if confirmed != nil {
-			confirmed()
-		}
+		s.confirm(p.Notifications)
 	}
 }
 

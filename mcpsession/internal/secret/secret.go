@@ -38,7 +38,9 @@ func (s *Set) Add(value string) {
 		return
 	}
 	quoted, _ := json.Marshal(value) // a string always encodes
-	for _, form := range []string{value, string(quoted[1 : len(quoted)-1]), url.QueryEscape(value)} {
+	escaped := string(quoted[1 : len(quoted)-1])
+	plain := strings.NewReplacer(`\u0026`, "&", `\u003c`, "<", `\u003e`, ">").Replace(escaped) // as most encoders write it
+	for _, form := range []string{value, escaped, plain, url.QueryEscape(value)} {
 		if !slices.Contains(*s, form) {
 			*s = append(*s, form)
 		}
@@ -52,6 +54,7 @@ func (s *Set) Add(value string) {
 
 // AddNamed takes whatever is secret in a variable, header or flag.
 func (s *Set) AddNamed(name, value string) {
+	s.addParts(value)
 	switch {
 	case strings.Contains(value, "://") && !strings.ContainsAny(value, " \n"):
 		s.AddURL(value)
@@ -61,6 +64,23 @@ func (s *Set) AddNamed(name, value string) {
 		s.Add(value)
 		if scheme, rest, ok := strings.Cut(value, " "); ok && !strings.Contains(rest, " ") && len(scheme) < tokenLength {
 			s.Add(rest) // as in "Bearer TOKEN"
+		}
+	}
+}
+
+// addParts looks inside a value that holds several: a JSON object of headers, or
+// a connection string such as "host=db password=x".
+func (s *Set) addParts(value string) {
+	var members map[string]string
+	if strings.HasPrefix(value, "{") {
+		_ = json.Unmarshal([]byte(value), &members) // the strings among them are what matters
+	}
+	for name, member := range members {
+		s.AddNamed(name, member)
+	}
+	for part := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == ';' || r == '&' || unicode.IsSpace(r) }) {
+		if name, member, ok := strings.Cut(part, "="); ok && secretName(name) {
+			s.Add(strings.Trim(member, `"'`))
 		}
 	}
 }
@@ -90,6 +110,7 @@ func (s *Set) AddURL(address string) {
 func (s *Set) AddArguments(args []string) {
 	flag := ""
 	for _, arg := range args {
+		s.addParts(arg)
 		if name, value, ok := strings.Cut(arg, "="); ok && !strings.Contains(name, "/") {
 			s.AddNamed(name, value)
 		} else if name, value, ok := strings.Cut(arg, ":"); ok && !strings.HasPrefix(value, "//") && secretName(name) {
@@ -102,6 +123,15 @@ func (s *Set) AddArguments(args []string) {
 			flag = arg
 		}
 	}
+}
+
+// InEnvironment returns the credentials among variables of the form NAME=value.
+func InEnvironment(env []string) (s Set) {
+	for _, variable := range env {
+		name, value, _ := strings.Cut(variable, "=")
+		s.AddNamed(name, value)
+	}
+	return s.Distinctive()
 }
 
 // Mask replaces each stretch of text that secrets cover. It marks them all
@@ -142,12 +172,12 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// Distinctive leaves out what is also an ordinary word, number or path. Hiding
-// the password "postgres" would garble every file that names the database.
+// Distinctive leaves out what is also an ordinary word, identifier or path. Hiding
+// the password "postgres" or "app_user" would garble every file that has the word.
 func (s Set) Distinctive() Set {
 	return slices.DeleteFunc(slices.Clone(s), func(value string) bool {
 		if len(value) < wordLength {
-			return strings.Trim(value, "0123456789") == "" || !strings.ContainsFunc(value[1:], func(r rune) bool { return !unicode.IsLower(r) })
+			return strings.Trim(value, "abcdefghijklmnopqrstuvwxyz0123456789-_") == "" || !strings.ContainsFunc(value[1:], func(r rune) bool { return !unicode.IsLower(r) })
 		}
 		return filepath.IsAbs(value) && exists(value)
 	})

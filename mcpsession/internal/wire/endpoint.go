@@ -85,6 +85,9 @@ func explain(err error, host string) error {
 		err = request.Err
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok && (op.Op == "dial" || op.Op == "proxyconnect") {
+		if err.Error() != op.Error() { // it was another host, such as the one that renews a token
+			return Unsent(err)
+		}
 		return Unsent(fmt.Errorf("cannot connect to %s: %w", host, op.Err))
 	}
 	return fmt.Errorf("%s: %w", host, err)

@@ -14,6 +14,9 @@ import (
 // Its descendants can hold its pipes open for much longer.
 const lastWords = 200 * time.Millisecond
 
+// surveyPause is the least time between two looks at a process's descendants.
+const surveyPause = time.Second
+
 // Stdio is the transport to a child process.
 type Stdio struct {
 	process  *proc.Process
@@ -22,6 +25,7 @@ type Stdio struct {
 	life     context.Context
 	end      context.CancelFunc
 	writing  chan struct{} // holds a token while a message is being written
+	spoke    chan struct{} // holds a token if a message came since the last survey
 	readers  sync.WaitGroup
 }
 
@@ -33,19 +37,48 @@ func StartStdio(keeper *proc.Keeper, spec proc.Spec, patience time.Duration, sin
 	if err != nil {
 		return nil, err
 	}
-	s := &Stdio{process: process, sink: sink, patience: patience, writing: make(chan struct{}, 1)}
+	s := &Stdio{process: process, sink: sink, patience: patience, writing: make(chan struct{}, 1), spoke: make(chan struct{}, 1)}
 	s.life, s.end = context.WithCancel(context.Background())
 	stdout, stderr := make(chan struct{}), make(chan struct{})
 	s.readers.Go(func() {
 		defer close(stdout)
-		newLines(s.life, process.Stdout).readMessages(sink)
+		newLines(s.life, process.Stdout).readMessages(noting{sink, s.spoke})
 	})
 	s.readers.Go(func() {
 		defer close(stderr)
 		newLines(s.life, process.Stderr).readText(sink)
 	})
 	s.readers.Go(func() { sink.Broken(s.awaitEnd(stdout, stderr)) })
+	s.readers.Go(s.survey)
 	return s, nil
+}
+
+// noting is a Sink that signals each message.
+type noting struct {
+	Sink
+	spoke chan<- struct{}
+}
+
+func (n noting) Receive(data []byte) bool {
+	select {
+	case n.spoke <- struct{}{}:
+	default:
+	}
+	return n.Sink.Receive(data)
+}
+
+// survey looks for new descendants after the server has spoken, which is when it
+// may have started some. Once it has crashed, nothing shows whose they were.
+func (s *Stdio) survey() {
+	for {
+		select {
+		case <-s.spoke:
+			s.process.Survey()
+			Sleep(s.life, surveyPause)
+		case <-s.life.Done():
+			return
+		}
+	}
 }
 
 // awaitEnd returns how the process ended, once its last answer and its last

@@ -106,7 +106,8 @@ func (s *Streamable) Send(ctx context.Context, m Message) error {
 }
 
 // checkExpiry recognises the refusal of a forgotten session. The protocol says
-// 404, but the servers that follow the TypeScript SDK's example say 400.
+// 404, but the servers that follow the TypeScript SDK's example say 400. Some
+// also answer 404 to a method that they lack, with JSON-RPC's code for that.
 func (s *Streamable) checkExpiry(err error) error {
 	status, ok := errors.AsType[*StatusError](err)
 	s.mu.Lock()
@@ -114,7 +115,7 @@ func (s *Streamable) checkExpiry(err error) error {
 	if !ok || s.session == "" {
 		return err
 	}
-	if status.Code == http.StatusNotFound ||
+	if status.Code == http.StatusNotFound && !bytes.Contains(status.Body, []byte("-32601")) ||
 		status.Code == http.StatusBadRequest && bytes.Contains(bytes.ToLower(status.Body), []byte("valid session")) {
 		s.expired = true
 		return ErrExpired

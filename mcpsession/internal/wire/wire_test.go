@@ -5,7 +5,9 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"net"
 	"slices"
 	"strings"
 	"testing"
@@ -137,4 +139,16 @@ func FuzzHeaderValue(f *testing.F) {
 			t.Fatalf("%q came back as %q", text, value)
 		}
 	})
+}
+
+func TestUnreachableHostIsNamed(t *testing.T) {
+	refused := &net.OpError{Op: "dial", Err: errors.New("refused")}
+	for cause, want := range map[error]string{
+		refused: "cannot connect to server.test: refused",
+		fmt.Errorf("cannot renew at login.test: %w", refused): "cannot renew at login.test: dial: refused",
+	} {
+		if err := explain(cause, "server.test"); err.Error() != want || !errors.Is(err, ErrUnsent) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
 }
