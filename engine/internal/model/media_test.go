@@ -154,3 +154,48 @@ func FuzzFit(f *testing.F) {
 		}
 	})
 }
+
+// flatWebP returns a lossless WebP of one colour. Each of its five prefix codes has one symbol, so pixels take no bits.
+func flatWebP(width, height uint, c color.NRGBA) []byte {
+	var bits []byte
+	count := uint(0)
+	put := func(value, size uint) {
+		for i := range size {
+			if count%8 == 0 {
+				bits = append(bits, 0)
+			}
+			bits[count/8] |= byte(value >> i & 1 << (count % 8))
+			count++
+		}
+	}
+	put(0x2f, 8)
+	put(width-1, 14)
+	put(height-1, 14)
+	put(0, 7) // no alpha hint, version, transform, colour cache or further codes
+	for _, symbol := range []uint8{c.G, c.R, c.B, c.A, 0} {
+		put(0b101, 3) // a simple code with one symbol of eight bits
+		put(uint(symbol), 8)
+	}
+	put(0, 32-count%16)
+	chunk := func(name string, data []byte) []byte {
+		return append(binary.LittleEndian.AppendUint32([]byte(name), uint32(len(data))), data...)
+	}
+	return chunk("RIFF", append([]byte("WEBP"), chunk("VP8L", bits)...))
+}
+
+func TestFitWebP(t *testing.T) {
+	teal := color.NRGBA{G: 128, B: 130, A: 255}
+	for width, want := range map[uint]image.Point{3: {3, 4}, 2 * MaxImageEdge: {MaxImageEdge, 2}} {
+		got := Fit(media("image/webp", flatWebP(width, 4, teal)))
+		img, err := png.Decode(bytes.NewReader(got.Data))
+		if err != nil || got.MIME != "image/png" {
+			t.Fatalf("got %s %s: %v", got.MIME, got.Text, err)
+		}
+		if size, pixel := img.Bounds().Size(), color.NRGBAModel.Convert(img.At(1, 1)); size != want || pixel != teal {
+			t.Errorf("got %v of %v, want %v of %v", size, pixel, want, teal)
+		}
+	}
+	if got := Fit(media("image/webp", flatWebP(3, 4, teal)[:26])); !strings.Contains(got.Text, "damaged") {
+		t.Errorf("one that is cut short became %+v", got)
+	}
+}

@@ -18,8 +18,8 @@ type dialect struct {
 	target *wire.Target
 	// budgeted is for models that predate adaptive thinking.
 	budgeted bool
-	// What follows is learnt from a server's complaints.
-	noDisplay, noCache bool
+	// What follows is learnt from a server's complaints. switched says that budgeted was the wrong guess.
+	noDisplay, noCache, switched bool
 }
 
 // New returns the dialect for one conversation.
@@ -167,6 +167,10 @@ func mayThink(turns []*wire.Turn) bool {
 }
 
 func (d *dialect) Adapt(complaint string) bool {
-	return wire.GiveUp(&d.noDisplay, complaint, "display") || wire.GiveUp(&d.noCache, complaint, "cache_control") ||
-		wire.GiveUp(&d.budgeted, complaint, "adaptive")
+	// Older models refuse adaptive thinking and newer ones refuse a budget, and both name it.
+	if !strings.Contains(complaint, "display") && wire.GiveUp(&d.switched, complaint, "adaptive") {
+		d.budgeted = !d.budgeted
+		return true
+	}
+	return wire.GiveUp(&d.noDisplay, complaint, "display") || wire.GiveUp(&d.noCache, complaint, "cache_control")
 }

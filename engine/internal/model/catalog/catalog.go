@@ -20,7 +20,8 @@ var table string
 // Entry is what is known of a model.
 type Entry struct {
 	// ID is the provider's name for the model.
-	ID, Name                 string
+	ID, Name string
+	// ContextWindow is the most that a request may hold, which for some models is less than the advertised window.
 	ContextWindow, MaxOutput int
 	// Default marks the model that a provider's users get unless they choose.
 	Default         bool

@@ -37,3 +37,25 @@ func TestFind(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatProvidersRefuseIsCorrected(t *testing.T) {
+	for _, want := range []struct {
+		provider, id, weakest string
+		window                int
+	}{
+		{"openai", "gpt-5", "minimal", 272_000},
+		{"openai", "gpt-5.2", "low", 272_000},
+		{"openai", "gpt-5-codex", "low", 272_000},
+		{"openai", "gpt-5.4", "low", 922_000},
+		{"azure", "gpt-5-mini", "low", 272_000},
+		{"openrouter", "openai/gpt-5.4", "low", 922_000},
+		{"groq", "openai/gpt-oss-120b", "low", 131_072},
+	} {
+		if e, ok := Find(want.provider, want.id); !ok || e.ContextWindow != want.window || e.Efforts[0] != want.weakest {
+			t.Errorf("got %+v, want %+v", e, want)
+		}
+	}
+	if e, ok := Find("groq", "moonshotai/kimi-k2-instruct-0905"); ok {
+		t.Errorf("a model that was shut down is listed: %+v", e)
+	}
+}

@@ -19,20 +19,22 @@ import (
 )
 
 type provider struct {
-	Default string `json:"default_large_model_id"`
-	Models  []struct {
-		ID          string   `json:"id"`
-		Name        string   `json:"name"`
-		Input       float64  `json:"cost_per_1m_in"`
-		Output      float64  `json:"cost_per_1m_out"`
-		CachedIn    float64  `json:"cost_per_1m_in_cached"`
-		CachedOut   float64  `json:"cost_per_1m_out_cached"`
-		Window      int      `json:"context_window"`
-		MaxOutput   int      `json:"default_max_tokens"`
-		Reasons     bool     `json:"can_reason"`
-		Levels      []string `json:"reasoning_levels"`
-		Attachments bool     `json:"supports_attachments"`
-	} `json:"models"`
+	Default string  `json:"default_large_model_id"`
+	Models  []entry `json:"models"`
+}
+
+type entry struct {
+	ID          string   `json:"id"`
+	Name        string   `json:"name"`
+	Input       float64  `json:"cost_per_1m_in"`
+	Output      float64  `json:"cost_per_1m_out"`
+	CachedIn    float64  `json:"cost_per_1m_in_cached"`
+	CachedOut   float64  `json:"cost_per_1m_out_cached"`
+	Window      int      `json:"context_window"`
+	MaxOutput   int      `json:"default_max_tokens"`
+	Reasons     bool     `json:"can_reason"`
+	Levels      []string `json:"reasoning_levels"`
+	Attachments bool     `json:"supports_attachments"`
 }
 
 func main() {
@@ -49,6 +51,7 @@ func main() {
 		check(err)
 		var p provider
 		check(json.Unmarshal(data, &p))
+		correct(name, &p)
 		write(&out, name, &p)
 	}
 	check(os.WriteFile("models.tsv", out.Bytes(), 0o644))
@@ -69,6 +72,38 @@ func download(version string) (dir, resolved string) {
 		log.Fatalf("downloading catwalk: %v\n%s", failure, report)
 	}
 	return dir, module.Version
+}
+
+// correct mends what in catwalk would get a request refused.
+func correct(name string, p *provider) {
+	// Groq has shut these down.
+	retired := []string{"moonshotai/kimi-k2-instruct-0905", "qwen/qwen3-32b"}
+	if name == "groq" && slices.Contains(retired, p.Default) {
+		levels := []string{"low", "medium", "high"}
+		// The limit on output is far below the models' own, since Groq counts it against the tokens of a minute.
+		successors := []entry{
+			{ID: "openai/gpt-oss-120b", Name: "GPT OSS 120B", Input: 0.15, Output: 0.6, Window: 131072, MaxOutput: 16384, Reasons: true, Levels: levels},
+			{ID: "openai/gpt-oss-20b", Name: "GPT OSS 20B", Input: 0.075, Output: 0.3, Window: 131072, MaxOutput: 16384, Reasons: true, Levels: levels},
+		}
+		p.Default, p.Models = successors[0].ID, append(successors, slices.DeleteFunc(p.Models, func(m entry) bool {
+			return slices.Contains(retired, m.ID) || slices.ContainsFunc(successors, func(s entry) bool { return s.ID == m.ID })
+		})...)
+	}
+	for i := range p.Models {
+		m := &p.Models[i]
+		version, ok := strings.CutPrefix(strings.TrimPrefix(m.ID, "openai/"), "gpt-")
+		if !ok {
+			continue
+		}
+		// From GPT-5 on, 128,000 tokens of the window are kept for output, however little is asked for.
+		if m.Window == 400_000 || m.Window == 1_050_000 {
+			m.Window -= 128_000
+		}
+		// Only the first GPT-5 takes this level.
+		if version != "5" {
+			m.Levels = slices.DeleteFunc(m.Levels, func(level string) bool { return level == "minimal" })
+		}
+	}
 }
 
 func write(out *bytes.Buffer, name string, p *provider) {

@@ -2,8 +2,10 @@
 package openaichat
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 
 	"bulkhead/engine/internal/model"
@@ -18,6 +20,10 @@ type dialect struct {
 	cachePoints bool
 	// What follows is learnt from a server's complaints.
 	noUsage, noEffort, noLimit, completionTokens bool
+	// noReasoning is for OpenAI's later models, which take tools in this API only with reasoning turned off.
+	noReasoning bool
+	// alwaysThoughts is for models that want reasoning_content even on a message that another model wrote.
+	alwaysThoughts bool
 }
 
 // New returns the dialect for one conversation.
@@ -36,7 +42,7 @@ func (d *dialect) Rules() wire.Rules {
 	rules := wire.Rules{CallID: d.callID, MaxBytes: 18 << 20, MaxMedia: 50}
 	switch d.target.Preset {
 	case "groq":
-		rules.MaxBytes, rules.MaxMedia = 4<<20, 5
+		rules.MaxBytes, rules.MaxMedia = 4<<20, 3
 	case "mistral":
 		rules.MaxMedia = 8
 	}
@@ -175,7 +181,10 @@ func (d *dialect) assistant(parts []model.Part) message {
 			thoughts += p.Text
 		}
 	}
-	// DeepSeek wants the field even on a message that another model wrote.
+	if d.alwaysThoughts {
+		// DeepSeek takes an empty field, and Kimi does not.
+		thoughts = cmp.Or(thoughts, " ")
+	}
 	if thoughts != "" || d.target.Preset == "deepseek" {
 		m.ReasoningContent = &thoughts
 	}
@@ -211,6 +220,8 @@ func (d *dialect) Body(r *wire.Request) wire.Body {
 		h.MaxTokens = r.MaxOutput
 	}
 	switch {
+	case d.noReasoning:
+		h.ReasoningEffort = "none"
 	case d.noEffort:
 	case d.target.Preset == "openrouter":
 		h.Reasoning.Effort = r.Effort
@@ -225,7 +236,14 @@ func (d *dialect) Body(r *wire.Request) wire.Body {
 }
 
 func (d *dialect) Adapt(complaint string) bool {
-	return wire.GiveUp(&d.noUsage, complaint, "stream_options") || wire.GiveUp(&d.noEffort, complaint, "effort") ||
+	return wire.GiveUp(&d.alwaysThoughts, complaint, "reasoning_content is missing", "thinking mode must be passed back") ||
+		d.offersNone() && wire.GiveUp(&d.noReasoning, complaint, "set reasoning_effort to 'none'") ||
+		wire.GiveUp(&d.noUsage, complaint, "stream_options") || wire.GiveUp(&d.noEffort, complaint, "effort") ||
 		wire.GiveUp(&d.completionTokens, complaint, "max_completion_tokens") ||
 		wire.GiveUp(&d.noLimit, complaint, "max_tokens", "max_completion_tokens")
+}
+
+// offersNone is false for a model that is known to be unable to stop reasoning.
+func (d *dialect) offersNone() bool {
+	return d.target.Budgeted || slices.Contains(d.target.Info.Efforts, "none")
 }

@@ -60,7 +60,7 @@ type item struct {
 	Output    json.RawMessage `json:"output,omitempty"`
 	Summary   []content       `json:"summary,omitzero"`
 	Encrypted string          `json:"encrypted_content,omitempty"`
-	Content   []content       `json:"content,omitempty"`
+	Content   json.RawMessage `json:"content,omitempty"`
 }
 
 type content struct {
@@ -89,7 +89,7 @@ func (d *dialect) Turn(role model.Role, parts []model.Part) []byte {
 			items = append(items, item{Type: "function_call_output", CallID: p.CallID, Output: output(p.Content)})
 		} else if role == model.User {
 			// Results come first, so all the rest is one message.
-			items = append(items, item{Type: "message", Role: role, Content: input(parts[i:])})
+			items = append(items, item{Type: "message", Role: role, Content: wire.Encode(input(parts[i:]))})
 			break
 		} else if written, ok := written(&p); ok {
 			items = append(items, written)
@@ -111,8 +111,13 @@ func written(p *model.Part) (item, bool) {
 		}
 		return item{Type: "reasoning", ID: kept.Item, Summary: summary, Encrypted: kept.Encrypted}, kept.Encrypted != ""
 	default:
-		text := content{Type: "output_text", Text: p.Text, Annotations: json.RawMessage("[]")}
-		return item{Type: "message", ID: kept.Item, Role: model.Assistant, Status: "completed", Phase: kept.Phase, Content: []content{text}}, true
+		// The form in which the API writes a message needs its id. Without one, plain text is the form to use.
+		message := item{Type: "message", ID: kept.Item, Role: model.Assistant, Phase: kept.Phase, Content: wire.Encode(p.Text)}
+		if message.ID != "" {
+			text := content{Type: "output_text", Text: p.Text, Annotations: json.RawMessage("[]")}
+			message.Status, message.Content = "completed", wire.Encode([]content{text})
+		}
+		return message, true
 	}
 }
 

@@ -109,7 +109,7 @@ func (r *Registry) findAddress(e *endpoint) {
 	}
 	e.API = cmp.Or(e.API, api, apiChat)
 	if e.BaseURL = cmp.Or(e.BaseURL, e.preset.baseURL); e.BaseURL != "" {
-		e.BaseURL = e.preset.complete(e.BaseURL)
+		e.BaseURL = e.preset.complete(e.BaseURL, e.API)
 	}
 }
 

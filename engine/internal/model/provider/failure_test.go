@@ -6,11 +6,13 @@ import (
 	"errors"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -213,4 +215,46 @@ func TestProxy(t *testing.T) {
 	c.registry = NewRegistry(config.Env{"http_proxy=" + c.server.URL}, nil, nil)
 	c.change(scripted.Chat, func(p *config.Provider) { p.BaseURL = "http://model.invalid/v1" })
 	equal(t, "stop", c.step(scripted.Say("ok")).Stop, model.StopEnd)
+}
+
+func TestHTTPSThroughAProxy(t *testing.T) {
+	c := newChat(t, scripted.Anthropic)
+	secure := httptest.NewTLSServer(c.server)
+	defer secure.Close()
+	var tunnels sync.WaitGroup
+	defer tunnels.Wait()
+	// The proxy leads only to our own server, so the name, which its certificate has, is never looked up.
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		equal(t, "what the proxy sees", r.Method+" "+r.Host+r.Header.Get("X-Api-Key"), "CONNECT example.com:443")
+		if r.Header.Get("Proxy-Authorization") != "Basic bWU6cHJveHktc2VjcmV0" {
+			w.WriteHeader(http.StatusProxyAuthRequired)
+			return
+		}
+		far, err := net.Dial("tcp", secure.Listener.Addr().String())
+		if err != nil {
+			t.Error(err)
+			return
+		}
+		near, _, _ := http.NewResponseController(w).Hijack()
+		tunnels.Go(func() { _, _ = io.Copy(near, far); _ = near.Close() })
+		tunnels.Go(func() { _, _ = io.Copy(far, near); _ = far.Close() })
+		_, _ = io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n")
+	}))
+	defer proxy.Close()
+	authority := filepath.Join(t.TempDir(), "ca")
+	if err := os.WriteFile(authority, secure.Certificate().Raw, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	through := func(password string) error {
+		c.registry = NewRegistry(config.Env{"SSL_CERT_FILE=" + authority, "HTTPS_PROXY=http://me:" + password + "@" + proxy.Listener.Addr().String()}, nil, nil)
+		defer c.registry.Close()
+		c.change(scripted.Anthropic, func(p *config.Provider) { p.BaseURL = "https://example.com" })
+		_, err := c.try(scripted.Say("ok"))
+		return err
+	}
+	defer secure.CloseClientConnections()
+	refused := failure(t, through("wrong-secret"), model.Transient, "through the proxy", "Proxy Authentication Required")
+	equal(t, "shows the password", strings.Contains(refused.Message, "secret"), false)
+	equal(t, "error", through("proxy-secret"), nil)
+	equal(t, "key", c.seen().Key, testKey)
 }

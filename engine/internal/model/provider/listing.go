@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -31,6 +30,8 @@ type listing struct {
 	of     string
 	until  time.Time
 	models []catalog.Entry
+	// ollama says that the server is an Ollama, whatever the provider is called.
+	ollama bool
 	err    error
 }
 
@@ -52,8 +53,9 @@ func (r *Registry) list(ctx context.Context, e *endpoint) *listing {
 	}
 	limited, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
-	l.models, l.err = (&server{r.client, t}).models(limited)
-	l.err = cmp.Or(l.err, limited.Err())
+	s := &server{client: r.client, target: t}
+	l.models, l.err = s.models(limited)
+	l.ollama, l.err = s.isOllama, cmp.Or(l.err, limited.Err())
 	fresh := hostedFresh
 	if t.Local() {
 		fresh = localFresh
@@ -62,7 +64,7 @@ func (r *Registry) list(ctx context.Context, e *endpoint) *listing {
 		r.log.Info("could not list models", zap.String("provider", e.id), zap.Error(t.Explain(l.err)))
 		if fresh = failedFresh; old != nil && len(old.models) > 0 {
 			// A busy server's models have not changed, and a guess at their windows could start a compaction.
-			l.models = old.models
+			l.models, l.ollama = old.models, old.ollama
 		}
 	}
 	if l.until = time.Now().Add(fresh); ctx.Err() == nil {
@@ -75,8 +77,9 @@ func (r *Registry) list(ctx context.Context, e *endpoint) *listing {
 
 // server asks an OpenAI-compatible server about its models.
 type server struct {
-	client *wire.Client
-	target *wire.Target
+	client   *wire.Client
+	target   *wire.Target
+	isOllama bool
 }
 
 func (s *server) models(ctx context.Context) ([]catalog.Entry, error) {
@@ -88,7 +91,10 @@ func (s *server) models(ctx context.Context) ([]catalog.Entry, error) {
 			ContextWindow    int    `json:"context_window"`
 			MaxContextLength int    `json:"max_context_length"`
 			MaxModelLen      int    `json:"max_model_len"`
-			Capabilities     struct {
+			Meta             struct {
+				Context int `json:"n_ctx"`
+			} `json:"meta"`
+			Capabilities struct {
 				Vision bool  `json:"vision"`
 				Tools  *bool `json:"function_calling"`
 			} `json:"capabilities"`
@@ -98,22 +104,23 @@ func (s *server) models(ctx context.Context) ([]catalog.Entry, error) {
 		return nil, err
 	}
 	var entries []catalog.Entry
-	owner := ""
+	owners := map[string]bool{}
 	for _, m := range list.Data {
+		owners[m.OwnedBy] = true
 		if m.ID != "" && !strings.Contains(strings.ToLower(m.ID), "embed") && or(m.Capabilities.Tools, true) {
-			window := max(cmp.Or(m.MaxModelLen, m.ContextLength, m.ContextWindow, m.MaxContextLength), 0)
-			entries, owner = append(entries, catalog.Entry{ID: m.ID, ContextWindow: window, Images: m.Capabilities.Vision}), m.OwnedBy
+			window := max(cmp.Or(m.Meta.Context, m.MaxModelLen, m.ContextLength, m.ContextWindow, m.MaxContextLength), 0)
+			entries = append(entries, catalog.Entry{ID: m.ID, ContextWindow: window, Images: m.Capabilities.Vision})
 		}
 	}
 	// These three tell the context size that a model runs with, which is mostly far below its maximum, in an API of their
 	// own. The owner gives them away under any provider name.
 	switch preset := s.target.Preset; {
-	case preset == "llamacpp" || owner == "llamacpp":
+	case preset == "llamacpp" || owners["llamacpp"]:
 		s.llamaCpp(ctx, entries)
-	case preset == "lmstudio" || owner == "organization_owner":
+	case preset == "lmstudio" || owners["organization_owner"]:
 		s.lmStudio(ctx, entries)
-	case preset == "ollama" || owner == "library":
-		entries = s.ollama(ctx, entries)
+	case preset == "ollama" || owners["library"]:
+		entries, s.isOllama = s.ollama(ctx, entries), true
 	}
 	return entries, nil
 }
@@ -137,7 +144,7 @@ func (s *server) llamaCpp(ctx context.Context, entries []catalog.Entry) {
 		}
 		// A server with several models would load the one that it is asked about.
 		native(ctx, s, "/props", url.Values{"model": {entries[i].ID}, "autoload": {"false"}}, nil, &props)
-		entries[i].ContextWindow, entries[i].Images = max(props.Settings.Context, 0), props.Modalities.Vision
+		entries[i].ContextWindow, entries[i].Images = cmp.Or(max(props.Settings.Context, 0), entries[i].ContextWindow), props.Modalities.Vision
 	}
 }
 
@@ -156,42 +163,4 @@ func (s *server) lmStudio(ctx context.Context, entries []catalog.Entry) {
 			entries[i].ContextWindow, entries[i].Images = max(cmp.Or(m.Loaded, min(m.Max, localWindow)), 0), m.Type == "vlm"
 		}
 	}
-}
-
-func (s *server) ollama(ctx context.Context, entries []catalog.Entry) []catalog.Entry {
-	var running struct {
-		Models []struct {
-			Name    string `json:"name"`
-			Context int    `json:"context_length"`
-		} `json:"models"`
-	}
-	native(ctx, s, "/api/ps", nil, nil, &running)
-	loaded := map[string]int{}
-	for _, m := range running.Models {
-		loaded[m.Name] = m.Context
-	}
-	var usable []catalog.Entry
-	for _, e := range entries {
-		var show struct {
-			Parameters   string         `json:"parameters"`
-			Capabilities []string       `json:"capabilities"`
-			Info         map[string]int `json:"model_info"`
-		}
-		native(ctx, s, "/api/show", nil, wire.Body{wire.Encode(map[string]string{"model": e.ID})}, &show)
-		set, trained := 0, 0
-		if fields := strings.Fields(show.Parameters); slices.Contains(fields[:max(len(fields)-1, 0)], "num_ctx") {
-			set, _ = strconv.Atoi(fields[slices.Index(fields, "num_ctx")+1])
-		}
-		for key, n := range show.Info {
-			if strings.HasSuffix(key, ".context_length") {
-				trained = max(trained, n)
-			}
-		}
-		e.ContextWindow = max(cmp.Or(loaded[e.ID], set, min(trained, localWindow)), 0)
-		e.Images, e.Reasons = slices.Contains(show.Capabilities, "vision"), slices.Contains(show.Capabilities, "thinking")
-		if len(show.Capabilities) == 0 || slices.Contains(show.Capabilities, "completion") {
-			usable = append(usable, e)
-		}
-	}
-	return usable
 }

@@ -40,7 +40,7 @@ type preset struct {
 	// keyVars hold the key, and urlVar another address.
 	keyVars []string
 	urlVar  string
-	// model overrides the catalog's choice of a default.
+	// model is the default of a provider that the catalog lacks.
 	model string
 	// local is for a server on the user's machine, which needs no key and is contacted only once it is named.
 	local bool
@@ -50,7 +50,7 @@ type preset struct {
 func presets() []preset {
 	keys := func(names ...string) []string { return names }
 	return []preset{
-		{id: "anthropic", name: "Anthropic", api: apiAnthropic, baseURL: "https://api.anthropic.com", keyVars: keys("ANTHROPIC_API_KEY"), urlVar: "ANTHROPIC_BASE_URL", model: "claude-opus-5-5"},
+		{id: "anthropic", name: "Anthropic", api: apiAnthropic, baseURL: "https://api.anthropic.com", keyVars: keys("ANTHROPIC_API_KEY"), urlVar: "ANTHROPIC_BASE_URL"},
 		{id: "openai", name: "OpenAI", api: apiResponses, baseURL: "https://api.openai.com/v1", keyVars: keys("OPENAI_API_KEY"), urlVar: "OPENAI_BASE_URL"},
 		{id: "gemini", name: "Google Gemini", api: apiGemini, baseURL: "https://generativelanguage.googleapis.com", keyVars: keys("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"), urlVar: "GOOGLE_GEMINI_BASE_URL"},
 		{id: "openrouter", name: "OpenRouter", api: apiChat, baseURL: "https://openrouter.ai/api/v1", keyVars: keys("OPENROUTER_API_KEY")},
@@ -75,18 +75,24 @@ func KeyVars() []string {
 }
 
 // complete turns an address as a provider's own tools take it into the base URL of its API.
-func (p *preset) complete(address string) string {
+func (p *preset) complete(address, api string) string {
 	bare := !strings.Contains(address, "://")
 	if bare && p.local {
 		address = "http://" + address
 	}
 	u, err := url.Parse(address)
-	if err != nil || strings.Trim(u.Path, "/") != "" {
+	if err != nil {
 		return address
 	}
-	switch {
-	case p.id == "azure":
-		u.Path = "/openai/v1"
+	switch path := strings.Trim(u.Path, "/"); {
+	case p.id == "azure" && (path == "" || path == "openai" || path == "openai/responses" ||
+		api == apiResponses && strings.HasPrefix(path, "openai/deployments/")):
+		// Azure's portal shows the whole URL of a call to an older, dated API.
+		query := u.Query()
+		query.Del("api-version")
+		u.Path, u.RawQuery = "/openai/v1", query.Encode()
+	case path != "":
+		return address
 	case p.local:
 		// OLLAMA_HOST is also where the server listens, so it may be just a port, or every interface.
 		if u.Hostname() == "" || u.Hostname() == "0.0.0.0" {

@@ -62,11 +62,16 @@ type Model struct {
 	client *wire.Client
 	target *wire.Target
 	api    string
+	ollama bool
 }
 
 // Converse starts a conversation.
 func (m *Model) Converse() model.Conversation {
-	return m.client.Converse(m.target, dialectOf(m.api)(m.target))
+	talk := m.client.Converse(m.target, dialectOf(m.api)(m.target))
+	if m.ollama && !inCloud(m.target.Model) {
+		return untruncated{talk, &server{client: m.client, target: m.target}}
+	}
+	return talk
 }
 
 // Open returns the model that id, "provider/model", names. It need not be one that Models lists. A provider's name
@@ -89,13 +94,16 @@ func (r *Registry) Open(ctx context.Context, s *config.Settings, id, sessionID s
 	if err != nil {
 		return nil, err
 	}
-	var listed []catalog.Entry
+	listed := &listing{}
 	if _, known := catalog.Find(e.preset.id, name); !known && e.Models[name].ContextWindow == 0 {
-		listed = r.list(ctx, e).models
+		listed = r.list(ctx, e)
 	}
-	t := e.describe(name, listed)
+	t := e.describe(name, listed.models)
 	t.Session = sessionID
-	return &Model{Info: t.Info, Fingerprint: wire.Digest(fmt.Sprint(e.API, *t), 26), client: r.client, target: t, api: e.API}, nil
+	return &Model{
+		Info: t.Info, Fingerprint: wire.Digest(fmt.Sprint(e.API, *t), 26),
+		client: r.client, target: t, api: e.API, ollama: listed.ollama || e.preset.id == "ollama",
+	}, nil
 }
 
 // Default returns the model of a new session: BULKHEAD_MODEL, else the one in settings, else the default of the first

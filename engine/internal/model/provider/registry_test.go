@@ -62,10 +62,10 @@ func TestDefault(t *testing.T) {
 		env      string
 		settings config.Settings
 	}{
-		"x/env":                     {"BULKHEAD_MODEL=x/env", config.Settings{Model: "x/file"}},
-		"x/file":                    {"BULKHEAD_MODEL=", config.Settings{Model: "x/file"}},
-		"mine/a":                    {"XAI_API_KEY=k", config.Settings{Providers: mine}},
-		"anthropic/claude-opus-5-5": {"ANTHROPIC_API_KEY=k", config.Settings{Model: "anthropic"}},
+		"x/env":                       {"BULKHEAD_MODEL=x/env", config.Settings{Model: "x/file"}},
+		"x/file":                      {"BULKHEAD_MODEL=", config.Settings{Model: "x/file"}},
+		"mine/a":                      {"XAI_API_KEY=k", config.Settings{Providers: mine}},
+		"anthropic/claude-sonnet-4-6": {"ANTHROPIC_API_KEY=k", config.Settings{Model: "anthropic"}},
 	} {
 		got, err := registry(t, test.env).Default(t.Context(), &test.settings)
 		equal(t, "default", fmt.Sprint(got, err), want+"<nil>")
@@ -117,6 +117,10 @@ func TestAddresses(t *testing.T) {
 		{"ollama", "OLLAMA_HOST=:9", "openai-chat http://127.0.0.1:9/v1"},
 		{"ollama", "OLLAMA_HOST=https://box.invalid", "openai-chat https://box.invalid/v1"},
 		{"azure", "AZURE_OPENAI_ENDPOINT=https://mine.invalid/", "openai-responses https://mine.invalid/openai/v1"},
+		{"azure", "AZURE_OPENAI_ENDPOINT=https://mine.invalid/openai/v1/", "openai-responses https://mine.invalid/openai/v1/"},
+		{"azure", "AZURE_OPENAI_ENDPOINT=https://mine.invalid/openai", "openai-responses https://mine.invalid/openai/v1"},
+		{"azure", "AZURE_OPENAI_ENDPOINT=https://mine.invalid/openai/responses?api-version=2025-04-01-preview", "openai-responses https://mine.invalid/openai/v1"},
+		{"azure", "AZURE_OPENAI_ENDPOINT=https://mine.invalid/openai/deployments/d/chat/completions?api-version=1", "openai-responses https://mine.invalid/openai/v1"},
 		{"openai", "OPENAI_BASE_URL=https://gateway.invalid/v1", "openai-chat https://gateway.invalid/v1"},
 	} {
 		e := registry(t, test[1]).endpoint(&config.Settings{}, test[0])
@@ -162,6 +166,8 @@ func TestLocalServersTellTheirContextSize(t *testing.T) {
 		"7000 true":   {"/v1/models": list(`"owned_by":"organization_owner"`), "/api/v0/models": `{"data":[{"id":"q","type":"vlm","loaded_context_length":7000,"max_context_length":99999}]}`},
 		"8000 true":   {"/v1/models": list(`"owned_by":"library"`), "/api/show": show, "/api/ps": `{"models":[{"name":"q","context_length":8000}]}`},
 		"9000 true":   {"/v1/models": list(`"owned_by":"library"`), "/api/show": show},
+		"4000 false":  {"/v1/models": list(`"owned_by":"llamacpp","meta":{"n_ctx":4000,"n_ctx_train":40960}`)},
+		"40960 true":  {"/v1/models": list(`"owned_by":"library"`), "/api/show": strings.Replace(show, "9000", "90000", 1)},
 		"32768 false": {"/v1/models": list(`"owned_by":"llamacpp"`)},
 	} {
 		server, asked := local(t, routes)

@@ -60,13 +60,14 @@ func typesOf(s *value) []string {
 	return nil
 }
 
-// stringOptions returns the values that s allows if all are strings that are not empty, as Gemini demands.
+// stringOptions returns the values that s allows if all are strings that are not empty, as Gemini demands, and that
+// hold no slash, as xAI does.
 func stringOptions(s *value) *value {
 	options := s.get("enum").list()
 	if only := s.get("const"); only != nil {
 		options = []*value{only}
 	}
-	if len(options) == 0 || slices.ContainsFunc(options, func(v *value) bool { return v.string() == "" }) {
+	if len(options) == 0 || slices.ContainsFunc(options, func(v *value) bool { return v.string() == "" || strings.Contains(v.text, "/") }) {
 		return nil
 	}
 	return &value{kind: array, items: options}

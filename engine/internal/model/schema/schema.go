@@ -269,12 +269,13 @@ func (r *rewriter) object(out, s *value, depth int) {
 	if len(required.items) > 0 {
 		out.set("required", required)
 	}
+	// False is left out, since xAI refuses it. Servers that turn a schema into a grammar assume it, so an object with no
+	// properties must say that it takes any, or the model could only write {}.
 	switch extra := s.get("additionalProperties"); {
-	case !whole || s.get("patternProperties") != nil:
-		// It would now apply to properties that it was not meant for.
-	case extra.is(object):
+	case extra.is(object) && whole && s.get("patternProperties") == nil:
+		// Otherwise it would now apply to properties that it was not meant for.
 		out.set("additionalProperties", r.rewrite(extra, depth+1))
-	case extra.is(literal) && extra.text != "null":
-		out.set("additionalProperties", extra)
+	case extra.is(literal) && extra.text == "true", depth > 0 && len(properties.keys) == 0:
+		out.set("additionalProperties", &value{kind: literal, text: "true"})
 	}
 }

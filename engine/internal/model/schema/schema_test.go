@@ -13,9 +13,13 @@ const open = `{"type":"object","properties":{}}`
 func argument(schema string) string { return `{"type":"object","properties":{"a":` + schema + `}}` }
 
 func examples() map[string][2]string {
-	const plain = `{"type":"object","properties":{"z":{"type":"string","description":"<b>"},"a":{"type":"integer","minimum":1}},"required":["z"],"additionalProperties":false}`
+	const plain = `{"type":"object","properties":{"z":{"type":"string","description":"<b>"},"a":{"type":"integer","minimum":1}},"required":["z"]}`
+	const free = `{"type":"object","properties":{},"additionalProperties":true}`
 	return map[string][2]string{
 		"plain, in its order": {plain, plain},
+		"closed":              {`{"properties":{"a":{}},"additionalProperties":false}`, argument(`{}`)},
+		"any object":          {argument(`{"type":"object"}`), argument(free)},
+		"enum with a slash":   {argument(`{"type":"string","enum":["a/b"]}`), argument(`{"type":"string","description":"(enum: [\"a/b\"])"}`)},
 		"not JSON":            {`{`, open},
 		"not an object":       {`{"type":"string","$schema":"x"}`, open},
 		"undefined required":  {`{"required":["a","b","a",1],"properties":{"a":true}}`, `{"type":"object","properties":{"a":{}},"required":["a"]}`},
@@ -32,7 +36,7 @@ func examples() map[string][2]string {
 			`{"type":"object","properties":{"a":{"type":"string","description":"d"},"b":{"type":"string"}}}`,
 		},
 		"cycle": {
-			`{"$ref":"#/$defs/n","$defs":{"n":{"type":"object","properties":{"a":{"$ref":"#/$defs/n"}}}}}`, argument(open),
+			`{"$ref":"#/$defs/n","$defs":{"n":{"type":"object","properties":{"a":{"$ref":"#/$defs/n"}}}}}`, argument(free),
 		},
 		"allOf": {
 			`{"allOf":[{"properties":{"a":{}},"required":["a"]},{"properties":{"b":{}},"required":["b"]}]}`,
@@ -48,7 +52,7 @@ func examples() map[string][2]string {
 		},
 		"a name that Anthropic refuses": {
 			`{"properties":{"a":{},"$top":{"type":"integer"}},"required":["a","$top"],"additionalProperties":false}`,
-			`{"type":"object","properties":{"a":{}},"required":["a"],"additionalProperties":true,"description":"Also requires \"$top\": {\"type\":\"integer\"}"}`,
+			`{"type":"object","properties":{"a":{}},"required":["a"],"description":"Also requires \"$top\": {\"type\":\"integer\"}","additionalProperties":true}`,
 		},
 	}
 }

@@ -76,15 +76,18 @@ func (c *conversation) Step(ctx context.Context, req model.Request, emit func(mo
 // repair gives up what a refused request could have done without, and reports whether there was such a thing. Each
 // thing is given up once, so this ends.
 func (c *conversation) repair(f *Fault) bool {
-	if f.kind() != model.Rejected {
+	cause := f.cause()
+	if cause != refusedContent && cause != needsResponses {
 		return false
 	}
-	complaint := strings.ToLower(f.Message)
+	complaint := strings.ToLower(f.Message + " " + f.param)
 	if c.dialect.Adapt(complaint) {
+		c.history.encodeAgain()
 		return true
 	}
 	// A signature holds only for the account and the exact history that it was made with.
-	return mentions(complaint, "signature", "thinking", "encrypted", "reasoning") && c.history.forgetReasoning()
+	return cause == refusedContent &&
+		mentions(complaint, "signature", "thinking", "encrypted", "reasoning", "item was created under") && c.history.forgetReasoning()
 }
 
 func (c *conversation) prepare(req model.Request) *Request {

@@ -49,6 +49,9 @@ func (t *Target) explainFault(f *Fault) string {
 	case forbidden:
 		return t.sentence(name+" denied access to "+t.Model, f, "Check what the key and the network allow, or choose another model.")
 	case unknownModel:
+		if t.Preset == "azure" {
+			return t.sentence(name+" has no deployment named "+t.Model, f, "Set the model to azure/NAME, with the name of one of your deployments.")
+		}
 		return t.sentence(name+" does not know the model "+t.Model, f, "Run `bulkhead models` and choose one that it lists.")
 	case wrongAddress:
 		if f.location != "" {
@@ -59,6 +62,10 @@ func (t *Target) explainFault(f *Fault) string {
 		return t.sentence("The conversation is too long for "+t.Info.ID, f, "")
 	case unsupported:
 		return t.sentence(name+" cannot serve this session with "+t.Model, f, "Change what it names, or choose another model.")
+	case needsResponses:
+		return t.sentence(name+" serves "+t.Model+" only through another API", f, `Set "api" to "openai-responses" for provider `+name+" in settings.")
+	case garbledCall:
+		return t.sentence(t.Info.ID+" wrote a tool call that "+name+" could not read", f, "")
 	case refusedContent:
 		return t.sentence(name+" refused the request", f, "")
 	default:

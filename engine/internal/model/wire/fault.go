@@ -21,6 +21,8 @@ type Fault struct {
 	Code    string
 	Message string
 
+	// param is the field of the request that the provider blames, which its message need not name.
+	param      string
 	retryAfter time.Duration
 	// page says that the answer was HTML, and so came from something in front of the API or instead of it.
 	page     bool
@@ -35,6 +37,7 @@ type errorBody struct {
 	Message  json.RawMessage `json:"message"`
 	Detail   json.RawMessage `json:"detail"`
 	Type     string          `json:"type"`
+	Param    string          `json:"param"`
 	Code     json.RawMessage `json:"code"`
 	Status   json.RawMessage `json:"status"`
 	Metadata struct {
@@ -72,7 +75,7 @@ func (f *Fault) read(data []byte, depth int) {
 		f.Message = unquote(data)
 		return
 	}
-	f.Code += " " + body.Type
+	f.Code, f.param = f.Code+" "+body.Type, cmp.Or(body.Param, f.param)
 	for _, code := range []string{unquote(body.Code), unquote(body.Status)} {
 		if n, err := strconv.Atoi(code); err == nil && n >= 400 && n < 600 {
 			f.Status = n
@@ -154,6 +157,8 @@ const (
 	wrongAddress
 	overflow
 	unsupported
+	needsResponses
+	garbledCall
 	refusedContent
 )
 
@@ -165,8 +170,11 @@ func (f *Fault) cause() cause {
 	switch {
 	case f.page:
 		return f.causeByStatus()
+	case mentions(f.Code, "tool_use_failed", "output_parse_failed"):
+		// Groq tells the model's slip as a bad request, in words that may quote the model.
+		return garbledCall
 	case f.Status == http.StatusPaymentRequired, mentions(words, "insufficient_quota", "billing_error", "credit balance",
-		"insufficient balance", "insufficient credits", "hard_limit", "usage limit", "spending limit", "perday", "per day", "per-day"):
+		"insufficient balance", "insufficient credits", "hard_limit", "usage limit", "spending limit", "perday", "per day", "per-day", ", limit: 0,"):
 		return spentQuota
 	case limited && strings.Contains(words, "request too large"):
 		// One request is over the allowance for a minute, so waiting cannot help and a shorter one can.
@@ -175,21 +183,25 @@ func (f *Fault) cause() cause {
 		return rateLimit
 	case mentions(words, "context_length", "context length", "context window", "context size", "context limit",
 		"prompt is too long", "input is too long", "input too long", "maximum prompt length", "input token count",
-		"maximum allowed input length", "range of input length", "reduce the length of the messages", "exceeded model token limit"):
+		"maximum allowed input length", "range of input length", "reduce the length of the messages", "exceeded model token limit",
+		"input tokens exceed", "prompt token count"):
 		return overflow
 	case f.Status == http.StatusUnauthorized,
 		mentions(words, "api_key_invalid", "invalid_api_key", "authentication_error", "api key not valid", "api key expired", "incorrect api key"):
 		return badKey
-	case mentions(words, "model_not_found", "deploymentnotfound", "not a valid model", "invalid model", "model not exist", "unknown model", "model_decommissioned", "no endpoints found for"),
+	case mentions(words, "model_not_found", "deploymentnotfound", "not a valid model", "invalid model", "model not exist", "unknown model",
+		"model_decommissioned", "no endpoints found for", "model not found", "supported api model names"),
 		strings.Contains(words, "model") && (f.Status == http.StatusNotFound || strings.Contains(f.Code, "not_found")):
 		return unknownModel
 	case mentions(words, "does not support tools", "support tool use", "--jinja", "--enable-auto-tool-choice", "'tools': array too long", "location is not supported"):
 		return unsupported
+	case mentions(words, "use /v1/responses"):
+		return needsResponses
 	case mentions(words, "image input is not supported", "support image input"):
 		return refusedContent
 	case mentions(words, "overloaded"):
 		return overload
-	case f.Status == 0 && mentions(f.Code, "invalid_", "request_too_large"):
+	case f.Status == 0 && mentions(f.Code, "invalid_", "_too_large", "image_"):
 		return refusedContent
 	}
 	return f.causeByStatus()
@@ -218,14 +230,15 @@ func (f *Fault) causeByStatus() cause {
 	return wrongAddress
 }
 
-// filtered reports whether the request was declined by a content policy, which Azure for one tells with a 400.
+// filtered reports whether the request was declined by a content policy, which several providers tell as an error.
 func (f *Fault) filtered() bool {
-	return mentions(f.Code, "content_filter", "content_policy_violation")
+	return mentions(f.Code, "content_filter", "_policy_violation", "bio_policy", "cyber_policy") ||
+		mentions(strings.ToLower(f.Message), "blocked by content filtering policy", "violating our usage policy")
 }
 
 func (f *Fault) kind() model.Failure {
 	switch f.cause() {
-	case serverError, rateLimit, overload:
+	case serverError, rateLimit, overload, garbledCall:
 		return model.Transient
 	case badKey:
 		return model.Unauthorized

@@ -157,11 +157,15 @@ func (h *history) forgetReasoning() bool {
 	}
 	if found {
 		h.stale = stale
-		for _, t := range h.turns {
-			t.encoded = nil
-		}
+		h.encodeAgain()
 	}
 	return found
+}
+
+func (h *history) encodeAgain() {
+	for _, t := range h.turns {
+		t.encoded = nil
+	}
 }
 
 func (h *history) own(m *model.Message) bool {
