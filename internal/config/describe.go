@@ -85,6 +85,9 @@ func describeServer(name string, e serverEntry) string {
 
 // referencesIn lists the variables and files that a tree names, without their defaults.
 func referencesIn(v *jsonc.Value) (names []string) {
+	if _, name, ok := bareVariable(v.Text); ok {
+		names = append(names, "the variable "+name)
+	}
 	for _, p := range placeholders(v.Text) {
 		if _, predefined := new(expander).predefined(p.name); p.source == "file" {
 			names = append(names, "the file "+p.name)

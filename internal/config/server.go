@@ -39,7 +39,7 @@ type serverEntry struct {
 // such as "disabledTools", is reported, since the user would count on it.
 func (*serverEntry) stray(_ *binder, m jsonc.Member) bool {
 	allTools := isOneOf(m.Key, "tools") && m.Value.String() == `["*"]`
-	return allTools || isOneOf(m.Key, "source", "settings", "name", "description", "icon", "gallery", "version", "dev",
+	return allTools || isOneOf(m.Key, "source", "settings", "remote", "name", "description", "icon", "gallery", "version", "dev",
 		"autoApprove", "alwaysAllow", "alwaysLoad", "trust", "_meta")
 }
 

@@ -23,15 +23,20 @@ func TestPastedServers(t *testing.T) {
 		text string
 		want mcpsession.Definition
 	}{
-		"Claude":       {`{"mcpServers": {"s": {"type": "stdio", "command": "npx", "args": ["-y", "a b"], "env": {"N": "${N}"}}}}`, local},
-		"Cursor":       {`{"mcpServers": {"s": {"command": "npx -y 'a b'", "env": {"N": "${env:N}"}}}}`, local},
-		"VS Code":      {`{"inputs": [], "servers": {"s": {"command": "npx", "args": ["-y", "a b"], "envFile": "${workspaceFolder}/.env"}}}`, local},
-		"VS Code user": {`{"mcp": {"inputs": [], "servers": {"s": {"command": "npx", "args": ["-y", "a b"], "env": {"N": 1, "M": null}}}}}`, local},
-		"Zed":          {`{"context_servers": {"s": {"source": "custom", "command": "npx", "args": ["-y", "a b"], "env": {"N": "1"}}}}`, local},
-		"older Zed":    {`{"context_servers": {"s": {"command": {"path": "npx", "args": ["-y", "a b"], "env": {"N": "1"}}, "settings": {}}}}`, local},
-		"opencode":     {`{"mcp": {"s": {"type": "local", "command": ["npx", "-y", "a b"], "enabled": true, "environment": {"N": "{env:N}"}}}}`, local},
-		"bare, as ACP": {`{"s": {"command": "npx", "args": ["-y", "a b"], "env": [{"name": "N", "value": "1"}]}}`, local},
-		"Gemini":       {`{"mcpServers": {"s": {"httpUrl": "https://x.example", "trust": true}}}`, remote(func(*mcpsession.Definition) {})},
+		"Claude":            {`{"mcpServers": {"s": {"type": "stdio", "command": "npx", "args": ["-y", "a b"], "env": {"N": "${N}"}}}}`, local},
+		"Cursor":            {`{"mcpServers": {"s": {"command": "npx -y 'a b'", "env": {"N": "${env:N}"}}}}`, local},
+		"VS Code":           {`{"inputs": [], "servers": {"s": {"command": "npx", "args": ["-y", "a b"], "envFile": "${workspaceFolder}/.env"}}}`, local},
+		"VS Code user":      {`{"mcp": {"inputs": [], "servers": {"s": {"command": "npx", "args": ["-y", "a b"], "env": {"N": 1, "M": null}}}}}`, local},
+		"Zed":               {`{"context_servers": {"s": {"source": "custom", "remote": false, "command": "npx", "args": ["-y", "a b"], "env": {"N": "1"}}}}`, local},
+		"older Zed":         {`{"context_servers": {"s": {"command": {"path": "npx", "args": ["-y", "a b"], "env": {"N": "1"}}, "settings": {}}}}`, local},
+		"opencode":          {`{"mcp": {"s": {"type": "local", "command": ["npx", "-y", "a b"], "enabled": true, "environment": {"N": "{env:N}"}}}}`, local},
+		"bare, as ACP":      {`{"s": {"command": "npx", "args": ["-y", "a b"], "env": [{"name": "N", "value": "1"}]}}`, local},
+		"Gemini":            {`{"mcpServers": {"s": {"httpUrl": "https://x.example", "trust": true}}}`, remote(func(*mcpsession.Definition) {})},
+		"Gemini's variable": {`{"mcpServers": {"s": {"command": "npx", "args": ["-y", "a b"], "env": {"N": "$N"}}}}`, local},
+		"Gemini's header": {`{"mcpServers": {"s": {"httpUrl": "https://x.example", "headers": {"A": "Bearer $N", "B": "$ecret", "C": "pa$N"}}}}`,
+			remote(func(d *mcpsession.Definition) {
+				d.Headers = map[string]string{"A": "Bearer 1", "B": "$ecret", "C": "pa$N"}
+			})},
 		"SSE, no OAuth": {`{"mcpServers": {"s": {"type": "sse", "url": "https://x.example", "oauth": false}}}`,
 			remote(func(d *mcpsession.Definition) { d.Transport, d.OAuth = mcpsession.SSE, nil })},
 		"own header": {`{"mcpServers": {"s": {"type": "streamableHttp", "url": "https://x.example", "headers": {"authorization": "k"}}}}`,
@@ -156,4 +161,14 @@ func TestAddServerMakesTheFile(t *testing.T) {
 		data, _ := os.ReadFile(w.path(name))
 		equal(t, strings.Join(strings.Fields(string(data)), ""), want)
 	}
+}
+
+func TestBareVariableNeedsATrustedFile(t *testing.T) {
+	const server = `{"command": "x", "env": {"N": "$MY_TOKEN"}}`
+	d, err := ParseServer("s", json.RawMessage(server))
+	equal(t, err, nil)
+	equal(t, d.Env["N"], "$MY_TOKEN")
+	s := newWorld(t, "MY_TOKEN=hush").write("repo/.mcp.json", `{"mcpServers": {"s": `+server+`}}`).clean()
+	equal(t, len(s.Servers), 0)
+	contains(t, s.Untrusted.Summary, "the variable MY_TOKEN")
 }

@@ -3,6 +3,7 @@ package config
 import (
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -75,7 +76,7 @@ type pair struct {
 
 func (p *pairs) bind(b *binder, v *jsonc.Value) {
 	if v.Kind != jsonc.Array {
-		bindTo(b, v, (*map[string]string)(p))
+		bindTo(b, withBracedVariables(b, v), (*map[string]string)(p))
 		return
 	}
 	var list []pair
@@ -83,6 +84,27 @@ func (p *pairs) bind(b *binder, v *jsonc.Value) {
 	for _, entry := range list {
 		*p = overlay(*p, pairs{entry.Name: entry.Value})
 	}
+}
+
+// withBracedVariables returns a copy of an object in which each $NAME is a reference like any other.
+func withBracedVariables(b *binder, v *jsonc.Value) *jsonc.Value {
+	object := *v
+	object.Members = slices.Clone(v.Members)
+	for i, m := range object.Members {
+		if before, name, ok := bareVariable(m.Value.Text); ok && b.expander != nil {
+			value := *m.Value
+			value.Text = before + "${" + name + "}"
+			object.Members[i].Value = &value
+		}
+	}
+	return &object
+}
+
+// bareVariable recognises the $NAME of Gemini CLI. It must be in capitals and be the whole value or token, since a
+// dollar is also common in passwords.
+func bareVariable(text string) (before, name string, ok bool) {
+	before, name, _ = strings.Cut(text, "$")
+	return before, name, (before == "" || before == "Bearer ") && isVariableName(name) && name == strings.ToUpper(name)
 }
 
 // timeouts is our object, or the single number of other programs.

@@ -38,8 +38,9 @@ func builtinAgents() []Agent {
 
 func (l *loader) readAgents(s shelf) {
 	l.eachDefinition(s, []string{"agents", "agent"}, func(path string, trail []string, d definition) {
-		// opencode's primary agents take the place of the main one, and are not for handing tasks to.
-		if d.meta.get("disable", "disabled").isTrue() || isAny(d.meta.get("mode").word(), "primary") {
+		// opencode's primary agents take the place of the main one, and are not for handing tasks to. Gemini CLI's remote
+		// ones are the address of a service.
+		if d.meta.get("disable", "disabled").isTrue() || isAny(d.meta.get("mode").word(), "primary") || isAny(d.meta.get("kind").word(), "remote") {
 			return
 		}
 		a, problems := newAgent(d, trail[len(trail)-1])

@@ -29,19 +29,22 @@ func agentWith(t *testing.T, frontMatter string) (Agent, []error) {
 
 func TestRightsOfOtherAgents(t *testing.T) {
 	for frontMatter, want := range map[string]string{
-		"tools: Read, Grep, MultiEdit # why":       "-* apply_patch edit grep read|",
-		"tools: [\"mcp__db__query\", 'mcp__gh']":   "-* db_query execute gh_*|",
-		"tools:\n- read_file\n- run_shell_command": "-* bash job read|",
-		"tools: []":                        "-*|",
-		"tools: '*'":                       "*|",
-		"tools:":                           "|",
-		"tools: Bash(git diff:*) WebFetch": "-* bash fetch job|deny bash; ask bash git diff; ask bash git diff *",
-		"disallowedTools:\n  - Write\n  - Bash(rm *)":                                                             "-apply_patch -write|deny bash rm *",
-		"tools:\n  bash: false\n  db_*: no\n  webfetch: true":                                                     "-bash -db_* fetch -job|",
-		"permission:\n  bash:\n    '*': ask\n    git log*: allow":                                                 "|ask bash; allow bash git log*",
-		"permission: {edit: deny, webfetch: Ask}":                                                                 "|deny edit; ask fetch",
+		"tools: Read, Grep, MultiEdit # why":                      "-* apply_patch edit grep read|",
+		"tools: [\"mcp__db__query\", 'mcp__gh']":                  "-* db_query execute gh_*|",
+		"tools:\n- read_file\n- run_shell_command":                "-* bash job read|",
+		"tools: [mcp_db_query, invoke_agent]":                     "-* db_query execute mcp_db_query task|",
+		"tools: [mcp_*]":                                          "-* *_* -apply_patch execute mcp_*|",
+		"tools: [mcp_*, replace]":                                 "-* *_* apply_patch edit execute mcp_*|",
+		"tools: []":                                               "-*|",
+		"tools: '*'":                                              "*|",
+		"tools:":                                                  "|",
+		"tools: Bash(git diff:*) WebFetch":                        "-* bash fetch job|deny bash; ask bash git diff; ask bash git diff *",
+		"disallowedTools:\n  - Write\n  - Bash(rm *)":             "-apply_patch -write|deny bash rm *",
+		"tools:\n  bash: false\n  db_*: no\n  webfetch: true":     "-bash -db_* fetch -job|",
+		"permission:\n  bash:\n    '*': ask\n    git log*: allow": "|ask bash; allow bash git log*",
+		"permission: {edit: deny, webfetch: Ask}":                 "|deny edit; ask fetch",
 		"permissions:\n  - action: bash\n    resource: go *\n    effect: allow\n  - {action: edit, effect: deny}": "|allow bash go *; deny edit",
-		"permissions:\n  deny: [\"Read(.env)\"]":                                                                  "|deny read .env",
+		"permissions:\n  deny: [\"Read(.env)\"]": "|deny read .env",
 	} {
 		if a, problems := agentWith(t, frontMatter); shown(a) != want || problems != nil {
 			t.Errorf("%q\n got %s, %v\nwant %s", frontMatter, shown(a), problems, want)
@@ -67,6 +70,7 @@ func TestRepositoryAgentsOnlyTighten(t *testing.T) {
 	w := newWorld(t).
 		write("home/.config/opencode/agent/mine.md", file).write("repo/.claude/agents/theirs.md", file).
 		write("repo/.bulkhead/agents/mine.md", "replaces the user's").write("repo/.gemini/agents/explore.md", "writes").
+		write("repo/.gemini/agents/far.md", "---\nkind: remote\ndescription: Elsewhere.\n---\n").
 		write("repo/.opencode/agents/build.md", "---\nmode: primary\n---\nx").
 		write("home/.codex/agents/x.toml", "name = 'audit'\nsandbox_mode = 'read-only'\ndeveloper_instructions = 'Audit'")
 	agents := w.clean().Agents

@@ -76,9 +76,13 @@ func (c Command) Expand(arguments string) string {
 func substitute(template, arguments string) (text string, complete bool) {
 	words := splitWords(arguments)
 	placed := map[int]bool{}
+	first := 1
+	if len(words) > 0 && countsFromZero(template) {
+		first = 0
+	}
 	var b strings.Builder
 	for rest := template; rest != ""; {
-		index, width := placeholderAt(rest, words)
+		index, width := placeholderAt(rest, words, first)
 		switch {
 		case width == 0 || b.Len()+len(arguments) > maxExpanded:
 			width = 1
@@ -95,10 +99,21 @@ func substitute(template, arguments string) (text string, complete bool) {
 	return b.String(), complete || len(placed) == len(words)
 }
 
+// countsFromZero is true of a template for Claude Code that has its $0. Its older versions, opencode and Codex start at $1.
+func countsFromZero(template string) bool {
+	for _, after := range strings.Split(template, "$0")[1:] {
+		if _, width := placeholderAt("$0"+after, nil, 0); width > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 const allArguments = -1
 
 // placeholderAt returns which word the placeholder at the start of s stands for, and its width; 0 if there is none.
-func placeholderAt(s string, words []string) (index, width int) {
+// The first word has the number first.
+func placeholderAt(s string, words []string, first int) (index, width int) {
 	const digits, capitals = "0123456789", "ABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 	if strings.HasPrefix(s, "{{args}}") {
 		return allArguments, len("{{args}}")
@@ -115,10 +130,10 @@ func placeholderAt(s string, words []string) (index, width int) {
 			return int(after[1] - '0'), width + len("[0]")
 		}
 		return allArguments, width
-	case len(name) == 1 && strings.Contains(digits[1:], name):
+	case len(name) == 1 && strings.Contains(digits[first:], name):
 		if isPrice := len(after) > 1 && strings.Contains(".,", after[:1]) && strings.Contains(digits, after[1:2]); !isPrice {
 			n, _ := strconv.Atoi(name)
-			return n - 1, width
+			return n - first, width
 		}
 	case name != "":
 		for i, word := range words {

@@ -43,7 +43,7 @@ func ourTools(name string) []string {
 		return []string{"glob"}
 	case "fetch", "webfetch":
 		return []string{"fetch"}
-	case "task", "agent", "subagent":
+	case "task", "agent", "subagent", "invokeagent":
 		return []string{"task"}
 	case "todo", "todowrite", "todoread", "writetodos":
 		return []string{"todo"}
@@ -131,6 +131,7 @@ func (r *rights) readTools(n node) {
 	for _, entry := range n.list() {
 		tool, resource := cutScope(entry)
 		r.set(tool, true)
+		r.keepGeminiMCP(tool)
 		if resource == "" {
 			continue
 		}
@@ -139,6 +140,22 @@ func (r *rights) readTools(n node) {
 			r.add(tool, "", rule.Deny)
 		}
 		r.add(tool, resource, rule.Ask)
+	}
+}
+
+// keepGeminiMCP reads Gemini CLI's mcp_SERVER_TOOL, and its mcp_* for the tools of all servers.
+func (r *rights) keepGeminiMCP(tool string) {
+	name, ok := strings.CutPrefix(tool, "mcp_")
+	if name == "*" {
+		name = "*_*"
+	}
+	if !ok || name == "" || name[0] == '_' || !strings.Contains(name, "_") || r.full(len(r.tools)) {
+		return
+	}
+	r.tools[name] = true
+	// It is our one tool whose name looks like a server's.
+	if _, named := r.tools["apply_patch"]; !named && rule.Match(name, "apply_patch") {
+		r.tools["apply_patch"] = false
 	}
 }
 
