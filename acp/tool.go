@@ -235,9 +235,10 @@ func joinText(blocks []engine.Block) string {
 	return strings.Join(texts, "\n")
 }
 
-// appendResult fences text, but for the kinds of call whose result is prose: a subagent's report, a plan, a page.
+// appendResult fences text, but for the kinds of call whose result is the model's prose: a subagent's report or a plan.
+// A fetched page stays fenced, or an editor that renders it would load the images that it names.
 func appendResult(content []toolContent, call *engine.ToolCall, blocks []engine.Block) []toolContent {
-	prose := call.Kind == "think" || call.Kind == "switch_mode" || call.Kind == "fetch"
+	prose := call.Kind == "think" || call.Kind == "switch_mode"
 	for _, b := range blocks {
 		if b.Type == engine.BlockText && b.Text == "" {
 			continue
