@@ -22,7 +22,7 @@ import (
 const (
 	manifestFile = "sessions.json"
 	title        = "Fix the sum"
-	granted      = `{"command":"mkdir -p build"}`
+	granted      = `{"command":"mkdir -p ."}`
 	denied       = `{"command":"rmdir build"}`
 	summary      = "So far they have only talked."
 	forgotten    = "The model will forget this."
@@ -30,17 +30,20 @@ const (
 
 // manifest says what the version that wrote a store made of its sessions.
 type manifest struct {
-	// Work has tool calls, an image, a grant, a rule, a switch and a subagent, and ends in a turn that a kill cut short.
+	// Work has tool calls, an image, a rule, a switch and a subagent, and ends in a turn that a kill cut short.
 	Work      session `json:"work"`
 	Compacted session `json:"compacted"`
 	Undone    session `json:"undone"`
+	// Granted has an "always" answer. That holds only in the folder where it was given, so it works in /, which every
+	// machine has, and its command changes nothing.
+	Granted session `json:"granted"`
 }
 
 type session struct {
 	ID string `json:"id"`
 	// Shown is the replay of its ended turns, and Sent the last request that is still in its history.
 	Shown []string `json:"shown"`
-	Sent  []string `json:"sent"`
+	Sent  []string `json:"sent,omitempty"`
 }
 
 // shown lists what a replay says, without what a later version is free to present otherwise.
@@ -118,6 +121,7 @@ func TestKeptStoresOpenAndGoOn(t *testing.T) {
 			r.work(m.Work)
 			r.compacted(m.Compacted)
 			r.undone(m.Undone)
+			r.granted(m.Granted)
 
 			// What this version added is read back along with the old.
 			w.Must(r.ed.Close())
@@ -177,7 +181,7 @@ func (r reader) list(m manifest) {
 	for _, info := range page.Sessions {
 		ids = append(ids, string(info.SessionId))
 	}
-	if want := []string{m.Work.ID, m.Undone.ID, m.Compacted.ID}; !slices.Equal(ids, want) {
+	if want := []string{m.Work.ID, m.Granted.ID, m.Undone.ID, m.Compacted.ID}; !slices.Equal(ids, want) {
 		r.t.Fatalf("the sessions are %q, want %q", ids, want)
 	}
 	if first := page.Sessions[0]; first.Cwd != project || first.Title == nil || *first.Title != title {
@@ -196,11 +200,7 @@ func (r reader) work(stored session) {
 	if _, offered := request.Tool("fetch"); offered {
 		r.t.Error("a tool that was switched off is offered")
 	}
-	turn := r.w.Turn(s, scripted.Call("bash", granted), scripted.Call("bash", denied))
-	r.has("the result of the denied command", turn.Result(1).Text, "denied")
-	if _, err := os.Stat(r.w.Path("build")); err != nil || len(r.ed.Permissions()) > 0 {
-		r.t.Errorf("the granted command: %v, after %d requests for permission", err, len(r.ed.Permissions()))
-	}
+	r.has("the result of the denied command", r.w.Turn(s, scripted.Call("bash", denied)).Result(0).Text, "denied")
 	if _, err := os.Stat(r.w.Path("runs")); err == nil {
 		r.t.Error("the command that was cut short ran again")
 	}
@@ -226,4 +226,14 @@ func (r reader) undone(stored session) {
 	// The file is not where it was, so it is named and left alone.
 	r.has("/redo", r.w.Command(s, "/redo"), "Brought back", "notes.txt")
 	r.has("the history", r.goOn(s, stored).Text(), forgotten)
+}
+
+func (r reader) granted(stored session) {
+	s, err := r.ed.Load(stored.ID, "/")
+	r.w.Must(err)
+	r.rest("the replay", shown(s.Replayed), stored.Shown)
+	r.ed.OnPermission(func(editor.Permission) string { return editor.RejectOnce })
+	turn := r.w.Turn(s, scripted.Call("bash", granted), scripted.Call("bash", `{"command":"mkdir -p ./."}`))
+	r.has("the granted command", turn.Updates.ToolCalls()[0].Status, "completed")
+	r.has("another command", turn.Result(1).Text, "rejected")
 }

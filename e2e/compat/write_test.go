@@ -44,7 +44,7 @@ func TestWriteStore(t *testing.T) {
 	w.Write("notes.txt", "The first draft.\n")
 
 	ed := w.Launch(editor.Plain())
-	m := manifest{Work: writeWork(w, ed), Compacted: writeCompacted(w, ed), Undone: writeUndone(w, ed)}
+	m := manifest{Work: writeWork(w, ed), Compacted: writeCompacted(w, ed), Undone: writeUndone(w, ed), Granted: writeGranted(w, ed)}
 	w.Must(ed.Close()) // So only the last turn is in the store's log, which a kill leaves beside it.
 	m.Work.Sent = writeCutTurn(w, m.Work.ID)
 	keep(t, w, m, folder)
@@ -74,10 +74,9 @@ func writeWork(w *world.World, ed *editor.Editor) session {
 	_, err = s.Prompt("Fix what this shows. "+script.Tag, acp.ImageBlock(base64.StdEncoding.EncodeToString(picture.Bytes()), "image/png"))
 	w.Must(err)
 
-	ed.OnPermission(func(editor.Permission) string { return editor.AllowAlways })
 	helper := w.Model.Script(scripted.Call("write", `{"path":"NEWS","content":"Sum adds.\n"}`), scripted.Say("The news is written."))
 	w.Turn(s,
-		scripted.Call("bash", granted),
+		scripted.Call("bash", `{"command":"mkdir -p build"}`),
 		scripted.Call("bash", denied),
 		scripted.Call("ctx_structured", `{}`),
 		scripted.Call("task", fmt.Sprintf(`{"description":"Write the news","prompt":"Write the news. %s"}`, helper.Tag)),
@@ -122,8 +121,18 @@ func writeUndone(w *world.World, ed *editor.Editor) session {
 	return record(w, s, kept.Requests[0])
 }
 
+func writeGranted(w *world.World, ed *editor.Editor) session {
+	ed.OnPermission(func(editor.Permission) string { return editor.AllowAlways })
+	s, err := ed.NewSession("/")
+	w.Must(err)
+	w.Turn(s, scripted.Call("bash", granted))
+	return record(w, s, nil)
+}
+
 func record(w *world.World, s *editor.Session, last *scripted.Request) session {
-	recorded := session{ID: s.ID, Shown: shown(w.Reopen(s.Editor, s.ID).Replayed)}
+	loaded, err := s.Editor.Load(s.ID, s.Cwd)
+	w.Must(err)
+	recorded := session{ID: s.ID, Shown: shown(loaded.Replayed)}
 	if last != nil {
 		recorded.Sent = sent(last)
 	}

@@ -64,13 +64,13 @@ func TestDiskFillsDuringATurn(t *testing.T) {
 
 func TestDiskIsFullAtTheStart(t *testing.T) {
 	t.Parallel()
-	eachDisk(t, size(2, 20), func(t *testing.T, w *world.World, fill disk, i int) {
+	eachDisk(t, size(2, 16), func(t *testing.T, w *world.World, fill disk, i int) {
 		var l *ledger
 		if i%2 == 1 {
 			l = storedSession(w, 1)
 		}
 		ed := w.Launch(profile())
-		free := fill(ed, page*int64(i/2))
+		free := fill(ed, page*int64(i/2)) // SQLite needs eight pages to open a store.
 		_, err := ed.NewSession(w.Project)
 		says(t, err, "disk is full", "free some space", storeFile(w))
 
