@@ -122,7 +122,7 @@ func (g *guard) spawn() error {
 	defer theirs.Close()
 	g.pid, err = syscall.ForkExec(path, []string{keeper.Name, strconv.Itoa(os.Getpid())}, &syscall.ProcAttr{
 		Dir:   "/",
-		Env:   []string{"GOMAXPROCS=1"},
+		Env:   []string{"GOMAXPROCS=1", "GOGC=10"}, // or its garbage would grow to the 4 MiB at which collection starts
 		Files: []uintptr{theirs.Fd(), null.Fd(), null.Fd()},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
