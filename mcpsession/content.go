@@ -120,12 +120,12 @@ func parsePromptResult(raw json.RawMessage) ([]PromptMessage, error) {
 		}]
 	}
 	lenient(raw, &r)
-	messages := make([]PromptMessage, len(r.Messages.Items))
-	for i, m := range r.Messages.Items {
-		messages[i] = PromptMessage{Role: "user", Content: m.Content.content()}
-		if m.Role == "assistant" {
-			messages[i].Role = m.Role
+	messages := make([]PromptMessage, 0, len(r.Messages.Items))
+	for _, m := range r.Messages.Items {
+		if m.Role != "assistant" {
+			m.Role = "user"
 		}
+		messages = append(messages, PromptMessage{Role: m.Role, Content: m.Content.content()})
 	}
 	if r.Messages.Cut {
 		messages = append(messages, PromptMessage{Role: "user", Content: cutShort()})
