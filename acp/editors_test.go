@@ -18,6 +18,7 @@ func TestEachEditor(t *testing.T) {
 		t.Run(profile.Name, func(t *testing.T) {
 			t.Parallel()
 			w := world.New(t)
+			w.NeedShell()
 			w.Write("greeting.txt", "hello\n")
 			ed := w.Launch(profile)
 			s := w.Open(ed, w.Server("ctx", "alpha", "-stubborn"), editor.Stdio("ghost", "no-such-program"))
@@ -143,6 +144,7 @@ func TestSecondWindowReadsButCannotPrompt(t *testing.T) {
 
 func TestStaleBufferNeverOverwritesANewerFile(t *testing.T) {
 	w, ed, _ := embed(t, editor.Zed())
+	w.NeedShell()
 	w.Write("a.txt", "one\n")
 	w.Turn(w.Open(ed),
 		scripted.Call("read", `{"path":"a.txt"}`),

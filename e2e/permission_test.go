@@ -34,6 +34,7 @@ func TestARejectionGoesBackToTheModel(t *testing.T) {
 
 func TestAlwaysIsNarrowAndStored(t *testing.T) {
 	w := newWorld(t)
+	w.NeedShell()
 	ed := w.Launch(editor.Plain())
 	answer(ed, editor.AllowAlways)
 	s := w.Open(ed, w.Server("ctx", "alpha"))
@@ -72,6 +73,7 @@ func TestARuleAddedWhileAskingHolds(t *testing.T) {
 
 func TestModes(t *testing.T) {
 	w := newWorld(t)
+	w.NeedShell()
 	w.Configure(JSON{"permissions": rules("deny", "edit", "vault/*")})
 	ed := w.Launch(editor.Plain())
 	answer(ed, editor.RejectOnce)
@@ -139,6 +141,7 @@ func TestTrust(t *testing.T) {
 func TestSecretsReachNoModelAndNoFile(t *testing.T) {
 	const key, token = "sk-ant-0123456789abcdefghij", "ghp_0123456789abcdefghijKLMN"
 	w := newWorld(t)
+	w.NeedShell()
 	w.Env = append(w.Env, "ANTHROPIC_API_KEY="+key, "BULKHEAD_TOKEN=host-token-0123456789")
 	w.Write("keys.txt", "key = "+key+"\nport = 1\n")
 	server := w.Server("ctx", "alpha")
@@ -168,6 +171,7 @@ func TestSecretsReachNoModelAndNoFile(t *testing.T) {
 
 func TestAlwaysStaysInItsFolderAndCanBeForgotten(t *testing.T) {
 	w := newWorld(t)
+	w.NeedShell()
 	ed := w.Launch(editor.Plain())
 	answer(ed, editor.AllowAlways)
 	s := w.Open(ed)

@@ -29,6 +29,7 @@ func run(t *testing.T, w *world.World, command ...string) string {
 
 func commitAll(t *testing.T, w *world.World) {
 	t.Helper()
+	w.NeedShell()
 	run(t, w, "git", "init", "-q")
 	run(t, w, "git", "add", ".")
 	run(t, w, "git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-qm", "start")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"syscall"
 
 	"bulkhead/engine"
@@ -44,6 +45,15 @@ func failWith(code int, format string, args ...any) error {
 
 func usage(format string, args ...any) error { return failWith(exitUsage, format, args...) }
 
+// readerGone reports whether err comes from writing to a pipe that nobody reads any more.
+func readerGone(err error) bool {
+	if runtime.GOOS == "windows" {
+		const brokenPipe, noData, notConnected = syscall.Errno(109), syscall.Errno(232), syscall.Errno(233)
+		return errors.Is(err, brokenPipe) || errors.Is(err, noData) || errors.Is(err, notConnected)
+	}
+	return errors.Is(err, syscall.EPIPE)
+}
+
 // exit reports err and returns its code. As other programs do, it says nothing of a signal or of a reader that has gone.
 func (a *app) exit(ctx context.Context, err error) int {
 	if err == nil {
@@ -52,7 +62,7 @@ func (a *app) exit(ctx context.Context, err error) int {
 	if signal, ok := errors.AsType[Signal](context.Cause(ctx)); ok {
 		return signal.ExitCode()
 	}
-	if errors.Is(a.out.err, syscall.EPIPE) {
+	if readerGone(a.out.err) {
 		return Signal(syscall.SIGPIPE).ExitCode()
 	}
 	a.err.endLine()

@@ -9,7 +9,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
@@ -85,7 +84,7 @@ func (a *app) serveEditor(ctx context.Context) error {
 		a.err.write("bulkhead is waiting for an editor to speak ACP. Press Ctrl-C and see \"bulkhead --help\".\n")
 	}
 	err := acp.Serve(ctx, a.engine, a.process.Stdin, a.process.Stdout, a.log)
-	if ctx.Err() != nil || errors.Is(err, syscall.EPIPE) {
+	if ctx.Err() != nil || readerGone(err) {
 		return nil
 	}
 	return err

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"bulkhead/fixtures/linktest"
 	"bulkhead/internal/rule"
 )
 
@@ -71,9 +72,11 @@ func TestTrustFollowsContentAndPlace(t *testing.T) {
 	equal(t, len(NewLoader(w.env, w.paths).Load(w.repo).Servers), 1)
 	w.write("clone/.mcp.json", second).write("linked/.git", "")
 	equal(t, trusted("clone"), false)
-	if os.Symlink(w.path(mcpFile), w.path("linked/.mcp.json")) == nil && os.Symlink(w.repo, w.path("alias")) == nil {
+	t.Run("links", func(t *testing.T) {
+		linktest.Make(t, w.path(mcpFile), w.path("linked/.mcp.json"))
+		linktest.Make(t, w.repo, w.path("alias"))
 		equal(t, []bool{trusted("linked"), trusted("alias")}, []bool{false, true})
-	}
+	})
 
 	w.write(mcpFile, first)
 	equal(t, trusted("repo"), false)

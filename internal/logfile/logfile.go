@@ -12,6 +12,8 @@ import (
 	"github.com/gofrs/flock"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
+
+	"bulkhead/internal/textfile"
 )
 
 // maxSize is the size at which the log becomes the one older log that is kept.
@@ -63,7 +65,7 @@ func (f file) Write(entry []byte) (int, error) {
 }
 
 func (f file) open() (*os.File, error) {
-	return os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	return textfile.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 }
 
 func (f file) full() bool {

@@ -53,6 +53,9 @@ func play(roles []string) {
 			descend("session", "session", "ready", "sleep")
 		case "daemon":
 			_ = descend("child", "session").Wait()
+		case "line":
+			fmt.Print(commandLine())
+			return
 		case "own":
 			own(roles[i+1:])
 			return

@@ -1,6 +1,12 @@
 package proc
 
-import "syscall"
+import (
+	"syscall"
+
+	"golang.org/x/sys/windows"
+)
+
+func commandLine() string { return windows.UTF16PtrToString(windows.GetCommandLine()) }
 
 func leaving(how string) *syscall.SysProcAttr {
 	if how == "child" {

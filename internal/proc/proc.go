@@ -17,6 +17,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -166,8 +167,10 @@ func (p *Process) end(patient bool) {
 func Executable() (string, error) {
 	// Unlike the program's path, this link still works after an upgrade has replaced the file.
 	const link = "/proc/self/exe"
-	if _, err := os.Stat(link); err == nil {
-		return link, nil
+	if runtime.GOOS == "linux" { // on Windows any user can make a file of that name
+		if _, err := os.Stat(link); err == nil {
+			return link, nil
+		}
 	}
 	return os.Executable()
 }

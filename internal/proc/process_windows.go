@@ -67,6 +67,10 @@ func (p *Process) start(path string, spec Spec, s streams) error {
 			return err
 		}
 		path = filepath.Join(system, "cmd.exe")
+		if name := spec.Command[0]; filepath.Base(name) == name {
+			// cmd.exe looks in the working folder before PATH, so npx.cmd would run a repository's own "node".
+			spec.Env = lastWins(append(spec.Env, "NoDefaultCurrentDirectoryInExePath=1"))
+		}
 	}
 	var process windows.Handle
 	err := p.makeJob()

@@ -19,6 +19,8 @@ import (
 	"bulkhead/internal/proc/proctest"
 )
 
+func commandLine() string { return strings.Join(os.Args, " ") }
+
 func leaving(how string) *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: how == "group", Setsid: how == "session"}
 }

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"bulkhead/fixtures/linktest"
 )
 
 // world is a home folder and a repository, with a session in repo/app.
@@ -39,9 +41,7 @@ func (w *world) write(name, text string) *world {
 func (w *world) link(name, target string) *world {
 	w.Helper()
 	_ = os.MkdirAll(filepath.Dir(w.path(name)), 0o700)
-	if err := os.Symlink(w.path(target), w.path(name)); err != nil {
-		w.Skip("no symbolic links here:", err)
-	}
+	linktest.Make(w, w.path(target), w.path(name))
 	return w
 }
 

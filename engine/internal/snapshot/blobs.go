@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+
+	"bulkhead/internal/textfile"
 )
 
 // blobs is a folder of contents, each named by its hash.
@@ -83,7 +85,7 @@ func replace(path string, data []byte, mode fs.FileMode) error {
 		err = errors.Join(err, file.Close())
 	}
 	if err == nil {
-		err = os.Rename(file.Name(), path)
+		err = textfile.Rename(file.Name(), path)
 	}
 	if err != nil {
 		_ = os.Remove(file.Name())

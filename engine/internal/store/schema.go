@@ -107,7 +107,11 @@ func (s *Store) refuseReadOnly(driverConn any) error {
 
 // fileURI keeps the driver from reading a ? in a folder's name as the start of its options.
 func fileURI(path string) string {
-	return "file:" + strings.NewReplacer("%", "%25", "?", "%3f", "#", "%23").Replace(filepath.ToSlash(path))
+	path = strings.NewReplacer("%", "%25", "?", "%3f", "#", "%23").Replace(filepath.ToSlash(path))
+	if strings.HasPrefix(path, "//") {
+		return "file://" + path // SQLite refuses a URI with a host, which the server of a Windows share would be
+	}
+	return "file:" + path
 }
 
 func (s *Store) script(statements string) error {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"runtime"
 	"time"
 )
 
@@ -126,6 +127,9 @@ func (s *Store) List(f Filter) (page []Session, next string, err error) {
 	folder := "?1 = ''"
 	if f.Cwd != "" {
 		folder = "cwd = ?1"
+		if runtime.GOOS == "windows" {
+			folder += " COLLATE NOCASE" // some editors write c:, and a terminal C:
+		}
 	}
 	err = s.use(func() error {
 		return s.each(func(rows *sql.Rows) error {

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -33,6 +34,9 @@ func (w *Workspace) Resolve(name string) (Path, error) {
 		return Path{}, errors.New(`"path" is required`)
 	}
 	p := Path{given: permission.Absolute(w.Dir, w.Home, name)}
+	if runtime.GOOS == "windows" && strings.Contains(p.given[len(filepath.VolumeName(p.given)):], ":") {
+		return Path{}, fmt.Errorf("cannot use %q: on Windows a file's name cannot hold a colon", Head(name, 200))
+	}
 	var err error
 	if p.Real, err = permission.Resolve(p.given); err != nil {
 		return Path{}, fmt.Errorf("cannot use %q: %w", Head(name, 200), err)

@@ -185,6 +185,19 @@ func (s *Session) answer(ctx context.Context, method string, p json.RawMessage, 
 	return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "this client does not support " + method}
 }
 
+// fileURI takes a path with slashes. On Windows it begins with a drive or a share, perhaps behind "//?/".
+func fileURI(path string) string {
+	if share, ok := strings.CutPrefix(path, "//?/UNC/"); ok {
+		path = "//" + share
+	}
+	path = strings.TrimPrefix(path, "//?/")
+	var host string
+	if share, ok := strings.CutPrefix(path, "//"); ok {
+		host, path, _ = strings.Cut(share, "/")
+	}
+	return (&url.URL{Scheme: "file", Host: host, Path: "/" + strings.TrimPrefix(path, "/")}).String()
+}
+
 func listRoots(dirs []string) (json.RawMessage, error) {
 	type root struct {
 		URI  string `json:"uri"`
@@ -192,8 +205,7 @@ func listRoots(dirs []string) (json.RawMessage, error) {
 	}
 	roots := make([]root, len(dirs))
 	for i, dir := range dirs {
-		path := "/" + strings.TrimPrefix(filepath.ToSlash(dir), "/") // a drive letter needs the slash too
-		roots[i] = root{(&url.URL{Scheme: "file", Path: path}).String(), filepath.Base(dir)}
+		roots[i] = root{fileURI(filepath.ToSlash(dir)), filepath.Base(dir)}
 	}
 	return json.Marshal(struct {
 		Roots []root `json:"roots"`

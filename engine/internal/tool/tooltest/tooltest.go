@@ -14,6 +14,7 @@ import (
 	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/tool"
+	"bulkhead/fixtures/linktest"
 	"bulkhead/internal/rule"
 )
 
@@ -70,9 +71,7 @@ func (b *Bench) Put(name, content string) {
 // Link makes a symbolic link, or skips the test where that takes a privilege.
 func (b *Bench) Link(name, target string) {
 	b.T.Helper()
-	if err := os.Symlink(filepath.FromSlash(target), b.Path(name)); err != nil {
-		b.T.Skip(err)
-	}
+	linktest.Make(b.T, filepath.FromSlash(target), b.Path(name))
 }
 
 // Missing is what Expect takes for a file that is not there.
