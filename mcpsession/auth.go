@@ -30,16 +30,6 @@ func (h *Host) newAuthorizer(r *recipe) *oauth.Client {
 	})
 }
 
-// tokens returns the server's stored credentials.
-func (srv *server) tokens() (all secrets) {
-	if srv.auth != nil {
-		for _, token := range srv.auth.Secrets() {
-			all.Add(token)
-		}
-	}
-	return all
-}
-
 // Login signs in to a remote server, and returns once that has connected again or
 // failed to. open must show the user the page at url.
 func (s *Scope) Login(ctx context.Context, name string, open func(url string) error) error {

@@ -1,6 +1,7 @@
 package mcpsession
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -29,7 +30,7 @@ func (s *Scope) CallTool(ctx context.Context, server, name string, args json.Raw
 	if err == nil && answer.Note != "" {
 		result.Content = append(result.Content, Content{Type: "text", Text: "[" + answer.Note + "]"})
 	}
-	return result, from(server, err)
+	return result, ofServer(server, err)
 }
 
 // ReadResource reads a resource, listed or not, in the way of CallTool.
@@ -39,7 +40,7 @@ func (s *Scope) ReadResource(ctx context.Context, server, uri string, c Caller) 
 		return nil, err
 	}
 	result, err := parseResourceResult(answer.Raw)
-	return result, from(server, err)
+	return result, ofServer(server, err)
 }
 
 // GetPrompt fills in a prompt, in the way of CallTool.
@@ -53,14 +54,7 @@ func (s *Scope) GetPrompt(ctx context.Context, server, name string, args map[str
 		return nil, err
 	}
 	messages, err := parsePromptResult(answer.Raw)
-	return messages, from(server, err)
-}
-
-func from(server string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("MCP server %q: %w", server, err)
+	return messages, ofServer(server, err)
 }
 
 // request sends r, and once more if the server certainly did not act on it.
@@ -88,10 +82,6 @@ func (s *Scope) request(ctx context.Context, name string, r client.Request, c Ca
 			return result, s.callError(ctx, b, err)
 		}
 	}
-}
-
-func replaced(name string) error {
-	return fmt.Errorf("%w: %q was replaced by another server of that name, so the call was not made", ErrNotConnected, name)
 }
 
 func (s *Scope) wireCaller(r *client.Request, name string, c Caller) {
@@ -191,7 +181,7 @@ func (s *Scope) callError(ctx context.Context, b binding, err error) error {
 		return fmt.Errorf("MCP server %q stopped during the call, which may or may not have taken effect and was not repeated: %s",
 			b.entry.Name, b.server.explain(err, b.state.link.output))
 	}
-	return from(b.entry.Name, errors.New(b.server.explain(err, nil)))
+	return ofServer(b.entry.Name, errors.New(b.server.explain(err, nil)))
 }
 
 // awaitDown returns once the view no longer shows a connection that has ended,
@@ -203,4 +193,15 @@ func (s *Scope) awaitDown(ctx context.Context, b binding) {
 			return err != nil || latest.state.link != b.state.link
 		})
 	}
+}
+
+// arguments returns a tool's arguments as the object that the protocol requires.
+func arguments(args json.RawMessage) (json.RawMessage, error) {
+	if args = bytes.TrimSpace(args); absent(args) {
+		return json.RawMessage("{}"), nil
+	}
+	if object(args) == nil || !json.Valid(args) {
+		return nil, errors.New("a tool's arguments must be a JSON object")
+	}
+	return args, nil
 }

@@ -3,14 +3,6 @@ package mcpsession
 import (
 	"context"
 	"encoding/json"
-	"errors"
-)
-
-// Errors that a scope's methods wrap.
-var (
-	ErrNoServer     = errors.New("no such MCP server")
-	ErrNotConnected = errors.New("MCP server is not connected")
-	ErrClosed       = errors.New("the scope is closed")
 )
 
 // Caller receives what a server sends back in the course of one call. Every
@@ -50,34 +42,4 @@ type Elicitation struct {
 type ElicitResult struct {
 	Action  string          // "accept", "decline" or "cancel"
 	Content json.RawMessage // the values of an accepted form
-}
-
-// ToolResult is a server's answer to a tool call.
-type ToolResult struct {
-	Raw        json.RawMessage // the whole result, untouched
-	Content    []Content
-	Structured json.RawMessage
-	IsError    bool
-}
-
-// ResourceResult is a server's answer to reading a resource.
-type ResourceResult struct {
-	Raw      json.RawMessage // the whole result, untouched
-	Contents []Content       // of type "resource", or "text" for a remark on what could not be used
-}
-
-// PromptMessage is one message of a filled-in prompt.
-type PromptMessage struct {
-	Role    string // "user" or "assistant"
-	Content Content
-}
-
-// Content is one block of a result.
-type Content struct {
-	Type string // "text", "image", "audio", "resource" or "resource_link"
-	Text string // of a text or a textual resource; the description of a link
-	MIME string
-	URI  string
-	Name string
-	Data []byte // of an image, audio or a binary resource, decoded
 }

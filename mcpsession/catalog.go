@@ -1,7 +1,6 @@
 package mcpsession
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -59,20 +58,6 @@ func (how listing[T]) collect(raws []json.RawMessage, cut string) list[T] {
 	l.Items = slices.Clip(l.Items) // it is shared, so nobody may append in place
 	return l
 }
-
-// lenient decodes what fits. A field of the wrong type stays empty, and the
-// caller judges whether it can do without.
-func lenient(raw json.RawMessage, into any) { _ = json.Unmarshal(raw, into) }
-
-// object returns raw if it is a JSON object, and else nil.
-func object(raw json.RawMessage) json.RawMessage {
-	if bytes.HasPrefix(raw, []byte("{")) {
-		return raw
-	}
-	return nil
-}
-
-func absent(raw json.RawMessage) bool { return len(raw) == 0 || string(raw) == "null" }
 
 func parseTool(raw json.RawMessage, mirrored bool) (Tool, string, error) {
 	var t struct {

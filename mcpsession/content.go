@@ -1,7 +1,6 @@
 package mcpsession
 
 import (
-	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -10,6 +9,36 @@ import (
 
 	"bulkhead/mcpsession/internal/bounded"
 )
+
+// ToolResult is a server's answer to a tool call.
+type ToolResult struct {
+	Raw        json.RawMessage // the whole result, untouched
+	Content    []Content
+	Structured json.RawMessage
+	IsError    bool
+}
+
+// ResourceResult is a server's answer to reading a resource.
+type ResourceResult struct {
+	Raw      json.RawMessage // the whole result, untouched
+	Contents []Content       // of type "resource", or "text" for a remark on what could not be used
+}
+
+// PromptMessage is one message of a filled-in prompt.
+type PromptMessage struct {
+	Role    string // "user" or "assistant"
+	Content Content
+}
+
+// Content is one block of a result.
+type Content struct {
+	Type string // "text", "image", "audio", "resource" or "resource_link"
+	Text string // of a text or a textual resource; the description of a link
+	MIME string
+	URI  string
+	Name string
+	Data []byte // of an image, audio or a binary resource, decoded
+}
 
 var errNoObject = errors.New("its answer is not a JSON object")
 
@@ -131,15 +160,4 @@ func parsePromptResult(raw json.RawMessage) ([]PromptMessage, error) {
 		messages = append(messages, PromptMessage{Role: "user", Content: cutShort()})
 	}
 	return messages, nil
-}
-
-// arguments returns a tool's arguments as the object that the protocol requires.
-func arguments(args json.RawMessage) (json.RawMessage, error) {
-	if args = bytes.TrimSpace(args); absent(args) {
-		return json.RawMessage("{}"), nil
-	}
-	if object(args) == nil || !json.Valid(args) {
-		return nil, errors.New("a tool's arguments must be a JSON object")
-	}
-	return args, nil
 }

@@ -27,8 +27,8 @@ type Options struct {
 	DataDir string
 	// Log takes what servers print and log, masked. It may be nil.
 	Log *zap.Logger
-	// Keeper is for programs that start other children too. If it is nil, the
-	// host has its own.
+	// Keeper lets the engine share one keeper process with its other children.
+	// Other programs leave it nil, and the host has its own.
 	Keeper *proc.Keeper
 }
 

@@ -88,23 +88,6 @@ func (r *run) listTools(ctx context.Context, l *link, c *catalog) error {
 	return err
 }
 
-// hide masks the parts of a tool that go to a model. A server can make its own
-// key the default of an argument.
-func (t *Tool) hide(credentials secrets) error {
-	if len(credentials) == 0 {
-		return nil
-	}
-	t.Description = credentials.Mask(t.Description)
-	for _, schema := range []*json.RawMessage{&t.InputSchema, &t.OutputSchema} {
-		if masked := credentials.Mask(string(*schema)); masked != string(*schema) {
-			if *schema = json.RawMessage(masked); !json.Valid(*schema) {
-				return errors.New("its schema holds a credential that cannot be hidden")
-			}
-		}
-	}
-	return nil
-}
-
 func (r *run) listExtras(ctx context.Context, l *link, c *catalog, lists client.Lists, extras *sync.WaitGroup) {
 	if lists&client.Prompts != 0 {
 		extras.Go(func() {

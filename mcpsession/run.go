@@ -157,3 +157,12 @@ func (r *run) rest() time.Duration {
 	r.publish(state{shown: shown{status: Idle, catalog: r.listed}})
 	return 0
 }
+
+// publish sets the state, unless the run has been replaced or stopped.
+func (r *run) publish(next state) {
+	r.host.mu.Lock()
+	defer r.host.mu.Unlock()
+	if r.ctx.Err() == nil {
+		r.set(next)
+	}
+}

@@ -242,20 +242,6 @@ func (s *Scope) Reconnect(name string) error {
 	})
 }
 
-// Mask hides the credentials of every server that the scope sees. It leaves
-// alone the values that neither their name nor their shape marks as one, and
-// short ones that are also ordinary words or identifiers, such as app_user.
-func (s *Scope) Mask(text string) string {
-	var all secrets
-	for _, b := range s.now.Load().bindings {
-		all = append(all, b.entry.credentials...)
-		if b.server != nil {
-			all = append(all, b.server.tokens().Distinctive()...)
-		}
-	}
-	return all.Mask(text)
-}
-
 // Close closes the scope and those below it, and returns when the servers that
 // only they used are gone.
 func (s *Scope) Close() {

@@ -60,7 +60,7 @@ type server struct {
 	lastUsed time.Time
 }
 
-// newServer and the methods up to publish need host.mu.
+// newServer and the methods down to setRoots need host.mu.
 func (h *Host) newServer(key string, e *entry) *server {
 	srv := &server{
 		recipe: e.recipe, host: h, key: key,
@@ -173,15 +173,6 @@ func (srv *server) catalogKey() string {
 	return srv.identity + "-" + srv.host.store.digest(append([]string{srv.Protocol}, *srv.roots.Load()...))
 }
 
-// publish sets the state, unless the run has been replaced or stopped.
-func (r *run) publish(next state) {
-	r.host.mu.Lock()
-	defer r.host.mu.Unlock()
-	if r.ctx.Err() == nil {
-		r.set(next)
-	}
-}
-
 // hold keeps the server from going idle until release is called.
 func (srv *server) hold() (release func()) {
 	srv.use.Lock()
@@ -193,10 +184,4 @@ func (srv *server) hold() (release func()) {
 		srv.calls--
 		srv.lastUsed = time.Now()
 	}
-}
-
-// mask hides whatever the server was given that could be secret. It is for errors
-// and logs, where hiding too much costs little.
-func (srv *server) mask(text string) string {
-	return slices.Concat(srv.tokens(), srv.private, *srv.inherited.Load()).Mask(text)
 }

@@ -42,14 +42,6 @@ func (n *snapshot) find(name string) (binding, error) {
 	return n.bindings[i], nil
 }
 
-// unavailable says why the server takes no calls.
-func (b binding) unavailable() error {
-	if b.server == nil {
-		return fmt.Errorf("%w: %q is switched off", ErrNotConnected, b.entry.Name)
-	}
-	return fmt.Errorf("%w: %q: %s", ErrNotConnected, b.entry.Name, b.state.problem)
-}
-
 // looksLike reports whether two bindings make the same ServerInfo.
 func (b binding) looksLike(o binding) bool {
 	return b.entry == o.entry && b.state.shown == o.state.shown

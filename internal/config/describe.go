@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"bulkhead/internal/config/jsonc"
@@ -102,71 +101,4 @@ func referencesIn(v *jsonc.Value) (names []string) {
 		names = append(names, referencesIn(m.Value)...)
 	}
 	return names
-}
-
-// isToken reports whether a value is safe to hide. Anything that could be a command, a path or a reference is shown,
-// since hiding it would let a file smuggle it past the user.
-func isToken(value string) bool {
-	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.:%"
-	return value != "" && strings.Trim(value, letters) == ""
-}
-
-// shownValue hides a token under a name that sounds secret.
-func shownValue(name, value string) string {
-	if soundsSecret(name) && isToken(strings.TrimPrefix(strings.TrimPrefix(value, "Bearer "), "Basic ")) {
-		return "…"
-	}
-	if strings.Contains(value, "://") {
-		return shownURL(value)
-	}
-	return value
-}
-
-func shownCommand(words []string) string {
-	shown := make([]string, len(words))
-	for i, word := range words {
-		if name, value, ok := strings.Cut(word, "="); ok && !strings.Contains(name, "://") {
-			word = name + "=" + shownValue(name, value)
-		} else if i > 0 && strings.HasPrefix(words[i-1], "-") && !strings.Contains(words[i-1], "=") {
-			word = shownValue(words[i-1], word)
-		} else {
-			word = shownValue("", word)
-		}
-		if shown[i] = word; len(words) > 1 && (word == "" || strings.ContainsAny(word, " \"")) {
-			shown[i] = strconv.Quote(word)
-		}
-	}
-	return strings.Join(shown, " ")
-}
-
-func shownPairs(what string, values map[string]string) string {
-	var shown []string
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		shown = append(shown, name+"="+shownValue(name, values[name]))
-	}
-	if shown == nil {
-		return ""
-	}
-	return ", with the " + what + " " + strings.Join(shown, " ")
-}
-
-// shownURL hides a password and secret parameters. It works on the text, which may not parse before it is expanded.
-func shownURL(text string) string {
-	address, query, hasQuery := strings.Cut(text, "?")
-	if scheme, rest, ok := strings.Cut(address, "://"); ok {
-		authority := rest[:strings.IndexAny(rest+"/", `/\#`)]
-		if at := strings.LastIndexByte(authority, '@'); at >= 0 && isToken(authority[:at]) {
-			address = scheme + "://…" + rest[at:]
-		}
-	}
-	if !hasQuery {
-		return address
-	}
-	parameters := strings.Split(query, "&")
-	for i, p := range parameters {
-		if name, value, ok := strings.Cut(p, "="); ok && soundsSecret(name) && isToken(value) {
-			parameters[i] = name + "=…"
-		}
-	}
-	return address + "?" + strings.Join(parameters, "&")
 }

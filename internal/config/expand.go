@@ -37,86 +37,6 @@ type reference struct {
 
 func (r reference) secret() bool { return r.variable == "" || soundsSecret(r.variable) }
 
-// soundsSecret judges a variable, a header or a flag by its name.
-func soundsSecret(name string) bool {
-	name = strings.ToLower(name)
-	return strings.HasSuffix(name, "_pat") || slices.ContainsFunc(
-		[]string{"key", "token", "secret", "passw", "auth", "credential", "cookie", "dsn"},
-		func(word string) bool { return strings.Contains(name, word) })
-}
-
-// placeholder is a reference as it is written.
-type placeholder struct {
-	text     string // all of it
-	source   string // "env", "file" or "input"; "" in ${NAME}
-	name     string
-	fallback *string
-}
-
-// nextPlaceholder finds the first reference in s. The forms with a dollar count only if dollars is set, since in a
-// rule for bash they are the shell's own.
-func nextPlaceholder(s string, dollars bool) (before string, p placeholder, found bool) {
-	for from := 0; ; {
-		closer := strings.IndexByte(s[from:], '}')
-		if closer < 0 {
-			return s, placeholder{}, false
-		}
-		closer += from
-		start := from + strings.LastIndexByte(s[from:closer], '{')
-		if start >= from {
-			dollar := dollars && start > 0 && s[start-1] == '$'
-			if p, ok := parsePlaceholder(s[start+1:closer], dollar); ok {
-				if dollar {
-					start--
-				}
-				p.text = s[start : closer+1]
-				return s[:start], p, true
-			}
-		}
-		from = closer + 1
-	}
-}
-
-func parsePlaceholder(inside string, dollar bool) (p placeholder, ok bool) {
-	if path, ok := strings.CutPrefix(inside, "file:"); ok {
-		return placeholder{source: "file", name: strings.TrimSpace(path)}, true
-	}
-	if name, fallback, ok := strings.Cut(inside, ":-"); ok {
-		inside, p.fallback = name, &fallback
-	}
-	if p.source, p.name, ok = strings.Cut(inside, ":"); !ok {
-		p.source, p.name = "", inside
-	}
-	p.name = strings.TrimSpace(p.name)
-	switch {
-	case p.source == "env":
-		return p, p.name != ""
-	case !dollar:
-		return p, false
-	}
-	return p, p.source == "input" || p.source == "" && (p.name == "/" || isVariableName(p.name))
-}
-
-func isVariableName(s string) bool {
-	const first = "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-	return s != "" && strings.Contains(first, s[:1]) && strings.Trim(s, first+"0123456789") == ""
-}
-
-func placeholders(s string) (all []placeholder) {
-	for {
-		before, p, found := nextPlaceholder(s, true)
-		if !found {
-			return all
-		}
-		all, s = append(all, p), s[len(before)+len(p.text):]
-	}
-}
-
-func hasReference(s string) bool {
-	_, _, found := nextPlaceholder(s, true)
-	return found
-}
-
 // expand returns the text of a scalar with its references replaced. What they bring in is not expanded again.
 func (b *binder) expand(v *jsonc.Value) (string, bool) {
 	if b.expander == nil {
@@ -203,11 +123,4 @@ func (e *expander) file(name string) (string, error) {
 		return "", fmt.Errorf("cannot read %s: %w", printable(path), textfile.Cause(err))
 	}
 	return strings.TrimSpace(text), nil
-}
-
-func absolute(path, base string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(base, path)
 }

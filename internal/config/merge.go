@@ -173,3 +173,21 @@ func (m *merger) finish() *Settings {
 	s.Untrusted = summarize(m.waiting)
 	return &s
 }
+
+func overlay[V any](base, over map[string]V) map[string]V {
+	if base == nil {
+		return over
+	}
+	maps.Copy(base, over)
+	return base
+}
+
+// set returns the distinct values that are not empty, sorted.
+func set(values []string) []string {
+	values = slices.DeleteFunc(values, func(v string) bool { return v == "" })
+	if len(values) == 0 {
+		return nil
+	}
+	slices.Sort(values)
+	return slices.Compact(values)
+}

@@ -6,29 +6,8 @@ import (
 	"os/user"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 )
-
-// Env is an environment in the form of os.Environ.
-type Env []string
-
-// Get returns the value of a variable, or "".
-func (e Env) Get(name string) string {
-	value, _ := e.lookup(name)
-	return value
-}
-
-// lookup lets the last entry win, as os/exec does.
-func (e Env) lookup(name string) (string, bool) {
-	for _, entry := range slices.Backward(e) {
-		key, value, _ := strings.Cut(entry, "=")
-		if key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
-			return value, true
-		}
-	}
-	return "", false
-}
 
 // Paths says where bulkhead keeps its files. Each is absolute, or empty when the user has no home folder.
 type Paths struct {
@@ -97,4 +76,11 @@ func expandHome(path, home string) string {
 		return path
 	}
 	return home + rest
+}
+
+func absolute(path, base string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(base, path)
 }

@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -72,14 +71,6 @@ func (p providerEntry) over(base Provider) Provider {
 		Disabled:     p.Disabled || p.broken || base.Disabled,
 		StallTimeout: cmp.Or(p.StallTimeout, base.StallTimeout),
 	}
-}
-
-func overlay[V any](base, over map[string]V) map[string]V {
-	if base == nil {
-		return over
-	}
-	maps.Copy(base, over)
-	return base
 }
 
 // secrets returns the provider's secret values, and the variables that they come from. A header such as a title is no

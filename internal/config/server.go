@@ -86,16 +86,6 @@ func (e *serverEntry) check(unexpanded bool) error {
 	return nil
 }
 
-func (e *serverEntry) readEnvFile(b *binder, line int) {
-	path := absolute(expandHome(e.EnvFile, b.expander.home), b.expander.workspace)
-	text, err := b.expander.file(path)
-	if err != nil {
-		b.fault(line, "%v", err)
-		return
-	}
-	e.Environment = overlay(parseEnvFile(text), e.Environment)
-}
-
 // definition converts a sound entry. Relative folders start from base, or from the session's if base is "".
 func (e *serverEntry) definition(name, base, home string) mcpsession.Definition {
 	d := mcpsession.Definition{
@@ -154,13 +144,3 @@ func (e *serverEntry) oauth() *mcpsession.OAuth {
 }
 
 func milliseconds(n int) time.Duration { return time.Duration(n) * time.Millisecond }
-
-// set returns the distinct values that are not empty, sorted.
-func set(values []string) []string {
-	values = slices.DeleteFunc(values, func(v string) bool { return v == "" })
-	if len(values) == 0 {
-		return nil
-	}
-	slices.Sort(values)
-	return slices.Compact(values)
-}

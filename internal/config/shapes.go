@@ -100,13 +100,6 @@ func withBracedVariables(b *binder, v *jsonc.Value) *jsonc.Value {
 	return &object
 }
 
-// bareVariable recognises the $NAME of Gemini CLI. It must be in capitals and be the whole value or token, since a
-// dollar is also common in passwords.
-func bareVariable(text string) (before, name string, ok bool) {
-	before, name, _ = strings.Cut(text, "$")
-	return before, name, (before == "" || before == "Bearer ") && isVariableName(name) && name == strings.ToUpper(name)
-}
-
 // timeouts is our object, or the single number of other programs.
 type timeouts struct {
 	Startup   int `json:"startup" doc:"For the server to start and answer."`
@@ -149,35 +142,4 @@ func (o *oauthOption) bind(b *binder, v *jsonc.Value) {
 	var on bool
 	bindTo(b, v, &on)
 	o.off = !on
-}
-
-// parseEnvFile reads NAME=value lines, with the comments, quotes and "export" that such files have.
-func parseEnvFile(text string) map[string]string {
-	env := map[string]string{}
-	for line := range strings.Lines(text) {
-		name, value, ok := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
-		if name = strings.TrimSpace(name); ok && isVariableName(name) {
-			env[name] = envValue(strings.TrimSpace(value))
-		}
-	}
-	return env
-}
-
-func envValue(text string) string {
-	if text == "" || text[0] != '"' && text[0] != '\'' {
-		text, _, _ = strings.Cut(text, " #")
-		return strings.TrimSpace(text)
-	}
-	quote := text[0]
-	var value strings.Builder
-	for i := 1; i < len(text) && text[i] != quote; i++ {
-		c := text[i]
-		if quote == '"' && c == '\\' && i+1 < len(text) && strings.Contains(`n"\`, text[i+1:i+2]) {
-			if i, c = i+1, text[i+1]; c == 'n' {
-				c = '\n'
-			}
-		}
-		value.WriteByte(c)
-	}
-	return value.String()
 }

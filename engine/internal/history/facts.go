@@ -13,7 +13,7 @@ import (
 // Fact is something that the model must know and that can change, such as the date or a server's instructions. Facts
 // are messages and not part of the system prompt, so that a change does not void the provider's cache.
 type Fact struct {
-	// Key names the fact to the model: "the instructions in AGENTS.md".
+	// Key names the fact to the model: "Instructions from AGENTS.md".
 	Key  string
 	Text string
 }
@@ -57,6 +57,6 @@ func (h *History) Tell(facts []Fact, gone func(key string) bool) {
 		}
 	}
 	if len(lines) > 0 {
-		h.add(&Entry{Message: user(note(strings.Join(lines, "\n\n"))), Facts: digests})
+		h.add(&entry{Message: user(note(strings.Join(lines, "\n\n"))), Facts: digests})
 	}
 }

@@ -16,8 +16,8 @@ import (
 	"bulkhead/engine/internal/store"
 )
 
-// Entry is a message as it is stored: add fields, and rename none.
-type Entry struct {
+// entry is a message as it is stored: add fields, and rename none.
+type entry struct {
 	model.Message
 	// Prompt marks what the user wrote, Steering a prompt that joined a running turn, and Summary what stands for
 	// compacted messages.
@@ -30,7 +30,7 @@ type Entry struct {
 
 // History is one chain of messages. It is not safe for concurrent use.
 type History struct {
-	entries  []*Entry
+	entries  []*entry
 	messages []*model.Message // of entries, kept so that a step need not build the list
 	tokens   int
 	told     map[string]string
@@ -45,7 +45,7 @@ func Load(chain []store.Message, last int64) (*History, error) {
 	h := &History{last: last}
 	h.clear()
 	for _, m := range chain {
-		var e Entry
+		var e entry
 		if err := json.Unmarshal(m.Data, &e); err != nil {
 			return nil, fmt.Errorf("message %d of the stored history is damaged: %w", m.N, err)
 		}
@@ -60,7 +60,7 @@ func (h *History) clear() {
 	h.told, h.callIDs = map[string]string{}, map[string]bool{}
 }
 
-func (h *History) index(e *Entry) {
+func (h *History) index(e *entry) {
 	h.entries, h.messages = append(h.entries, e), append(h.messages, &e.Message)
 	h.tokens += model.Tokens(e.Parts)
 	for key, digest := range e.Facts {
@@ -73,7 +73,7 @@ func (h *History) index(e *Entry) {
 	}
 }
 
-func (h *History) add(e *Entry) {
+func (h *History) add(e *entry) {
 	h.index(e)
 	// Raw parts must read back byte for byte, or a resumed session would miss the provider's cache.
 	var data bytes.Buffer
@@ -86,7 +86,7 @@ func (h *History) add(e *Entry) {
 }
 
 // replace starts a new chain. The old one stays in the store, for undo.
-func (h *History) replace(entries []*Entry) {
+func (h *History) replace(entries []*entry) {
 	h.clear()
 	for _, e := range entries {
 		h.add(e)
@@ -111,15 +111,15 @@ func (h *History) Drain() (added []store.Message, last int64) {
 func user(parts ...model.Part) model.Message { return model.Message{Role: model.User, Parts: parts} }
 
 // AddPrompt adds what the user wrote.
-func (h *History) AddPrompt(parts []model.Part) { h.add(&Entry{Message: user(parts...), Prompt: true}) }
+func (h *History) AddPrompt(parts []model.Part) { h.add(&entry{Message: user(parts...), Prompt: true}) }
 
 // AddSteering adds what the user wrote during a turn.
 func (h *History) AddSteering(parts []model.Part) {
-	h.add(&Entry{Message: user(parts...), Prompt: true, Steering: true})
+	h.add(&entry{Message: user(parts...), Prompt: true, Steering: true})
 }
 
 // AddNote adds words of our own for the model.
-func (h *History) AddNote(text string) { h.add(&Entry{Message: user(note(text))}) }
+func (h *History) AddNote(text string) { h.add(&entry{Message: user(note(text))}) }
 
 func note(text string) model.Part { return model.Text("<note>\n" + text + "\n</note>") }
 
@@ -145,7 +145,7 @@ func (h *History) AddReply(m model.Message) []model.Part {
 	if blank(m.Text()) && len(m.Calls()) == 0 {
 		m.Parts = append(m.Parts, model.Text("(no reply)"))
 	}
-	h.add(&Entry{Message: m})
+	h.add(&entry{Message: m})
 	return m.Calls()
 }
 
@@ -160,7 +160,7 @@ func compact(raw json.RawMessage) json.RawMessage {
 
 // AddResult answers a call of the latest reply.
 func (h *History) AddResult(call model.Part, content []model.Part, isError bool) {
-	h.add(&Entry{Message: user(model.Part{
+	h.add(&entry{Message: user(model.Part{
 		Kind: model.KindResult, CallID: call.CallID, Name: call.Name, Content: content, IsError: isError,
 	})})
 }

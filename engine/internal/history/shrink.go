@@ -49,7 +49,7 @@ func (h *History) Shed() (count int) {
 		}
 		return parts
 	}
-	entries := make([]*Entry, len(h.entries))
+	entries := make([]*entry, len(h.entries))
 	for i, e := range h.entries {
 		light := *e
 		light.Parts = shed(e.Parts)
@@ -67,9 +67,9 @@ func describe(media model.Part) string {
 
 // Cut is a history divided for compaction.
 type Cut struct {
-	old, kept []*Entry
+	old, kept []*entry
 	// task is what lies in old of the prompt that the model is working on, and of the messages that steered it.
-	task []*Entry
+	task []*entry
 }
 
 // Cut sets aside the latest whole steps that fit in keep tokens. Unless keep is zero, that includes a step whose results
@@ -96,7 +96,7 @@ func (h *History) Cut(keep int) (Cut, bool) {
 		}
 	}
 	working := len(h.entries) > 0 && h.entries[len(h.entries)-1].Role == model.User
-	if working && !slices.ContainsFunc(c.kept, (*Entry).opensTurn) {
+	if working && !slices.ContainsFunc(c.kept, (*entry).opensTurn) {
 		for _, e := range c.old {
 			if e.opensTurn() {
 				c.task = nil
@@ -106,14 +106,14 @@ func (h *History) Cut(keep int) (Cut, bool) {
 			}
 		}
 	}
-	return c, slices.ContainsFunc(c.old, func(e *Entry) bool { return e.Role == model.Assistant || e.Summary })
+	return c, slices.ContainsFunc(c.old, func(e *entry) bool { return e.Role == model.Assistant || e.Summary })
 }
 
-func (e *Entry) opensTurn() bool { return e.Prompt && !e.Steering }
+func (e *entry) opensTurn() bool { return e.Prompt && !e.Steering }
 
 // Compact puts a summary in the place of c's older part. The prompt being worked on stays word for word.
 func (h *History) Compact(c Cut, summary string) {
-	h.replace(slices.Concat(c.task, []*Entry{{Message: user(note(summary)), Summary: true}}, c.kept))
+	h.replace(slices.Concat(c.task, []*entry{{Message: user(note(summary)), Summary: true}}, c.kept))
 	if len(c.kept)+len(c.task) == 0 {
 		h.Close("ready to go on")
 	}

@@ -21,16 +21,16 @@ import (
 const PDF = "application/pdf"
 
 const (
-	// MaxImageEdge is the most pixels on a side that Anthropic takes in a request with many images.
-	MaxImageEdge = 2000
-	// MaxImageBytes keeps an image, once in base64, under the 4 MB that the strictest provider takes.
-	MaxImageBytes = 2800 << 10
-	// MaxImagePixels bounds the memory that decoding takes.
-	MaxImagePixels = 64 << 20
-	// MaxPDFBytes keeps a PDF, once in base64, under the smallest limit on a request.
-	MaxPDFBytes = 12 << 20
-	// MaxTextBytes is the largest text attachment that is passed on as text.
-	MaxTextBytes = 256 << 10
+	// maxImageEdge is the most pixels on a side that Anthropic takes in a request with many images.
+	maxImageEdge = 2000
+	// maxImageBytes keeps an image, once in base64, under the 4 MB that the strictest provider takes.
+	maxImageBytes = 2800 << 10
+	// maxImagePixels bounds the memory that decoding takes.
+	maxImagePixels = 64 << 20
+	// maxPDFBytes keeps a PDF, once in base64, under the smallest limit on a request.
+	maxPDFBytes = 12 << 20
+	// maxTextBytes is the largest text attachment that is passed on as text.
+	maxTextBytes = 256 << 10
 )
 
 // Fit prepares media for a history. An image comes back as a PNG or a JPEG that every API takes, scaled if need be, a
@@ -51,8 +51,8 @@ func Fit(p Part) Part {
 		return Describe(p, "it is empty")
 	case bytes.HasPrefix(bytes.TrimLeft(p.Data, "\xef\xbb\xbf \r\n"), []byte("%PDF-")):
 		p.MIME = PDF
-		if len(p.Data) > MaxPDFBytes {
-			return Describe(p, fmt.Sprintf("a PDF may have at most %d MiB", MaxPDFBytes>>20))
+		if len(p.Data) > maxPDFBytes {
+			return Describe(p, fmt.Sprintf("a PDF may have at most %d MiB", maxPDFBytes>>20))
 		}
 		return p
 	}
@@ -66,8 +66,8 @@ func Fit(p Part) Part {
 	if binary || !utf8.Valid(p.Data) || bytes.IndexByte(p.Data, 0) >= 0 {
 		return Describe(p, "it is damaged, or in a format that models do not read")
 	}
-	if len(p.Data) > MaxTextBytes {
-		return Describe(p, fmt.Sprintf("a text attachment may have at most %d KiB", MaxTextBytes>>10))
+	if len(p.Data) > maxTextBytes {
+		return Describe(p, fmt.Sprintf("a text attachment may have at most %d KiB", maxTextBytes>>10))
 	}
 	return Text(fmt.Sprintf("[Attachment %s]\n%s", label(p), bytes.TrimPrefix(p.Data, []byte("\xef\xbb\xbf"))))
 }
@@ -90,7 +90,7 @@ func imageSize(data []byte) (image.Config, string, error) {
 }
 
 func fitImage(p Part, size image.Config, format string) Part {
-	if size.Width > MaxImagePixels/size.Height {
+	if size.Width > maxImagePixels/size.Height {
 		return Describe(p, fmt.Sprintf("at %d×%d pixels it is too large to scale", size.Width, size.Height))
 	}
 	// Even an image that needs no change is decoded: one that is cut short would fail every later request.
@@ -99,7 +99,7 @@ func fitImage(p Part, size image.Config, format string) Part {
 		return Describe(p, "the image is damaged, or animated in a way that cannot be read")
 	}
 	edge := max(size.Width, size.Height)
-	if (format == "png" || format == "jpeg") && edge <= MaxImageEdge && len(p.Data) <= MaxImageBytes {
+	if (format == "png" || format == "jpeg") && edge <= maxImageEdge && len(p.Data) <= maxImageBytes {
 		p.MIME = "image/" + format
 		return p
 	}
@@ -107,11 +107,11 @@ func fitImage(p Part, size image.Config, format string) Part {
 	if format == "jpeg" {
 		turn = orientation(p.Data)
 	}
-	for edge = min(edge, MaxImageEdge); ; edge = edge * 3 / 4 {
+	for edge = min(edge, maxImageEdge); ; edge = edge * 3 / 4 {
 		small := upright(shrink(img, edge), turn)
 		var out bytes.Buffer
 		// Screenshots stay sharp as PNG. Photographs are too large that way.
-		if format != "jpeg" && png.Encode(&out, small) == nil && out.Len() <= MaxImageBytes {
+		if format != "jpeg" && png.Encode(&out, small) == nil && out.Len() <= maxImageBytes {
 			p.MIME, p.Data = "image/png", out.Bytes()
 			return p
 		}
@@ -119,7 +119,7 @@ func fitImage(p Part, size image.Config, format string) Part {
 		if err := jpeg.Encode(&out, onWhite(small), &jpeg.Options{Quality: 85}); err != nil {
 			return Describe(p, "the image could not be converted")
 		}
-		if out.Len() <= MaxImageBytes {
+		if out.Len() <= maxImageBytes {
 			p.MIME, p.Data = "image/jpeg", out.Bytes()
 			return p
 		}

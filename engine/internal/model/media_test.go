@@ -54,19 +54,19 @@ func TestFitImages(t *testing.T) {
 		width, height int
 		untouched     bool
 	}{
-		"at the limit": {encode("png", gray(MaxImageEdge, 2)), "image/png", MaxImageEdge, 2, true},
+		"at the limit": {encode("png", gray(maxImageEdge, 2)), "image/png", maxImageEdge, 2, true},
 		"wrong type":   {encode("jpeg", gray(3, 2)), "image/jpeg", 3, 2, true},
-		"too wide":     {encode("png", gray(2*MaxImageEdge, 10)), "image/png", MaxImageEdge, 5, false},
-		"a sliver":     {encode("png", gray(1, 9000)), "image/png", 1, MaxImageEdge, false},
+		"too wide":     {encode("png", gray(2*maxImageEdge, 10)), "image/png", maxImageEdge, 5, false},
+		"a sliver":     {encode("png", gray(1, 9000)), "image/png", 1, maxImageEdge, false},
 		"too heavy":    {encode("png", noise), "image/jpeg", 900, 900, false},
-		"sideways":     {sideways(encode("jpeg", gray(2*MaxImageEdge, 10))), "image/jpeg", 5, MaxImageEdge, false},
+		"sideways":     {sideways(encode("jpeg", gray(2*maxImageEdge, 10))), "image/jpeg", 5, maxImageEdge, false},
 		"gif":          {encode("gif", gray(3, 2)), "image/png", 3, 2, false},
 		"bmp":          {encode("bmp", gray(3, 2)), "image/png", 3, 2, false},
 	} {
 		got := Fit(media("image/webp", test.data))
 		size, _, err := imageSize(got.Data)
 		if err != nil || got.MIME != test.mime || size.Width != test.width || size.Height != test.height ||
-			len(got.Data) > MaxImageBytes || bytes.Equal(got.Data, test.data) != test.untouched {
+			len(got.Data) > maxImageBytes || bytes.Equal(got.Data, test.data) != test.untouched {
 			t.Errorf("%s: got %s %s, %d×%d, %d bytes, %v", name, got.Text, got.MIME, size.Width, size.Height, len(got.Data), err)
 		}
 	}
@@ -75,15 +75,15 @@ func TestFitImages(t *testing.T) {
 func TestFitDescribes(t *testing.T) {
 	small := encode("png", gray(30, 30))
 	huge := slices.Clone(small)
-	binary.BigEndian.PutUint32(huge[16:], MaxImagePixels/30+1)
+	binary.BigEndian.PutUint32(huge[16:], maxImagePixels/30+1)
 	binary.BigEndian.PutUint32(huge[29:], crc32.ChecksumIEEE(huge[12:29]))
 	for want, p := range map[string]Part{
 		"it is empty":          media("image/png", nil),
 		"the image is damaged": media("image/png", small[:len(small)-20]),
 		"too large to scale":   media("image/png", huge),
 		"models do not read":   media("audio/wav", []byte("RIFF")),
-		"at most 12 MiB":       media(PDF, append([]byte("%PDF-"), make([]byte, MaxPDFBytes)...)),
-		"at most 256 KiB":      media("text/plain", bytes.Repeat([]byte("x"), MaxTextBytes+1)),
+		"at most 12 MiB":       media(PDF, append([]byte("%PDF-"), make([]byte, maxPDFBytes)...)),
+		"at most 256 KiB":      media("text/plain", bytes.Repeat([]byte("x"), maxTextBytes+1)),
 		"]\n<svg/>":            media("image/svg+xml", []byte("\xef\xbb\xbf<svg/>")),
 	} {
 		got := Fit(Part{Kind: KindResult, Content: []Part{p}}).Content[0]
@@ -137,7 +137,7 @@ func FuzzFit(f *testing.F) {
 	for _, format := range []string{"png", "jpeg", "gif", "bmp"} {
 		f.Add(encode(format, gray(3, 2)))
 	}
-	f.Add(sideways(encode("jpeg", gray(MaxImageEdge+1, 1))))
+	f.Add(sideways(encode("jpeg", gray(maxImageEdge+1, 1))))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		orientation(data)
 		if size, _, err := imageSize(data); err == nil && size.Width*size.Height > 1<<18 {
@@ -145,7 +145,7 @@ func FuzzFit(f *testing.F) {
 		}
 		got := Fit(media("", data))
 		if got.Kind == KindMedia && got.MIME != PDF {
-			if size, format, err := imageSize(got.Data); err != nil || got.MIME != "image/"+format || max(size.Width, size.Height) > MaxImageEdge {
+			if size, format, err := imageSize(got.Data); err != nil || got.MIME != "image/"+format || max(size.Width, size.Height) > maxImageEdge {
 				t.Errorf("got %s, %+v, %v", got.MIME, size, err)
 			}
 		}
@@ -185,7 +185,7 @@ func flatWebP(width, height uint, c color.NRGBA) []byte {
 
 func TestFitWebP(t *testing.T) {
 	teal := color.NRGBA{G: 128, B: 130, A: 255}
-	for width, want := range map[uint]image.Point{3: {3, 4}, 2 * MaxImageEdge: {MaxImageEdge, 2}} {
+	for width, want := range map[uint]image.Point{3: {3, 4}, 2 * maxImageEdge: {maxImageEdge, 2}} {
 		got := Fit(media("image/webp", flatWebP(width, 4, teal)))
 		img, err := png.Decode(bytes.NewReader(got.Data))
 		if err != nil || got.MIME != "image/png" {

@@ -57,5 +57,5 @@ func mediaTokens(p *Part) int {
 	if err != nil {
 		return imageTokens
 	}
-	return 85 + min(size.Width, MaxImageEdge)*min(size.Height, MaxImageEdge)/pixelsPerToken
+	return 85 + min(size.Width, maxImageEdge)*min(size.Height, maxImageEdge)/pixelsPerToken
 }

@@ -1,5 +1,5 @@
-// Package client is one connection to one MCP server, and the only package of
-// mcpsession that imports the SDK.
+// Package client is one connection to one MCP server. No type of the SDK leaves
+// it.
 //
 // The SDK negotiates the revision, stamps and correlates requests, and cancels
 // them. Between it and the transport stands a bridge that keeps what the SDK
@@ -34,7 +34,7 @@ const (
 	Tools Lists = 1 << iota
 	Prompts
 	Resources
-	AllLists = Tools | Prompts | Resources
+	allLists = Tools | Prompts | Resources
 )
 
 // Config says how to reach a server and how to answer it.

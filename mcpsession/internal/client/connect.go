@@ -201,6 +201,6 @@ func (s *Session) adopt(ctx context.Context, hello *mcp.InitializeResult) {
 		s.spawn(func() { s.subscribe(wanted, confirmed) })
 		<-wait.Done()
 	case !s.modern() && s.http != nil:
-		s.http.Listen(func() { s.config.Stale(AllLists) })
+		s.http.Listen(func() { s.config.Stale(allLists) })
 	}
 }

@@ -15,7 +15,7 @@ import (
 const (
 	MaxPages     = 1000
 	MaxItems     = bounded.Max
-	MaxListBytes = 16 << 20
+	maxListBytes = 16 << 20
 )
 
 // Forever is the TTL of a list that only an announcement makes stale.
@@ -59,7 +59,7 @@ func (s *Session) List(ctx context.Context, method string) (Listing, error) {
 			size += len(*p.next)
 		}
 		for _, item := range p.Items {
-			if size += len(item); size > MaxListBytes {
+			if size += len(item); size > maxListBytes {
 				break
 			}
 			l.Items = append(l.Items, item)
@@ -67,8 +67,8 @@ func (s *Session) List(ctx context.Context, method string) (Listing, error) {
 		switch {
 		case p.Cut || len(l.Items) > MaxItems:
 			l.Items, l.Cut = l.Items[:min(len(l.Items), MaxItems)], fmt.Sprintf("it has more than %d entries", MaxItems)
-		case size > MaxListBytes:
-			l.Cut = fmt.Sprintf("it is larger than %d MiB", MaxListBytes>>20)
+		case size > maxListBytes:
+			l.Cut = fmt.Sprintf("it is larger than %d MiB", maxListBytes>>20)
 		case p.next == nil:
 		case seen[*p.next]:
 			l.Cut = "its pages go round in a circle"

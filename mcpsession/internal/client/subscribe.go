@@ -58,7 +58,7 @@ func (s *Session) subscribe(wanted filter, confirmed func()) {
 		if IsUnknownMethod(err) || !wire.Sleep(s.life, time.Second<<short) {
 			return
 		}
-		onConfirm = func() { s.config.Stale(AllLists) } // something may have changed in the gap
+		onConfirm = func() { s.config.Stale(allLists) } // something may have changed in the gap
 	}
 }
 

@@ -17,9 +17,9 @@ import (
 )
 
 const (
-	// MinLength is the length below which a value is too likely to be an
+	// minLength is the length below which a value is too likely to be an
 	// ordinary word to hide.
-	MinLength = 6
+	minLength = 6
 	// wordLength is the length from which letters alone, or digits, are no accident.
 	wordLength = 12
 	// tokenLength is the length from which letters and digits look like a token.
@@ -34,7 +34,7 @@ type Set []string
 // Add takes a known secret, with the forms that it has in JSON and in a URL.
 func (s *Set) Add(value string) {
 	value = strings.TrimSpace(value)
-	if len(value) < MinLength {
+	if len(value) < minLength {
 		return
 	}
 	quoted, _ := json.Marshal(value) // a string always encodes

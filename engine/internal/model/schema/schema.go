@@ -13,12 +13,12 @@ import (
 )
 
 const (
-	// MaxInput is the size in bytes past which a schema is replaced by one that takes any object.
-	MaxInput = 1 << 20
-	// MaxDepth is the nesting past which a schema allows any value.
-	MaxDepth = 10
-	// MaxExpanded is about how many bytes an argument may grow to as references are expanded. The rest is left open.
-	MaxExpanded = 64 << 10
+	// maxInput is the size in bytes past which a schema is replaced by one that takes any object.
+	maxInput = 1 << 20
+	// maxDepth is the nesting past which a schema allows any value.
+	maxDepth = 10
+	// maxExpanded is about how many bytes an argument may grow to as references are expanded. The rest is left open.
+	maxExpanded = 64 << 10
 	// nodeBytes is about what a schema takes without its names and descriptions.
 	nodeBytes = 32
 )
@@ -26,8 +26,8 @@ const (
 // Portable returns raw as an object schema with no references, no combination at its top, and only common keywords.
 // It accepts any input.
 func Portable(raw json.RawMessage) json.RawMessage {
-	r := rewriter{budget: MaxExpanded}
-	if len(raw) <= MaxInput {
+	r := rewriter{budget: maxExpanded}
+	if len(raw) <= maxInput {
 		r.root = parse(raw)
 	}
 	r.open = []*value{r.root}
@@ -55,7 +55,7 @@ func (r *rewriter) top(s *value) *value {
 	if len(variants) > 0 {
 		in.set("properties", r.union(s, variants, &choices))
 	}
-	r.budget = MaxExpanded
+	r.budget = maxExpanded
 	out := r.rewrite(in, 0)
 	if len(choices) > 1 {
 		note(out, "Give one of these sets of arguments: "+strings.Join(choices, " or ")+".")
@@ -125,7 +125,7 @@ func plainKey(name string) bool {
 // flatten merges into s what it refers to and what it combines with allOf.
 func (r *rewriter) flatten(s *value, depth int) *value {
 	r.budget -= nodeBytes + len(s.names())
-	if !s.is(object) || depth > MaxDepth || r.budget < 0 {
+	if !s.is(object) || depth > maxDepth || r.budget < 0 {
 		return newObject()
 	}
 	out := newObject()
@@ -174,7 +174,7 @@ func (r *rewriter) merge(dst, src *value) {
 
 func (r *rewriter) rewrite(s *value, depth int) *value {
 	out := newObject()
-	if depth > MaxDepth {
+	if depth > maxDepth {
 		return out
 	}
 	defer func(open int) { r.open = r.open[:open] }(len(r.open))
@@ -249,9 +249,9 @@ func (r *rewriter) object(out, s *value, depth int) {
 	in, properties := s.get("properties"), newObject()
 	whole := true
 	for _, name := range in.names() {
-		if depth == 0 && r.granted < MaxInput {
+		if depth == 0 && r.granted < maxInput {
 			// Each argument has a share, however large the ones before it were.
-			grant := max(MaxExpanded/len(in.keys)-r.budget, 0)
+			grant := max(maxExpanded/len(in.keys)-r.budget, 0)
 			r.budget, r.granted = r.budget+grant, r.granted+grant
 		} else if depth > 0 && r.budget < 0 {
 			whole = false

@@ -66,22 +66,22 @@ func TestPortable(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	if got := string(Portable([]byte(argument(`{"description":"` + strings.Repeat("x", MaxInput) + `"}`)))); got != open {
-		t.Errorf("past MaxInput: %.100s", got)
+	if got := string(Portable([]byte(argument(`{"description":"` + strings.Repeat("x", maxInput) + `"}`)))); got != open {
+		t.Errorf("past maxInput: %.100s", got)
 	}
 	var many []string
 	for i := range 500 {
 		many = append(many, fmt.Sprintf(`"a%d":{"$ref":"#/d"}`, i))
 	}
 	long := `{"properties":{` + strings.Join(many, ",") + `},"d":{"description":"` + strings.Repeat("x", 100<<10) + `"}}`
-	if got := Portable([]byte(long)); len(got) > 2*MaxInput {
+	if got := Portable([]byte(long)); len(got) > 2*maxInput {
 		t.Errorf("one long description grew to %d bytes", len(got))
 	}
 	deep := `{}`
 	for range 1000 {
 		deep = argument(deep)
 	}
-	if got := strings.Count(string(Portable([]byte(deep))), "properties"); got != MaxDepth+1 {
+	if got := strings.Count(string(Portable([]byte(deep))), "properties"); got != maxDepth+1 {
 		t.Errorf("%d levels", got)
 	}
 	for _, form := range []string{`{"properties":{"a":R,"b":R,"c":R,"d":R,"e":R,"f":R}}`, `{"anyOf":[R,R,R,R,R,R]}`, `{"allOf":[R,R,R,R,R,R],"required":["a"]}`} {
@@ -90,7 +90,7 @@ func TestLimits(t *testing.T) {
 			defs = append(defs, strings.ReplaceAll(form, "R", fmt.Sprintf(`{"$ref":"#/d/%d"}`, i+1)))
 		}
 		got := Portable([]byte(`{"properties":{"a":{"$ref":"#/d/0"},"last":{"type":"string","description":"kept"}},"d":[` + strings.Join(defs, ",") + `]}`))
-		if len(got) > 2*MaxExpanded || !strings.Contains(string(got), `"last":{"type":"string","description":"kept"}`) {
+		if len(got) > 2*maxExpanded || !strings.Contains(string(got), `"last":{"type":"string","description":"kept"}`) {
 			t.Errorf("%s grew to %d bytes that end %s", form, len(got), got[max(len(got)-80, 0):])
 		}
 	}

@@ -11,8 +11,8 @@ import (
 const (
 	// MaxEvent is the most bytes in one event of a stream.
 	MaxEvent = 16 << 20
-	// MaxStream is the most bytes in one reply's stream, which ends a server that never would.
-	MaxStream = 256 << 20
+	// maxStream is the most bytes in one reply's stream, which ends a server that never would.
+	maxStream = 256 << 20
 )
 
 var (
@@ -40,7 +40,7 @@ func readEvents(r io.Reader, handle func(data []byte) error) error {
 		if total == 0 {
 			line = bytes.TrimPrefix(line, []byte("\xef\xbb\xbf"))
 		}
-		if total += len(line) + 1; total > MaxStream || len(s.data)+len(s.stray)+len(line) > MaxEvent {
+		if total += len(line) + 1; total > maxStream || len(s.data)+len(s.stray)+len(line) > MaxEvent {
 			return errTooLarge
 		}
 		if err := s.line(line); err != nil {
