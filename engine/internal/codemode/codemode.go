@@ -12,6 +12,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"strconv"
 	"strings"
 )
 
@@ -44,17 +45,32 @@ func Description() string {
 // else the text.
 func Value(structured json.RawMessage, text string) json.RawMessage {
 	if json.Valid(structured) && !bytes.Equal(bytes.TrimSpace(structured), []byte("null")) {
-		return structured
+		return keepDigits(structured)
 	}
 	trimmed := strings.TrimSpace(text)
-	if json.Valid([]byte(trimmed)) && !losesDigits(trimmed) {
-		return json.RawMessage(trimmed)
+	if json.Valid([]byte(trimmed)) {
+		return keepDigits([]byte(trimmed))
 	}
 	quoted, _ := json.Marshal(text) // a string always encodes
 	return quoted
 }
 
-// losesDigits reports whether text is a whole number, such as an id, too long for JavaScript to hold exactly.
-func losesDigits(text string) bool {
-	return len(text) > 15 && strings.Trim(text, "-0123456789") == ""
+// keepDigits quotes, in valid JSON, the whole numbers that JavaScript would round: a rounded id is that of something else.
+func keepDigits(value []byte) json.RawMessage {
+	const exact = 1<<53 - 1
+	decoder := json.NewDecoder(bytes.NewReader(value))
+	decoder.UseNumber()
+	var kept []byte
+	for done := 0; ; {
+		token, err := decoder.Token()
+		if err != nil {
+			return append(kept, value[done:]...)
+		}
+		number, ok := token.(json.Number)
+		if n, err := strconv.ParseInt(string(number), 10, 64); !ok || strings.ContainsAny(string(number), ".eE") || err == nil && -exact <= n && n <= exact {
+			continue
+		}
+		end := int(decoder.InputOffset())
+		kept, done = strconv.AppendQuote(append(kept, value[done:end-len(number)]...), string(number)), end
+	}
 }

@@ -8,7 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf8"
+
+	"bulkhead/engine/internal/tool"
 )
 
 const (
@@ -195,8 +196,5 @@ func clip(text string, size int) string {
 	if len(text) <= size {
 		return text
 	}
-	for size > 0 && !utf8.RuneStart(text[size]) {
-		size--
-	}
-	return text[:size] + "…"
+	return tool.Head(text, size) + "…"
 }

@@ -28,20 +28,24 @@ func CommandNeeds(command, dir, home string) []Need {
 	if len(c.commands) == 0 && !c.unsure {
 		c.add(command, &part{opaque: true})
 	}
+	// Models often start with a cd to where they already are, which is nothing to judge.
+	if len(c.commands) > 1 && c.staysPut(c.commands[0].args) && !c.commands[0].need.part.assigns {
+		c.commands = c.commands[1:]
+	}
 	var needs []Need
 	for _, cmd := range c.commands {
-		cmd.need.part.files = c.namedFiles(cmd)
+		cmd.need.part.files, cmd.need.part.changes = c.namedFiles(cmd), c.changedFiles(cmd.need.part)
 		needs = append(needs, cmd.need)
 	}
-	// Models often start with a cd to where they already are, which is nothing to ask about.
-	if len(needs) > 1 && c.staysPut(c.commands[0].args) && !c.commands[0].need.part.assigns {
-		needs = needs[1:]
-	}
+	c.markGlue(c.commands)
 	if c.unsure {
 		needs = append(needs, Need{Action: commandAction, Class: Command, Resource: command, part: unparsed(command)})
 	}
 	for _, r := range c.redirections {
-		needs = append(needs, c.redirectionNeeds(r)...)
+		for _, n := range c.redirectionNeeds(r) {
+			n.redirected = true
+			needs = append(needs, n)
+		}
 	}
 	return needs
 }
@@ -54,6 +58,8 @@ type collector struct {
 	// dirs are all the folders that some part might run in, unless lost says that there may be others.
 	dirs []string
 	lost bool
+	// moves are the commands so far that change folder.
+	moves []string
 	// unsure says that bash may see more in the text than was found.
 	unsure bool
 	words  int
@@ -212,7 +218,7 @@ func (c *collector) simple(assigns, args, input []word, in scope) {
 		c.unsure = true
 		return
 	}
-	p := &part{assigns: len(assigns) > 0}
+	p := &part{assigns: len(assigns) > 0, fed: in.fed, moves: c.moves}
 	text, written := spell(assigns, args), join(all, sourceOf)
 	for _, w := range input {
 		text += " <<< " + quote(w.text)

@@ -68,7 +68,7 @@ func TestDenySeesThroughDisguises(t *testing.T) {
 
 func TestRedirectionsFollowCd(t *testing.T) {
 	w := newWorld(t, "sub/x")
-	const rules = "allow bash; deny edit vendor/*"
+	const rules = "allow bash echo *; allow bash cd *; allow bash pushd *; deny edit vendor/*"
 	w.commands(t, AcceptEdits, rules, allow, "echo > x", "cd sub && echo > x")
 	w.commands(t, AcceptEdits, rules, deny, "cd vendor && echo > x", "f() { echo > x; }; cd vendor; f", "command cd vendor; echo > x")
 	w.commands(t, AcceptEdits, rules, ask, "cd .. && echo > x", "cd && echo > x", "cd $d; echo > x", "pushd sub; echo > x",

@@ -31,6 +31,10 @@ func grantFor(n Need) (Grant, bool) {
 			return g, false
 		}
 	}
+	if n.part != nil && len(n.part.moves) > 0 {
+		// Leave to empty one folder is not leave to empty another.
+		g.Resource = strings.Join(append(slices.Clone(n.part.moves), n.Resource), " && ")
+	}
 	return g, !n.opaque() && len(g.Resource) <= maxGrantLength
 }
 
@@ -40,7 +44,11 @@ func (p *Policy) granted(n Need, effect rule.Effect) bool {
 	}
 	g, ok := grantFor(n)
 	g.Effect = effect
-	return (ok || effect == rule.Deny) && slices.Contains(p.Grants, g)
+	anywhere := Grant{Effect: rule.Deny, Action: n.Action, Resource: n.Resource, Server: n.Server}
+	if effect == rule.Deny {
+		return slices.Contains(p.Grants, g) || slices.Contains(p.Grants, anywhere)
+	}
+	return ok && slices.Contains(p.Grants, g)
 }
 
 func label(grants []Grant) string {

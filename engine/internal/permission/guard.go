@@ -33,19 +33,26 @@ func (p *Policy) guard(n Need, r *rule.Rule) verdict {
 	return verdict{effect: rule.Allow}
 }
 
-// guardCommand keeps a rule such as "cat *" from opening what the read tool would not.
+// guardCommand keeps a rule such as "cat *" from opening what the read tool would not, and "rm *" from changing what
+// the edit tool would not.
 func (p *Policy) guardCommand(n Need, r *rule.Rule) verdict {
 	v := verdict{effect: rule.Allow}
-	unlimited := p.Mode == FullAccess || r != nil && r.Effect == rule.Allow && blanket(*r)
+	unlimited := p.allowsAllCommands()
+	byRule := func(file Need) {
+		if by := p.match(file); by != nil && by.Effect != rule.Allow && !blanket(*by) {
+			reason := fmt.Sprintf("%s names %s, which falls under the rule %q", n, file.Resource, by)
+			v = v.and(verdict{effect: by.Effect, reason: reason, specific: true, everyTime: true})
+		}
+	}
+	for _, file := range n.part.changes {
+		byRule(file)
+	}
 	for _, file := range n.part.files {
 		if !filepath.IsAbs(file.Resource) {
 			file, _ = resolvedNeed(file.Class, Absolute(p.Dir, p.Home, file.Resource))
 		}
 		if file.Class == Read {
-			if by := p.match(file); by != nil && by.Effect != rule.Allow && !blanket(*by) {
-				reason := fmt.Sprintf("%s names %s, which falls under the rule %q", n, file.Resource, by)
-				v = v.and(verdict{effect: by.Effect, reason: reason, specific: true, everyTime: true})
-			}
+			byRule(file)
 		}
 		if g, ok := p.guarded(file); ok && (g.own || !unlimited) && !lifts(r, g) && !lifts(p.match(file), g) {
 			reason := fmt.Sprintf("%s names %s, which %s", n, file.Resource, g.why)

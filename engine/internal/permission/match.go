@@ -13,7 +13,12 @@ import (
 func blanket(r rule.Rule) bool { return strings.Trim(r.Resource, "*") == "" }
 
 func concerns(r rule.Rule, n Need) bool {
-	return rule.Match(r.Action, n.Action) || n.Tool != "" && rule.Match(r.Action, n.Tool)
+	return names(r, n.Action) || n.Tool != "" && names(r, n.Tool)
+}
+
+// names reports whether r is about an action. A denial of "Bash", as other agents spell it, must not be a dead letter.
+func names(r rule.Rule, action string) bool {
+	return rule.Match(r.Action, action) || r.Effect != rule.Allow && rule.Match(strings.ToLower(r.Action), strings.ToLower(action))
 }
 
 // match returns the rule that decides n, or nil: the last that matches it, unless one of its disguises falls under a
@@ -62,7 +67,7 @@ func (p *Policy) covers(i int, n Need) bool {
 	case n.Class == Command:
 		return n.part.matches(r, n.Resource)
 	case n.Class == Network:
-		return matchURL(r.Resource, n.Resource) || r.Effect != rule.Allow && rule.Match(r.Resource, n.Resource)
+		return matchURL(r.Resource, n.Resource, r.Effect != rule.Allow) || r.Effect != rule.Allow && rule.Match(r.Resource, n.Resource)
 	case n.isPath() && !n.unresolved:
 		return slices.ContainsFunc(p.places().patterns[i], func(pp pathPattern) bool { return pp.matches(n.Resource) })
 	}
@@ -76,8 +81,9 @@ func matchCommand(pattern, command string) bool {
 }
 
 // matchURL matches scheme, host and path each on its own, so that the * of "*.example.com" cannot reach into a path.
-// A pattern may leave out the scheme and the path.
-func matchURL(pattern, address string) bool {
+// A pattern may leave out the scheme and the path. Read widely, it covers any port unless it names one, and all that
+// lies below its path.
+func matchURL(pattern, address string, widely bool) bool {
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" {
 		return false
@@ -87,7 +93,9 @@ func matchURL(pattern, address string) bool {
 		scheme, rest = "*", pattern
 	}
 	host, wanted, hasPath := strings.Cut(rest, "/")
-	if !rule.Match(strings.ToLower(scheme), u.Scheme) || !rule.Match(plainHost(u.Scheme, host), plainHost(u.Scheme, u.Host)) {
+	actualHost := plainHost(u.Scheme, u.Host)
+	sameHost := rule.Match(plainHost(u.Scheme, host), actualHost) || widely && rule.Match(strings.ToLower(host)+":*", actualHost)
+	if !rule.Match(strings.ToLower(scheme), u.Scheme) || !sameHost {
 		return false
 	}
 	if unescaped, err := url.PathUnescape(wanted); err == nil {
@@ -100,7 +108,7 @@ func matchURL(pattern, address string) bool {
 	if strings.Contains(wanted, "?") {
 		actual += "?" + u.RawQuery
 	}
-	return !hasPath || rule.Match("/"+wanted, actual)
+	return !hasPath || rule.Match("/"+wanted, actual) || widely && rule.Match(strings.TrimSuffix("/"+wanted, "/")+"/*", actual)
 }
 
 // plainHost drops what does not change which server a host and port name.

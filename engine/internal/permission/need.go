@@ -36,6 +36,8 @@ type Need struct {
 
 	// unresolved marks a path that is known only when a command runs. Resource is then its source text.
 	unresolved bool
+	// redirected marks a file that the shell opens for a command.
+	redirected bool
 	// part is what parsing found out about a command.
 	part *part
 }

@@ -19,11 +19,13 @@ const (
 	maxLinks = 64
 	// maxPath is the longest path that is looked up, in bytes.
 	maxPath = 4096
+	// maxAlternatives is how many spellings of one rule's {a,b} are looked at for more braces.
+	maxAlternatives = 256
 )
 
 // Absolute returns name as an absolute path, expanding a leading ~. It keeps "..", whose meaning depends on links.
 func Absolute(dir, home, name string) string {
-	name = filepath.FromSlash(name)
+	name = drivePath(filepath.FromSlash(name))
 	switch {
 	case home != "" && (name == "~" || strings.HasPrefix(name, "~"+separator)):
 		return home + name[1:]
@@ -47,6 +49,7 @@ func resolve(path string, followed func(link string)) (string, error) {
 	if strings.ContainsRune(path, 0) {
 		return "", errors.New("the path holds a NUL character")
 	}
+	path = drivePath(path)
 	volume := filepath.VolumeName(path)
 	if len(volume) > len("C:") {
 		// Merely looking at a Windows share sends the user's credentials to its host, so it is judged by its name.
@@ -56,7 +59,7 @@ func resolve(path string, followed func(link string)) (string, error) {
 	for links := 0; rest != ""; {
 		var name string
 		name, rest, _ = strings.Cut(rest, separator)
-		next := filepath.Join(done, name)
+		next := filepath.Join(done, storedName(name))
 		target, isLink := readLink(next)
 		if !isLink {
 			done = longName(next)
@@ -84,16 +87,6 @@ func readLink(path string) (target string, ok bool) {
 	}
 	target, err = os.Readlink(path)
 	return filepath.FromSlash(target), err == nil
-}
-
-// longName undoes the short names of Windows, such as GIT~1 for .git.
-func longName(path string) string {
-	if runtime.GOOS == "windows" && strings.Contains(filepath.Base(path), "~") {
-		if long, err := filepath.EvalSymlinks(path); err == nil {
-			return long
-		}
-	}
-	return path
 }
 
 func resolveOrClean(path string) string {
@@ -160,10 +153,28 @@ func (p *Policy) places() *places {
 		p.resolved = &places{folders: resolveAll(p.Folders), readable: resolveAll(p.Readable), protected: resolveAll(p.Protected)}
 		dir := resolveOrClean(p.Dir)
 		for _, r := range p.Rules {
-			p.resolved.patterns = append(p.resolved.patterns, p.pathPatterns(r, dir))
+			var patterns []pathPattern
+			for _, r.Resource = range alternatives(r.Resource) {
+				patterns = append(patterns, p.pathPatterns(r, dir)...)
+			}
+			p.resolved.patterns = append(p.resolved.patterns, patterns)
 		}
 	})
 	return p.resolved
+}
+
+// alternatives returns a pattern, and all that its {a,b} stand for.
+func alternatives(pattern string) []string {
+	all := []string{pattern}
+	for i := 0; i < len(all) && i < maxAlternatives; i++ {
+		before, rest, _ := strings.Cut(all[i], "{")
+		if list, after, ok := strings.Cut(rest, "}"); ok && strings.Contains(list, ",") {
+			for choice := range strings.SplitSeq(list, ",") {
+				all = append(all, before+choice+after)
+			}
+		}
+	}
+	return all
 }
 
 func resolveAll(paths []string) []string {
@@ -177,7 +188,11 @@ func resolveAll(paths []string) []string {
 }
 
 // pathPattern matches a file, or all that is in a folder. The root is literal even if it has a * in its name.
-type pathPattern struct{ root, rest string }
+type pathPattern struct {
+	root, rest string
+	// except are folders in which it matches nothing.
+	except []string
+}
 
 // pathPatterns reads the resource of r as a path. resolvedDir is p.Dir without links.
 func (p *Policy) pathPatterns(r rule.Rule, resolvedDir string) []pathPattern {
@@ -191,19 +206,39 @@ func (p *Policy) pathPatterns(r rule.Rule, resolvedDir string) []pathPattern {
 	}
 	named := Absolute(p.Dir, p.Home, head)
 	root := filepath.Clean(Absolute(resolvedDir, p.Home, head))
-	patterns := []pathPattern{{root, rest}, {filepath.Clean(named), rest}}
+	patterns := []pathPattern{{root: root, rest: rest}, {root: filepath.Clean(named), rest: rest}}
 	// A repository can make "docs" a link to anywhere, so a relative rule does not allow what lies behind one.
 	if r.Effect != rule.Allow || filepath.IsAbs(head) || strings.HasPrefix(head, "~") {
-		patterns = append(patterns, pathPattern{resolveOrClean(named), rest})
+		patterns = append(patterns, pathPattern{root: resolveOrClean(named), rest: rest})
 	}
-	if r.Effect != rule.Allow && strings.HasPrefix(r.Resource, "*") {
-		patterns = append(patterns, pathPattern{"", rest})
+	if r.Effect != rule.Allow {
+		patterns = append(patterns, p.widePatterns(r.Resource, resolvedDir)...)
 	}
-	return slices.Compact(patterns)
+	return slices.CompactFunc(patterns, func(a, b pathPattern) bool { return a.root == b.root && a.rest == b.rest })
+}
+
+// widePatterns are the further readings of a path that a rule forbids: a bare name counts at any depth, as in
+// .gitignore, and a pattern that starts with * counts outside the session's folder too.
+func (p *Policy) widePatterns(resource, resolvedDir string) (patterns []pathPattern) {
+	name := strings.TrimSuffix(filepath.ToSlash(resource), "/")
+	if strings.HasPrefix(name, "*") {
+		anywhere := pathPattern{rest: name}
+		if anywhere.matches(resolvedDir) || anywhere.matches(filepath.Clean(p.Dir)) {
+			// "*secret*" does not mean every file of a project that is called secret-santa.
+			anywhere.except = []string{resolvedDir, filepath.Clean(p.Dir)}
+		}
+		patterns, name = append(patterns, anywhere), strings.TrimLeft(name, "*")
+		if rest, ok := strings.CutPrefix(name, "/"); ok {
+			patterns = append(patterns, pathPattern{root: resolvedDir, rest: rest})
+		}
+	} else if filepath.IsLocal(name) && name != "." && name != "~" && !strings.Contains(name, "/") {
+		patterns = append(patterns, pathPattern{root: resolvedDir, rest: "*/" + name}, pathPattern{root: filepath.Clean(p.Dir), rest: "*/" + name})
+	}
+	return patterns
 }
 
 func (pp pathPattern) matches(path string) bool {
-	rest, ok := path, true
+	rest, ok := path, !anyInside(pp.except, path)
 	if pp.root != "" {
 		rest, ok = below(pp.root, path)
 	}

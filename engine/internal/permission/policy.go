@@ -120,7 +120,7 @@ func (p *Policy) Within(n Need) bool { return !p.judgeWithParents(n).objects() }
 func (p *Policy) Denies(action string) (reason string, whole bool) {
 	for ; p != nil; p = p.Parent {
 		for _, r := range slices.Backward(p.Rules) {
-			if !rule.Match(r.Action, action) {
+			if !names(r, action) {
 				continue
 			}
 			if r.Effect != rule.Deny {
@@ -156,7 +156,7 @@ func (p *Policy) judge(n Need) verdict {
 	if reason := p.planForbids(n); reason != "" {
 		return verdict{effect: rule.Deny, reason: reason}
 	}
-	v := p.usual(n, r).and(p.guard(n, r)).and(p.doubt(n))
+	v := p.usual(n, r).and(p.guard(n, r)).and(p.doubt(n)).and(p.likeness(n, r))
 	if v.effect == rule.Ask && !v.everyTime && p.granted(n, rule.Allow) {
 		return verdict{effect: rule.Allow}
 	}
@@ -184,7 +184,9 @@ func (p *Policy) usual(n Need, r *rule.Rule) verdict {
 	inside := n.isPath() && !n.unresolved && anyInside(p.places().folders, n.Resource)
 	switch {
 	case r != nil && r.Effect == rule.Allow:
-	case !specific && (p.Mode == FullAccess || p.Mode == AcceptEdits && n.Class == Edit && inside):
+	case !specific && (p.Mode == FullAccess || p.Mode == AcceptEdits && n.Class == Edit && inside || p.isGlue(n)):
+	// Where tee may write anywhere, to ask about > protects nothing.
+	case !specific && n.redirected && (r == nil || r.Action == "*") && p.allowsAllCommands():
 	case r != nil:
 		return verdict{effect: rule.Ask, reason: fmt.Sprintf("the rule %q asks about %s", r, n), specific: specific}
 	case n.Class == Harmless:
@@ -197,13 +199,33 @@ func (p *Policy) usual(n Need, r *rule.Rule) verdict {
 	return verdict{effect: rule.Allow}
 }
 
+// allowsAllCommands reports whether a command that no rule names runs without a question.
+func (p *Policy) allowsAllCommands() bool {
+	for _, r := range slices.Backward(p.Rules) {
+		if blanket(r) && names(r, commandAction) {
+			return r.Effect == rule.Allow || p.Mode == FullAccess
+		}
+	}
+	return p.Mode == FullAccess
+}
+
+// likeness asks about a command that, but for the order of its options, falls under a stricter rule than matched did.
+func (p *Policy) likeness(n Need, matched *rule.Rule) verdict {
+	for i := len(p.Rules) - 1; n.Class == Command && i >= 0 && &p.Rules[i] != matched; i-- {
+		if r := p.Rules[i]; r.Effect != rule.Allow && concerns(r, n) && n.part.resembles(r.Resource) {
+			return verdict{effect: rule.Ask, reason: fmt.Sprintf("%s might fall under the rule %q", n, r), specific: true}
+		}
+	}
+	return verdict{effect: rule.Allow}
+}
+
 // doubt asks about a need that is not fully known before it runs, where it might turn out to be something forbidden.
 func (p *Policy) doubt(n Need) verdict {
 	if !n.unresolved && (n.part == nil || len(n.part.open) == 0) {
 		return verdict{effect: rule.Allow}
 	}
 	ask := verdict{effect: rule.Ask, specific: true, everyTime: true}
-	if n.unresolved && p.Mode != FullAccess {
+	if n.unresolved && !p.allowsAllCommands() {
 		ask.reason = fmt.Sprintf("which file %s is cannot be known before the command runs", n.Resource)
 		return ask
 	}

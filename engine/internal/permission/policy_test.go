@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"bulkhead/fixtures/linktest"
 	"bulkhead/internal/rule"
 )
 
@@ -35,9 +36,7 @@ func must(t testing.TB, err error) {
 
 func (w world) link(t *testing.T, name, target string) {
 	t.Helper()
-	if err := os.Symlink(filepath.FromSlash(target), Absolute(w.dir, w.home, name)); err != nil {
-		t.Skip(err)
-	}
+	linktest.Make(t, filepath.FromSlash(target), Absolute(w.dir, w.home, name))
 }
 
 // policy takes rules as "effect action resource", with semicolons between them.
@@ -277,7 +276,7 @@ func TestGrants(t *testing.T) {
 
 func TestAlwaysIsNotOffered(t *testing.T) {
 	w := newWorld(t)
-	many := "bash true"
+	many := "bash make"
 	for i := range maxGrants {
 		many += fmt.Sprint("; make ", i)
 	}

@@ -109,7 +109,11 @@ func (c *collector) paths(w word) (paths []string, sure bool) {
 	case filepath.IsAbs(w.text):
 		return []string{filepath.FromSlash(w.text)}, true
 	case runtime.GOOS == "windows" && strings.HasPrefix(w.text, "/"):
-		return nil, false // Git Bash has its own table of mounts.
+		// Git Bash has its own table of mounts, of which only the drives can be guessed.
+		if path := drivePath(filepath.FromSlash(w.text)); len(filepath.VolumeName(path)) == len("C:") {
+			return []string{path}, false
+		}
+		return nil, false
 	}
 	for _, dir := range c.dirs {
 		paths = append(paths, Absolute(dir, "", w.text))
@@ -123,10 +127,11 @@ func (c *collector) staysPut(args []word) bool {
 }
 
 // changeDir adds the folders that a cd may lead to. The old ones stay, since it may fail or be in a subshell.
-func (c *collector) changeDir(args []word, in scope) {
+func (c *collector) changeDir(p *part, args []word, in scope) {
 	if c.staysPut(args) {
 		return
 	}
+	c.moves = append(c.moves, join(args, word.String))
 	if len(args) != 2 || args[0].text != "cd" || !args[1].certain() || isOption(args[1]) {
 		c.lost = true
 		return
@@ -139,6 +144,7 @@ func (c *collector) changeDir(args []word, in scope) {
 		if strings.Contains(args[1].text, "..") {
 			dirs = append(dirs, resolveOrClean(path))
 		}
+		p.enters = append(p.enters, dirs...)
 		for _, dir := range dirs {
 			if len(c.dirs) == maxDirs {
 				c.lost = true
@@ -166,6 +172,19 @@ func (c *collector) namedFiles(cmd simple) []Need {
 		files = append(files, c.files(w, cmd.need.part)...)
 	}
 	return files
+}
+
+// changedFiles returns the existing files that p plainly changes.
+func (c *collector) changedFiles(p *part) (changed []Need) {
+	for _, w := range p.targets {
+		for _, n := range c.files(w, p) {
+			if n.Class == Read {
+				n.Action, n.Class = "edit", Edit
+				changed = append(changed, n)
+			}
+		}
+	}
+	return changed
 }
 
 func (c *collector) files(w word, p *part) []Need {

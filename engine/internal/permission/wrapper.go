@@ -40,9 +40,10 @@ func (c *collector) unwrap(p *part, args, input []word, in scope) {
 	} else {
 		c.lost = true
 	}
+	p.targets = append(p.targets, targets(name, rest)...)
 	switch {
 	case among(name, "cd pushd popd"):
-		c.changeDir(args, in)
+		c.changeDir(p, args, in)
 	case among(name, "source ."):
 		c.lost = true
 		p.runsInput(in.fed || len(rest) > 0 && !rest[0].certain())
@@ -68,6 +69,18 @@ func (c *collector) unwrap(p *part, args, input []word, in scope) {
 		"caffeinate chronic unbuffer strace flock chroot taskset chrt"):
 		c.wrapper(p, name, rest, input, in)
 	}
+}
+
+// targets returns the words that name what a well-known program changes.
+func targets(name string, args []word) []word {
+	switch {
+	case among(name, "rm rmdir unlink shred mv tee touch truncate chmod chown"),
+		among(name, "sed gsed perl") && hasOption(args, "i", "--in-place"):
+		return args
+	case among(name, "cp ln install rsync") && len(args) > 0:
+		return args[len(args)-1:]
+	}
+	return nil
 }
 
 func watchOption(w word) bool { return isOption(w) && len(w.text) <= 2 || isNumber(w.text) }

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"bulkhead/internal/textfile"
 )
 
 // stamp is what stat says of a file. The zero stamp is no file.
@@ -21,7 +23,7 @@ type stamp struct {
 func stampOf(path string) stamp {
 	info, err := os.Lstat(path)
 	switch {
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+	case textfile.Missing(err):
 		return stamp{}
 	case err != nil:
 		return stamp{mode: fs.ModeIrregular} // unknown must not pass for absent, or undo would remove it
@@ -72,12 +74,12 @@ func (s *Store) read(path string, st stamp) ([]byte, error) {
 	}
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return nil, cause(err)
+		return nil, textfile.Cause(err)
 	}
 	defer file.Close()
 	data := bytes.NewBuffer(make([]byte, 0, st.size+bytes.MinRead))
 	if _, err := data.ReadFrom(io.LimitReader(file, st.size+1)); err != nil {
-		return nil, cause(err)
+		return nil, textfile.Cause(err)
 	}
 	if int64(data.Len()) != st.size {
 		return nil, errors.New("it was being written")
@@ -102,17 +104,9 @@ func (s *Store) keep(mode fs.FileMode, data []byte, err error) state {
 		hash, err = s.blobs.put(data, s.limits.store)
 	}
 	if err != nil {
-		return state{Lost: cause(err).Error()}
+		return state{Lost: textfile.Cause(err).Error()}
 	}
 	return state{Mode: mode, Hash: hash}
-}
-
-// cause strips the path from an error, which a report gives anyway.
-func cause(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
 }
 
 // resolve returns path without links, and the longest part of that which exists.

@@ -10,6 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"bulkhead/engine/internal/tool"
+	"bulkhead/internal/textfile"
 )
 
 // Undo puts back, as they were before the turn, the files that are still as it left them. Once it has begun it goes
@@ -106,19 +109,31 @@ func (s *Store) restore(path, base string, from, to state) (bool, error) {
 		err = os.MkdirAll(dir, 0o777) //nolint:gosec // the user's own folder, under their umask
 	}
 	if err == nil {
-		if stampOf(path).mode.IsDir() {
-			_ = os.Remove(path) // only if it is empty; otherwise replace says what is in the way
-		}
-		err = replace(path, data, to.Mode)
+		err = put(path, data, to.Mode)
 	}
 	return true, failed(err)
+}
+
+// put writes over a file as the file tools do, so that it keeps its owner, and replaces anything else.
+func put(path string, data []byte, mode fs.FileMode) error {
+	info, err := os.Lstat(path)
+	if err == nil && info.Mode().IsRegular() && mode.IsRegular() {
+		if err := tool.WriteFile(path, data, info); err != nil || info.Mode() == mode {
+			return err
+		}
+		return os.Chmod(path, mode)
+	}
+	if err == nil && info.IsDir() {
+		_ = os.Remove(path) // only if it is empty; otherwise replace says what is in the way
+	}
+	return replace(path, data, mode)
 }
 
 func failed(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("restoring it failed: %w", cause(err))
+	return fmt.Errorf("restoring it failed: %w", textfile.Cause(err))
 }
 
 // remove removes a file, and the folders below base that this leaves empty.

@@ -2,11 +2,14 @@ package tool
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -23,7 +26,7 @@ func Decode[T any](args json.RawMessage) (T, error) {
 		err := json.Unmarshal(args, &value)
 		wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
 		if err == nil {
-			return value, nil
+			return value, checkNames(args, reflect.TypeFor[T]())
 		}
 		if !ok {
 			return value, fmt.Errorf("the arguments are not valid: %w", err)
@@ -36,6 +39,28 @@ func Decode[T any](args json.RawMessage) (T, error) {
 		}
 		mended[wrong.Field] = true
 	}
+}
+
+// checkNames refuses an argument that would be ignored. Models bring those of other agents, and a command whose
+// "workdir" is dropped runs in the wrong folder. Empty values and remarks for the user do no harm.
+func checkNames(args json.RawMessage, t reflect.Type) error {
+	var given map[string]json.RawMessage
+	if t.Kind() != reflect.Struct || json.Unmarshal(args, &given) != nil {
+		return nil
+	}
+	var names []string
+	for _, field := range reflect.VisibleFields(t) {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		names = append(names, cmp.Or(name, field.Name))
+	}
+	harmless := append([]string{"description", "explanation", "justification", "reason", "prompt"}, names...)
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		empty := slices.Contains([]string{"null", "false", `""`, "0", "[]", "{}"}, string(given[name]))
+		if !empty && !slices.ContainsFunc(harmless, func(known string) bool { return strings.EqualFold(known, name) }) {
+			return fmt.Errorf("there is no argument %.50q, so nothing was done: this tool takes %s", name, strings.Join(names, ", "))
+		}
+	}
+	return nil
 }
 
 // mend rewrites the argument that has the wrong type.

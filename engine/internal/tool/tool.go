@@ -39,6 +39,11 @@ type Tool struct {
 	Prepare func(ctx context.Context, args json.RawMessage) (*Call, error)
 }
 
+// Spec is what a model is told of a tool.
+func Spec(name, description, schema string) model.Tool {
+	return model.Tool{Name: name, Description: description, Schema: json.RawMessage(schema)}
+}
+
 // Call is a checked call that has not run yet.
 type Call struct {
 	Title     string

@@ -26,10 +26,10 @@ type arguments struct {
 
 func TestDecode(t *testing.T) {
 	for args, want := range map[string]arguments{
-		``:                                    {},
-		`{"count":"5","flag":"True","x":1}`:   {Count: 5, Flag: new(true)},
-		`{"count":5.0,"text":1.50}`:           {Count: 5, Text: "1.50"},
-		`{"list":"[\"a\"]","count":"","x":1}`: {List: []string{"a"}},
+		``:                                   {},
+		`{"count":"5","flag":"True","x":""}`: {Count: 5, Flag: new(true)},
+		`{"count":5.0,"text":1.50}`:          {Count: 5, Text: "1.50"},
+		`{"list":"[\"a\"]","count":"","description":"why"}`: {List: []string{"a"}},
 	} {
 		if got, err := tool.Decode[arguments](json.RawMessage(args)); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, %v", args, got, err)
@@ -43,6 +43,7 @@ func TestDecode(t *testing.T) {
 		`{"count":1e30}`:     `"count" must be a whole number`,
 		`{"text":{"a":1}}`:   `"text" must be a string`,
 		`{"flag":"perhaps"}`: `"flag" must be true or false`,
+		`{"workdir":"sub"}`:  `no argument "workdir"`,
 		`{"list":"a"}`:       `"list" must be an array`,
 	} {
 		if _, err := tool.Decode[arguments](json.RawMessage(args)); err == nil || !strings.Contains(err.Error(), want) {
@@ -56,7 +57,7 @@ func FuzzDecode(f *testing.F) {
 	f.Fuzz(func(t *testing.T, args string) {
 		got, err := tool.Decode[arguments](json.RawMessage(args))
 		var strict arguments
-		if json.Unmarshal([]byte(args), &strict) == nil && (err != nil || !reflect.DeepEqual(got, strict)) {
+		if json.Unmarshal([]byte(args), &strict) == nil && (err != nil && !strings.Contains(err.Error(), "no argument") || !reflect.DeepEqual(got, strict)) {
 			t.Errorf("got %+v, %v; want %+v", got, err, strict)
 		}
 	})

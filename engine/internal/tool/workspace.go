@@ -12,6 +12,8 @@ type Workspace struct {
 	Spill string
 	// Editor returns the attached editor's access to files.
 	Editor func() Editor
+	// Commands is kept by the shell.
+	Commands Commands
 }
 
 // Editor reaches files through an editor, so that unsaved buffers count. A nil function is not offered.

@@ -12,6 +12,7 @@ import (
 
 	udiff "github.com/aymanbagabas/go-udiff"
 
+	"bulkhead/engine/internal/tool"
 	"bulkhead/internal/textfile"
 )
 
@@ -78,7 +79,7 @@ func (s *session) apply(ctx context.Context, c *change) (undo func() error, err 
 		return nil, err
 	}
 	f := c.before
-	restore := func() error { return writeDisk(f.path.Real, f.data, f.info) }
+	restore := func() error { return tool.WriteFile(f.path.Real, f.data, f.info) }
 	if c.remove != "" {
 		if target, err := os.Readlink(c.remove); err == nil {
 			restore = func() error { return os.Symlink(target, c.remove) }
@@ -118,13 +119,14 @@ func (s *session) write(ctx context.Context, c *change) (byEditor bool, err erro
 	if err != nil {
 		return false, err
 	}
-	// A buffer that could not be read may hold unsaved changes, which a write to the disk leaves alone.
-	if s.editor().WriteFile != nil && c.format.encoding == inUTF8 && validText(c.text) && (f.buffer != unavailable || !f.exists) {
+	// A buffer that could not be read, or has diverged, may hold unsaved changes, which a write to the disk leaves alone.
+	spare := f.buffer == unavailable && f.exists || f.buffer == diverged
+	if s.editor().WriteFile != nil && c.format.encoding == inUTF8 && validText(c.text) && !spare {
 		ctx, cancel := context.WithTimeout(ctx, editorWriteTimeout)
 		defer cancel()
 		switch err := s.writeBuffer(ctx, c); {
 		case err == nil:
-			s.absorbed(f.path)
+			s.absorbed(f.path, saved)
 			keepFormat(ctx, c)
 			return true, nil
 		case ctx.Err() != nil:
@@ -133,10 +135,10 @@ func (s *session) write(ctx context.Context, c *change) (byEditor bool, err erro
 			return false, fmt.Errorf("it has unsaved changes, and the editor refused the write: %w", err)
 		}
 	}
-	if err := writeDisk(f.path.Real, data, c.like); err != nil {
+	if err := tool.WriteFile(f.path.Real, data, c.like); err != nil {
 		return false, err
 	}
-	s.absorbed(f.path)
+	s.absorbed(f.path, stale)
 	return false, nil
 }
 
@@ -160,7 +162,7 @@ func keepFormat(ctx context.Context, c *change) {
 		return
 	}
 	if data, err := c.format.encode(c.text); err == nil && !bytes.Equal(data, now.data) {
-		_ = writeDisk(c.before.path.Real, data, c.like)
+		_ = tool.WriteFile(c.before.path.Real, data, c.like)
 	} else if now.info.Mode() != c.like.Mode() {
 		_ = os.Chmod(c.before.path.Real, c.like.Mode())
 	}

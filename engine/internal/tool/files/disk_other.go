@@ -2,12 +2,6 @@
 
 package files
 
-import (
-	"context"
-	"io/fs"
-	"os"
-)
-
-func keepOwner(*os.File, fs.FileInfo) {}
+import "context"
 
 func lockFolders(context.Context, []*change) (unlock func()) { return func() {} }

@@ -5,8 +5,6 @@ package files
 import (
 	"context"
 	"errors"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -43,11 +41,5 @@ func lockFolders(ctx context.Context, changes []*change) (unlock func()) {
 			_ = syscall.Flock(fd, syscall.LOCK_UN)
 			_ = syscall.Close(fd)
 		}
-	}
-}
-
-func keepOwner(f *os.File, like fs.FileInfo) {
-	if stat, ok := like.Sys().(*syscall.Stat_t); ok && f.Chown(int(stat.Uid), int(stat.Gid)) != nil {
-		_ = f.Chown(-1, int(stat.Gid))
 	}
 }

@@ -20,7 +20,7 @@ type editArgs struct {
 
 func (s *session) editTool() *tool.Tool {
 	return &tool.Tool{
-		Tool: spec("edit",
+		Tool: tool.Spec("edit",
 			"Replace text in a file. Copy old_string exactly, with its indentation and without read's line numbers. "+
 				"It must match once: add nearby lines to make it unique, or set replace_all.",
 			`{"type":"object","properties":{"path":{"type":"string"},"old_string":{"type":"string"},"new_string":{"type":"string"},`+
@@ -70,6 +70,9 @@ func (s *session) planEdit(ctx context.Context, p tool.Path, args editArgs) (c *
 	if len(matches) == 0 {
 		return nil, "", fmt.Errorf("old_string was not found in %s.%s", p.Short, closest(strings.Split(f.text, "\n"), strings.Split(old, "\n")))
 	}
+	if len(matches) > maxMatches {
+		return nil, "", fmt.Errorf("old_string matches more than %d places in %s: add nearby lines, or use a command", maxMatches, p.Short)
+	}
 	if len(matches) > 1 && !args.ReplaceAll {
 		return nil, "", fmt.Errorf("old_string matches %d places in %s, at %s: add nearby lines to pick one, or set replace_all",
 			len(matches), p.Short, lineNumbers(f.text, matches))
@@ -77,6 +80,9 @@ func (s *session) planEdit(ctx context.Context, p tool.Path, args editArgs) (c *
 	text, made, err := replace(f.text, matches)
 	if err != nil {
 		return nil, "", fmt.Errorf("cannot write %s: %w", p.Short, err)
+	}
+	if text == f.text {
+		return nil, "", fmt.Errorf("this would change nothing in %s, as old_string matches only loosely: copy its whitespace exactly", p.Short)
 	}
 	summary = fmt.Sprintf("Edited %s at %s.", p.Short, lineNumbers(f.text, made))
 	if !exact {
@@ -95,7 +101,7 @@ func replace(text string, matches []match) (result string, made []match, err err
 			continue
 		}
 		b.WriteString(text[at:m.start])
-		b.WriteString(m.replacement)
+		b.WriteString(m.replacement())
 		if at, made = m.end, append(made, m); b.Len() > maxFile {
 			return "", nil, errTooLarge
 		}

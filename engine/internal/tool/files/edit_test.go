@@ -23,6 +23,9 @@ func TestEdit(t *testing.T) {
 		"spaces for tabs":    {"\tif a {\n\t\tb\n\t}\n", "    if a {\n        b\n    }", "    if a {\n        if c {\n            b\n        }\n    }", "\tif a {\n\t\tif c {\n\t\t\tb\n\t\t}\n\t}\n"},
 		"one line of spaces": {"\t\tb\n", "    b", "    if c {\n      b\n    }", "\t\tif c {\n\t\t\tb\n\t\t}\n"},
 		"indent left out":    {"    if a:\n        b\n", "if a:\n    b", "if a:\n    c\nd", "    if a:\n        c\n    d\n"},
+		"too little indent":  {"if a:\n        b\n", "    b", "    b\n\n    if c:\n        d", "if a:\n        b\n\n        if c:\n            d\n"},
+		"a tab too few":      {"\t\tb\nc\n", "\tb\n", "\tb\n\td\n", "\t\tb\n\t\td\nc\n"},
+		"first tab lost":     {"\t\ta\n\t\tb\n", "\ta\n\t\tb", "\ta\n\t\tc", "\t\ta\n\t\tc\n"},
 		"inner space":        {"a:   1,\nbcd: 2,\n", "a: 1,\nbcd: 2,", "a: 1,\nbcd: 3,", "a:   1,\nbcd: 3,\n"},
 		"typographic":        {"it’s – so\n", "it's - so", "fine", "fine\n"},
 		"blank lines around": {"a\nb\nc", "\nb\n\n", "\nB\n\n", "a\nB\nc"},
@@ -179,12 +182,47 @@ func FuzzMatch(f *testing.F) {
 		}
 		_, made, _ := replace(text, matches)
 		for _, m := range made {
-			if squeeze(text[m.start:m.end]) != squeeze(old) || squeeze(m.replacement) != squeeze(replacement) {
-				t.Errorf("would replace %q with %q", text[m.start:m.end], m.replacement)
+			if squeeze(text[m.start:m.end]) != squeeze(old) || squeeze(m.replacement()) != squeeze(replacement) {
+				t.Errorf("would replace %q with %q", text[m.start:m.end], m.replacement())
 			}
 		}
 		if hint := closest(strings.Split(text, "\n"), strings.Split(old, "\n")); hint == "" {
 			t.Error("no hint")
 		}
 	})
+}
+
+func TestEditThatChangesNothingSaysSo(t *testing.T) {
+	newBench(t, "f", "\ta\n").Fails("edit", edit("f", "    a", "     a"), "would change nothing")
+}
+
+func TestMatchesAreBounded(t *testing.T) {
+	b := newBench(t, "f", strings.Repeat("x\n", maxMatches+1), "g", strings.Repeat("x\n", maxMatches))
+	for _, old := range []string{"x", "x "} {
+		b.Fails("edit", args{"path": "f", "old_string": old, "new_string": "y", "replace_all": true}, "more than 100000 places")
+	}
+	// With a copy for each place, this would take 100 GB.
+	b.Fails("edit", edit("g", "x ", strings.Repeat("y", 1<<20)+"\ny"), "matches 100000 places")
+}
+
+func TestChangedSinceReadBeforeARestart(t *testing.T) {
+	for name, call := range changesOf("f") {
+		b := newBench(t, "f", "a\n")
+		b.Text("read", args{"path": "f"})
+		b.Tools = New(b.Workspace)
+		b.Put("f", "a\nmine\n")
+		b.Fails(name, call, "changed since you read it")
+		b.Text("read", args{"path": "f"})
+		b.Tools = New(b.Workspace)
+		b.Text(name, call)
+	}
+}
+
+func TestReplacingAFileThatWasNeverRead(t *testing.T) {
+	b := newBench(t, "f", "mine\n", "g", "mine\n")
+	b.Says("write", args{"path": "f", "content": "a\n"}, "which you had not read")
+	b.Says("write", args{"path": "f", "content": "b\n"}, "Replaced f.")
+	b.Fails("apply_patch", patch("*** Add File: g\n+a"), "exists already")
+	b.Text("read", args{"path": "g"})
+	b.Says("apply_patch", patch("*** Add File: g\n+a"), "A g")
 }

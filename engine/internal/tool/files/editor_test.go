@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"bulkhead/engine/internal/tool"
 	"bulkhead/engine/internal/tool/tooltest"
@@ -143,4 +144,49 @@ func TestSilentEditor(t *testing.T) {
 		b.Says("read", args{"path": "f"}, "1\ta")
 		b.Fails("write", args{"path": "new", "content": ""}, "did not answer")
 	})
+}
+
+// Some editors never reload a file by themselves.
+func TestBufferThatMissedACommand(t *testing.T) {
+	for _, looked := range []bool{false, true} {
+		b, e := withEditor(t, "a\n", "a\n")
+		if looked {
+			b.Text("read", args{"path": "f"})
+			e.buffer = "a\ntyped or reloaded\n"
+		}
+		held, ended := e.buffer, b.Commands.Begin()
+		b.Put("f", "a\nshell\n")
+		b.Must(os.Chtimes(b.Path("f"), time.Now(), time.Now()))
+		ended()
+		b.Says("read", args{"path": "f"}, "shell\n[This is the file on disk")
+		b.Text("edit", edit("f", "a", "b"))
+		if b.Expect("f", "b\nshell\n"); e.buffer != held {
+			t.Errorf("the buffer, which may have been unsaved, became %q", e.buffer)
+		}
+	}
+}
+
+func TestTypingIntoAStaleBuffer(t *testing.T) {
+	b, e := withEditor(t, "a\n", "a\n")
+	b.Text("read", args{"path": "f"})
+	b.Put("f", "a\nshell\n")
+	b.Text("read", args{"path": "f"})
+	e.buffer += "typed\n"
+	b.Says("read", args{"path": "f"}, "shell")
+	b.Text("edit", edit("f", "a", "b"))
+	if b.Expect("f", "b\nshell\n"); e.buffer != "a\ntyped\n" {
+		t.Errorf("the buffer became %q", e.buffer)
+	}
+}
+
+func TestEditorThatDoesNotSave(t *testing.T) {
+	b, e := withEditor(t, "a\n", "a\ntyped\n")
+	access := b.Editor()
+	access.WriteFile = func(_ context.Context, _, content string) error { e.buffer = content; return nil }
+	b.Editor = func() tool.Editor { return access }
+	b.Text("edit", edit("f", "a", "b"))
+	b.Text("edit", edit("f", "b", "c"))
+	if b.Expect("f", "a\n"); e.buffer != "c\ntyped\n" {
+		t.Errorf("the buffer is %q", e.buffer)
+	}
 }

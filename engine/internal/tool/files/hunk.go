@@ -5,21 +5,24 @@ import (
 	"strings"
 )
 
-// applyHunks changes text by each hunk, looking for each after the one before.
-func applyHunks(text string, hunks []hunk) (string, error) {
+// applyHunks changes text by each hunk, looking for each after the one before. The format gives a hunk the first place
+// that fits, so doubts names those that had another.
+func applyHunks(text string, hunks []hunk) (result, doubts string, err error) {
 	body, endsLine := strings.CutSuffix(text, "\n")
 	s := seeker{lines: strings.Split(body, "\n")}
 	if text == "" {
 		s.lines, endsLine = nil, true
 	}
 	var out []string
+	var places []int
 	done := 0
 	for i, h := range hunks {
 		at, err := s.place(h, done)
 		if err != nil {
-			return "", fmt.Errorf("hunk %d: %w", i+1, err)
+			return "", "", fmt.Errorf("hunk %d: %w", i+1, err)
 		}
 		old := h.old()
+		places = append(places, at)
 		out = append(out, s.lines[done:at]...)
 		done = at + len(old)
 		indents := learnIndents(s.lines[at:done], old)
@@ -40,7 +43,23 @@ func applyHunks(text string, hunks []hunk) (string, error) {
 	if out = append(out, s.lines[done:]...); endsLine && len(out) > 0 {
 		out = append(out, "")
 	}
-	return strings.Join(out, "\n"), nil
+	return strings.Join(out, "\n"), s.doubts(hunks, append(places, len(s.lines))), nil
+}
+
+// doubts names the hunks without an anchor whose lines come again before the place of the next.
+func (s *seeker) doubts(hunks []hunk, places []int) (text string) {
+	for i, h := range hunks {
+		size := len(h.old())
+		if size == 0 || len(h.anchors) > 0 {
+			continue
+		}
+		end := places[i] + size
+		for other := range occurrences(s.lines[end:places[i+1]], s.lines[places[i]:end]) {
+			text += fmt.Sprintf("; hunk %d went to line %d, but would also fit line %d", i+1, places[i]+1, end+other+1)
+			break
+		}
+	}
+	return text
 }
 
 func (h hunk) old() (lines []string) {
@@ -72,14 +91,28 @@ func (s *seeker) seek(wanted []string, from int) int {
 	return -1
 }
 
+// seekAnchor also takes the start of a line, as "class A" for "class A(B):", where no line is all of it.
+func (s *seeker) seekAnchor(anchor string, from int) int {
+	if s.seek([]string{anchor}, 0) >= 0 {
+		return s.seek([]string{anchor}, from)
+	}
+	anchor = loosest(anchor)
+	for i, line := range s.keyed[len(s.keyed)-1][from:] {
+		if rest, ok := strings.CutPrefix(line, anchor); ok && strings.IndexAny(rest, " (:<[{") == 0 {
+			return from + i
+		}
+	}
+	return -1
+}
+
 // place returns the index at which h applies.
 func (s *seeker) place(h hunk, from int) (int, error) {
 	after := from
 	for _, anchor := range h.anchors {
-		at := s.seek([]string{anchor}, after)
+		at := s.seekAnchor(anchor, after)
 		if at >= 0 {
 			after = at + 1
-		} else if s.seek([]string{anchor}, 0) < 0 { // An earlier hunk in the same function has passed it.
+		} else if s.seekAnchor(anchor, 0) < 0 { // An earlier hunk in the same function has passed it.
 			return 0, fmt.Errorf("the line after @@ was not found.%s", closest(s.lines, []string{anchor}))
 		}
 	}

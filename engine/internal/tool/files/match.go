@@ -12,9 +12,13 @@ import (
 
 // match is a stretch of a text, and what is to stand there.
 type match struct {
-	start, end  int
-	replacement string
+	start, end int
+	// replacement is worked out only for a match that is replaced.
+	replacement func() string
 }
+
+// maxMatches is how many places one edit can change. The search for more ends at the first.
+const maxMatches = 100_000
 
 // lenience lists the ways to compare lines, from the strictest on. Each maps the lines that it takes for equal to one key.
 func lenience() []func(string) string {
@@ -77,8 +81,8 @@ func keys(lines []string, key func(string) string) []string {
 // findMatches returns the places where old, which is not empty, stands in text, by the strictest comparison that
 // finds any.
 func findMatches(text, old, replacement string) (matches []match, exact bool) {
-	if matches = findExact(text, old, replacement); len(matches) > 0 || strings.TrimSpace(old) == "" {
-		return matches, true
+	if matches, exact = findExact(text, old, replacement); len(matches) > 0 || strings.TrimSpace(old) == "" {
+		return matches, exact
 	}
 	if matches = findLines(text, old, replacement); len(matches) > 0 {
 		return matches, false
@@ -92,11 +96,40 @@ func findMatches(text, old, replacement string) (matches []match, exact bool) {
 	return findLines(text, core, strings.TrimSuffix(strings.TrimPrefix(replacement, before), after)), false
 }
 
-func findExact(text, old, replacement string) (matches []match) {
+// findExact also finds a line that old gives with too little indentation. The lines that replacement adds then lack as
+// much, which in Python or YAML would change their meaning.
+func findExact(text, old, replacement string) (matches []match, exact bool) {
+	indent := indentOf(old)
+	shifts := indent != "" && strings.TrimSpace(old) != "" && !strings.Contains(strings.TrimSuffix(old, "\n"), "\n") &&
+		strings.Contains(strings.TrimSpace(replacement), "\n")
+	exact = true
 	for at := range occurrences([]byte(text), []byte(old)) {
-		matches = append(matches, match{at, at + len(old), replacement})
+		missing := ""
+		if shifts {
+			if before := strings.TrimRight(text[:at], indent[:1]); before == "" || strings.HasSuffix(before, "\n") {
+				missing = text[len(before):at]
+			}
+		}
+		exact = exact && missing == ""
+		if matches = append(matches, match{at, at + len(old), func() string { return shift(replacement, missing) }}); len(matches) > maxMatches {
+			break
+		}
 	}
-	return matches
+	return matches, exact
+}
+
+// shift indents the lines of text after the first.
+func shift(text, by string) string {
+	if by == "" {
+		return text
+	}
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		if i > 0 && line != "" {
+			lines[i] = by + line
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 func findLines(text, old, replacement string) (matches []match) {
@@ -107,20 +140,20 @@ func findLines(text, old, replacement string) (matches []match) {
 		starts[i+1] = starts[i] + len(line) + 1
 	}
 	for _, key := range lenience() {
-		free := 0
 		for i := range occurrences(keys(lines, key), keys(oldLines, key)) {
 			m := match{start: starts[i], end: starts[i+len(oldLines)] - 1}
-			// One that overlaps the last makes old ambiguous, but is never replaced.
-			if i >= free {
-				free = i + len(oldLines)
-				m.replacement = strings.Join(refit(lines[i:free], oldLines, strings.Split(replacement, "\n")), "\n")
-			}
+			fresh := replacement
 			if endsLine && m.end < len(text) {
 				m.end++
 			} else if endsLine {
-				m.replacement = strings.TrimSuffix(m.replacement, "\n")
+				fresh = strings.TrimSuffix(fresh, "\n")
 			}
-			matches = append(matches, m)
+			m.replacement = func() string {
+				return strings.Join(refit(lines[i:i+len(oldLines)], oldLines, strings.Split(fresh, "\n")), "\n")
+			}
+			if matches = append(matches, m); len(matches) > maxMatches {
+				break
+			}
 		}
 		if len(matches) > 0 {
 			break

@@ -17,7 +17,7 @@ type patchArgs struct {
 
 func (s *session) patchTool() *tool.Tool {
 	return &tool.Tool{
-		Tool: spec("apply_patch", `Add, update, move or delete files, all or nothing. Format:
+		Tool: tool.Spec("apply_patch", `Add, update, move or delete files, all or nothing. Format:
 *** Begin Patch
 *** Add File: path
 +each line
@@ -163,6 +163,9 @@ func (pl *patchPlan) take(ctx context.Context, st step) error {
 	if err := pl.changeable(c.before); err != nil {
 		return err
 	}
+	if st.operation == addFile && exists && pl.unread(c.before) {
+		return fmt.Errorf("%s exists already: read it, then update it or add it again", st.from.Short)
+	}
 	if st.operation == addFile {
 		var content strings.Builder
 		for _, line := range st.content {
@@ -172,13 +175,14 @@ func (pl *patchPlan) take(ctx context.Context, st step) error {
 		pl.summary = append(pl.summary, "A "+st.from.Short)
 		return c.check()
 	}
-	if c.text, err = applyHunks(c.text, st.hunks); err != nil {
+	var doubts string
+	if c.text, doubts, err = applyHunks(c.text, st.hunks); err != nil {
 		return fmt.Errorf("%s, %w", st.from.Short, err)
 	}
 	if st.entry != "" {
 		return pl.move(ctx, c, st)
 	}
-	pl.summary = append(pl.summary, "M "+st.from.Short)
+	pl.summary = append(pl.summary, "M "+st.from.Short+doubts)
 	return c.check()
 }
 

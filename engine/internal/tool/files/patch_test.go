@@ -15,6 +15,7 @@ func TestHunks(t *testing.T) {
 	for name, e := range map[string]struct{ file, hunks, want string }{
 		"anchor":          {two, "@@ func b() {\n-\tx\n+\ty", "func a() {\n\tx\n}\n\nfunc b() {\n\ty\n}\n"},
 		"anchor repeated": {two, "@@ func b() {\n func b() {\n-\tx", "func a() {\n\tx\n}\n\nfunc b() {\n}\n"},
+		"start of anchor": {"func bb() {\n\tx\n" + two, "@@ func b\n-\tx", "func bb() {\n\tx\nfunc a() {\n\tx\n}\n\nfunc b() {\n}\n"},
 		"nested anchors":  {"A\n m\n  x\nB\n m\n  x\n", "@@ B\n@@  m\n-  x", "A\n m\n  x\nB\n m\n"},
 		"in order":        {"x\nx\n", "@@\n-x\n+1\n\n@@\n-x\n+2", "1\n2\n"},
 		"bare blank line": {two, " }\n\n+// b\n func b() {", "func a() {\n\tx\n}\n\n// b\nfunc b() {\n\tx\n}\n"},
@@ -113,7 +114,7 @@ func FuzzPatch(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text, body string) {
 		sections, _ := parsePatch("*** Begin Patch\n" + body + "\n*** End Patch")
 		for _, s := range sections {
-			got, err := applyHunks(text+"\n", s.hunks)
+			got, _, err := applyHunks(text+"\n", s.hunks)
 			want := strings.Count(text, "\n") + 1
 			for _, h := range s.hunks {
 				for _, line := range h.lines {
@@ -125,4 +126,12 @@ func FuzzPatch(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestHunkThatFitsTwiceSaysWhereItWent(t *testing.T) {
+	b := newBench(t, "f", "a\nx\nb\nx\n", "g", "x\nx\n")
+	b.Says("apply_patch", patch("*** Update File: f\n-x\n+y"), "hunk 1 went to line 2, but would also fit line 4")
+	if got := b.Text("apply_patch", patch("*** Update File: g\n-x\n+y\n@@\n-x\n+z")); got != "Done:\nM g" {
+		t.Errorf("got %q", got)
+	}
 }

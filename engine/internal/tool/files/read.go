@@ -39,7 +39,7 @@ type readArgs struct {
 
 func (s *session) readTool() *tool.Tool {
 	return &tool.Tool{
-		Tool: spec("read",
+		Tool: tool.Spec("read",
 			"Read a text file (as numbered lines, up to 2000 at a time), an image or a PDF, or list a folder. "+
 				"Paths are absolute or relative to the working folder. Read several files in parallel.",
 			`{"type":"object","properties":{"path":{"type":"string"},"offset":{"type":"integer","description":"First line, from 1"},`+
@@ -100,8 +100,8 @@ func (s *session) read(ctx context.Context, r tool.Runtime, p tool.Path, args re
 		return tool.Result{}, err
 	}
 	s.markSeen(f)
-	if f.buffer == conflicting {
-		text += "[This is the file on disk. The editor has unsaved changes to an older version.]\n"
+	if f.buffer == conflicting || f.buffer == diverged {
+		text += "[This is the file on disk. The editor holds another version, which the user should save or reload.]\n"
 	}
 	return tool.Text(text), nil
 }

@@ -55,6 +55,8 @@ const (
 	stale
 	// conflicting: the disk changed under unsaved changes.
 	conflicting
+	// diverged: the buffer has missed a change of the disk, and whether it has changes of its own cannot be told.
+	diverged
 )
 
 // observation is what the disk and the editor last had.
@@ -131,10 +133,16 @@ func (s *session) consult(ctx context.Context, f *snapshot, read func(context.Co
 		now.state = saved
 	case !known || now.buffer != before.buffer:
 		now.state = unsaved
+		if before.state == conflicting {
+			now.state = conflicting
+		} else if before.state == stale || before.state == diverged ||
+			now.disk != before.disk && f.info != nil && s.Commands.RanAt(f.info.ModTime()) {
+			now.state = diverged
+		}
 		if f.caughtUp(ctx, read) {
 			now.state, now.buffer = saved, now.disk
 		}
-	case now.disk == before.disk:
+	case now.disk == before.disk || before.state == diverged:
 		now.state = before.state
 	case before.state == unsaved || before.state == conflicting:
 		now.state = conflicting
@@ -180,11 +188,12 @@ func (f *snapshot) caughtUp(ctx context.Context, read func(context.Context, stri
 }
 
 // absorbed notes that the unsaved changes of a buffer were written with ours, so that losing the buffer loses nothing.
-func (s *session) absorbed(p tool.Path) {
+// The buffer is now saved if it took the write, and else stale.
+func (s *session) absorbed(p tool.Path, now bufferState) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if o, ok := s.buffers[p.Real]; ok && o.state == unsaved {
-		o.state = stale
+	if o, ok := s.buffers[p.Real]; ok && (o.state == unsaved || o.state == stale) {
+		o.state = now
 		s.buffers[p.Real] = o
 	}
 }

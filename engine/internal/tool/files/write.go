@@ -18,7 +18,7 @@ type writeArgs struct {
 
 func (s *session) writeTool() *tool.Tool {
 	return &tool.Tool{
-		Tool: spec("write",
+		Tool: tool.Spec("write",
 			"Create a file, with any missing folders, or replace all of one. To change part of a file use edit.",
 			`{"type":"object","properties":{"path":{"type":"string"},"content":{"type":"string"}},"required":["path","content"]}`),
 		Kind: tool.KindEdit, Action: "edit", Prepare: s.prepareWrite,
@@ -53,7 +53,9 @@ func (s *session) prepareWrite(ctx context.Context, raw json.RawMessage) (*tool.
 		return s.doomed("write", title, err, p), nil
 	}
 	summary := "Created " + p.Short + "."
-	if f.exists {
+	if s.unread(f) {
+		summary = "Replaced " + p.Short + ", which you had not read. If you took it for a new file, tell the user: /undo brings it back."
+	} else if f.exists {
 		summary = "Replaced " + p.Short + "."
 	}
 	return s.propose(title, summary, []permission.Need{editNeed("write", p)}, c), nil

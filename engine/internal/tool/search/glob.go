@@ -21,7 +21,7 @@ type globArgs struct {
 
 func (s searcher) globTool() *tool.Tool {
 	return &tool.Tool{
-		Tool: spec("glob",
+		Tool: tool.Spec("glob",
 			"Find files by name, newest first, skipping what git ignores. E.g. src/**/*.{ts,tsx}; a pattern without / matches at any depth.",
 			`{"type":"object","properties":{"pattern":{"type":"string"},"path":{"type":"string","description":"Folder; default the working one"}},"required":["pattern"]}`),
 		Kind: tool.KindSearch, Parallel: true, Prepare: s.prepareGlob,

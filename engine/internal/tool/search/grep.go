@@ -35,7 +35,7 @@ type grepArgs struct {
 
 func (s searcher) grepTool() *tool.Tool {
 	return &tool.Tool{
-		Tool: spec("grep",
+		Tool: tool.Spec("grep",
 			"Search file contents, line by line, with an RE2 regular expression. Gives path:line:text, skipping binary files and what git ignores. Prefer it to grep in a shell.",
 			`{"type":"object","properties":{"pattern":{"type":"string"},"path":{"type":"string","description":"File or folder; default the working one"},`+
 				`"glob":{"type":"string","description":"Only such files, e.g. *.go, or !*_test.go"},"ignore_case":{"type":"boolean"},`+
@@ -49,6 +49,8 @@ type query struct {
 	prog        *syntax.Prog
 	needles     []needle
 	beyondASCII bool
+	// escapedBar marks what may be meant as the alternation of the grep command.
+	escapedBar bool
 	// note tells the model how its pattern was taken, if not as it would think.
 	note    string
 	context int
@@ -80,6 +82,7 @@ func newQuery(args grepArgs) (*query, error) {
 		return nil, err
 	}
 	q := &query{context: min(max(args.Context, 0), maxContext), limit: maxResults + 1, filesOnly: args.FilesOnly}
+	q.escapedBar = strings.Contains(args.Pattern, `\|`)
 	if q.filesOnly {
 		q.context, q.limit = 0, 1
 	}
@@ -179,6 +182,12 @@ func (q *query) run(ctx context.Context, w *walker) string {
 	close(jobs)
 	workers.Wait()
 	slices.SortFunc(hits, func(a, b hit) int { return a.order - b.order })
+	switch {
+	case order == 0 && q.only != nil:
+		return "No file was searched: none fits the glob, which is relative to the path.\n"
+	case total == 0 && q.escapedBar:
+		return `No matches. \| is a plain bar here: for alternatives write a|b.` + "\n"
+	}
 	return q.note + q.report(w, hits)
 }
 

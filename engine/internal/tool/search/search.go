@@ -7,14 +7,12 @@ package search
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"time"
 
-	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/tool"
 	"bulkhead/internal/textfile"
@@ -36,10 +34,6 @@ func New(w *tool.Workspace) []*tool.Tool {
 }
 
 type searcher struct{ *tool.Workspace }
-
-func spec(name, description, schema string) model.Tool {
-	return model.Tool{Name: name, Description: description, Schema: json.RawMessage(schema)}
-}
 
 func checkPattern(pattern string) error {
 	switch {

@@ -148,3 +148,10 @@ func TestSearchIsJudged(t *testing.T) {
 		}
 	}
 }
+
+func TestNoMatchesSaysWhatMayBeWhy(t *testing.T) {
+	b := newBench(t, "src/a.go", "one\n")
+	b.Says("grep", args{"pattern": `one\|two`}, "write a|b")
+	b.Says("grep", args{"pattern": "one", "path": "src", "glob": "src/*.go"}, "No file was searched")
+	expect(b, "grep", args{"pattern": "two", "glob": "*.go"}, "No matches.\n")
+}

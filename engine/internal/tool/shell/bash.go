@@ -66,6 +66,7 @@ func (s *Shell) prepareBash(_ context.Context, raw json.RawMessage) (*tool.Call,
 			if err := ctx.Err(); err != nil {
 				return tool.Result{}, err
 			}
+			defer s.workspace.Commands.Begin()()
 			if args.Background {
 				return s.background(ctx, args.Command, timeout, r)
 			}

@@ -1,0 +1,65 @@
+package files
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+type digest [sha256.Size]byte
+
+func digestOf(text string) digest { return sha256.Sum256([]byte(text)) }
+
+// seenFile is where the digest of what the model saw of a file outlasts this process, as the model's history does.
+func (s *session) seenFile(path string) string {
+	name := digestOf(path)
+	return filepath.Join(s.Spill, ".seen", hex.EncodeToString(name[:16]))
+}
+
+func (s *session) markSeen(f *snapshot) {
+	path, now := f.path.Real, digestOf(f.text)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if f.exists && s.seen[path] == now {
+		return
+	}
+	if s.seen[path] = now; !f.exists {
+		delete(s.seen, path)
+	}
+	// If this fails, only the check after a restart is lost.
+	switch file := s.seenFile(path); {
+	case s.Spill == "":
+	case !f.exists:
+		_ = os.Remove(file)
+	case os.MkdirAll(filepath.Dir(file), 0o700) == nil:
+		_ = os.WriteFile(file, now[:], 0o600)
+	}
+}
+
+// lastSeen returns the digest of the text that the model last read or wrote at a real path.
+func (s *session) lastSeen(path string) (seen digest, ok bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if seen, ok = s.seen[path]; ok || s.Spill == "" {
+		return seen, ok
+	}
+	data, _ := os.ReadFile(s.seenFile(path))
+	ok = copy(seen[:], data) == len(seen)
+	return seen, ok
+}
+
+// checkSeen fails if the model knows an older text of f. A file that it never read passes: it may know it from a search.
+func (s *session) checkSeen(f *snapshot) error {
+	if seen, ok := s.lastSeen(f.path.Real); ok && f.exists && seen != digestOf(f.text) {
+		return fmt.Errorf("%s has changed since you read it: read it again, then redo the change", f.path.Short)
+	}
+	return nil
+}
+
+// unread reports whether f holds text that the model has never read.
+func (s *session) unread(f *snapshot) bool {
+	_, ok := s.lastSeen(f.path.Real)
+	return f.text != "" && !ok
+}
