@@ -56,7 +56,7 @@ func TestEachRequestRepeatsTheLast(t *testing.T) {
 		w.Write("a.txt", "<a> & b")
 		ed := w.Launch(editor.Plain())
 		s := w.Open(ed, w.Server("ctx", "alpha"))
-		read := scripted.ToolCall{Name: "read", Args: `{ "path": "a.txt", "note": "<&>" }`}
+		read := scripted.ToolCall{Name: "read", Args: `{ "path": "a.txt", "description": "<&>" }`}
 		w.Turn(s, thinking(calls(read, read)), thinking(scripted.Call("ctx_media", "")), thinking(scripted.Say("One.")))
 		w.Must(s.SetMode("plan"))
 		hanging := w.Start(s, scripted.Hang(""))
