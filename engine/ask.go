@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"bulkhead/engine/internal/store"
+	"bulkhead/engine/internal/tool"
 )
 
 // question is a request that waits for its answer.
@@ -93,7 +94,7 @@ func (s *Session) confirm(ctx context.Context, name, title, message string, yes,
 		return Dismiss
 	}
 	d := s.driver()
-	id, call := d.nextID("call"), &ToolCall{Name: name, Title: title, Kind: "other"}
+	id, call := d.nextID("call"), &ToolCall{Name: name, Title: title, Kind: string(tool.KindOther)}
 	d.emit(Event{Type: EventToolCall, CallID: id, Call: call})
 	answer, err := s.ask(ctx, id, Request{Kind: RequestPermission, Message: message, Call: call, Options: []Option{yes, no}})
 	if err != nil {

@@ -3,7 +3,9 @@ package engine
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
+	"strings"
 
 	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/permission"
@@ -57,13 +59,6 @@ func uselessIf(name string) func(*toolset) string {
 	return nil
 }
 
-func unless(ok bool, reason string) string {
-	if ok {
-		return ""
-	}
-	return reason
-}
-
 // sessionCall is a prepared call of a tool that works on the session itself.
 type sessionCall struct {
 	title string
@@ -98,4 +93,13 @@ func (c sessionCall) asCall(name string) *tool.Call {
 	return &tool.Call{Title: c.title, Needs: c.needs, Run: func(ctx context.Context, r tool.Runtime) (tool.Result, error) {
 		return c.run(ctx, r.(*invocation)) //nolint:forcetypeassert // invoke is the only caller of Run
 	}}
+}
+
+// pick finds the item of that name, or says which there are.
+func pick[T any](what, name string, items []T, nameOf func(T) string) (found T, err error) {
+	i := slices.IndexFunc(items, func(item T) bool { return strings.EqualFold(nameOf(item), name) })
+	if i < 0 {
+		return found, fmt.Errorf("there is no %s %q. There are:\n%s", what, name, list(items, nameOf))
+	}
+	return items[i], nil
 }

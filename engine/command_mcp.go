@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
+	"bulkhead/internal/textfmt"
 	"bulkhead/mcpsession"
 )
 
@@ -37,7 +39,7 @@ func (t *turn) actOnServer(verb, name string) error {
 	}
 	// Behind a host, a prompt comes from somebody who must not change what the session was given.
 	if !s.Attended() {
-		return fmt.Errorf("here /mcp can only list servers and reconnect them")
+		return errors.New("here /mcp can only list servers and reconnect them")
 	}
 	switch verb {
 	case "disconnect":
@@ -71,7 +73,7 @@ func describeServer(server mcpsession.ServerInfo) string {
 	}
 	b.WriteString("\n")
 	if server.Error != "" {
-		b.WriteString(fenced(server.Error) + "\n")
+		b.WriteString(textfmt.Fence("", server.Error) + "\n")
 	}
 	if len(server.Tools) > 0 {
 		var names []string

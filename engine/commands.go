@@ -9,6 +9,14 @@ import (
 	"bulkhead/engine/internal/store"
 )
 
+// Command is a slash command. A prompt whose text starts with "/" and its Name runs it.
+type Command struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	// Hint describes its arguments, if it takes any.
+	Hint string `json:"hint,omitempty"`
+}
+
 // command is a slash command. It answers the user with t.say, or returns a prompt for the model.
 type command struct {
 	Command
@@ -111,10 +119,4 @@ func (t *turn) runSlash() (finished bool, err error) {
 // say answers the user. The model does not see it.
 func (t *turn) say(format string, args ...any) {
 	t.s.journal.Stream(string(EventText), "", fmt.Sprintf(format, args...))
-}
-
-// cell makes text fit in a cell of a Markdown table.
-func cell(text string) string {
-	line, _ := oneLine(text, maxTitle)
-	return strings.ReplaceAll(line, "|", `\|`)
 }

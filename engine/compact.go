@@ -1,13 +1,13 @@
 package engine
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
 	"bulkhead/engine/internal/history"
 	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/prompts"
+	"bulkhead/internal/textfmt"
 )
 
 // bytesPerToken is about what prose and code come to.
@@ -153,7 +153,7 @@ func (t *turn) summarize(cut history.Cut, focus string) (string, error) {
 		})
 		t.s.spend(info, reply.Usage)
 		if summary := strings.TrimSpace(reply.Message.Text()); err == nil && summary != "" && reply.Stop != model.StopRefusal {
-			return history.Clip(summary, info.ContextWindow), nil
+			return textfmt.Clip(summary, info.ContextWindow), nil
 		}
 		if err != nil && refusal(err) == nil {
 			return "", fmt.Errorf("the conversation could not be compacted: %w", err)
@@ -162,12 +162,4 @@ func (t *turn) summarize(cut history.Cut, focus string) (string, error) {
 	}
 	t.s.notice(LevelWarning, "The model would not summarize the conversation, so only an excerpt of it stays in the context.")
 	return cut.Transcript(min(excerpt, info.ContextWindow/2), false), nil
-}
-
-// refusal returns err if it is a provider's refusal of a request's content or size.
-func refusal(err error) *model.Error {
-	if failure, ok := errors.AsType[*model.Error](err); ok && (failure.Kind == model.Overflow || failure.Kind == model.Rejected) {
-		return failure
-	}
-	return nil
 }

@@ -7,7 +7,44 @@ import (
 	"strings"
 
 	"bulkhead/engine/internal/permission"
+	"bulkhead/internal/rule"
 )
+
+// Rule decides the tool calls whose Action and Resource match its patterns, in which * is a wildcard. Its Effect is
+// "allow", "ask" or "deny". In a list the last match wins.
+type Rule = rule.Rule
+
+// Config is what has been chosen for one session. It is stored with it, and inherited by its children and forks.
+type Config struct {
+	// Model is "provider/model". Empty means the default.
+	Model string `json:"model,omitempty"`
+	// Effort is one of the model's levels of reasoning. Empty means its default.
+	Effort string `json:"effort,omitempty"`
+	// Mode is the ID of one of Modes.
+	Mode string `json:"mode,omitempty"`
+	// Tools switches tools off or on by name. * is a wildcard, and the closest pattern wins.
+	Tools map[string]bool `json:"tools,omitempty"`
+	// Servers switches the project's servers off or on by name.
+	Servers     map[string]bool `json:"servers,omitempty"`
+	Permissions []Rule          `json:"permissions,omitempty"`
+}
+
+// ConfigPatch changes a Config. A nil field keeps what is there, and any other replaces it whole.
+type ConfigPatch struct {
+	Model       *string         `json:"model,omitempty"`
+	Effort      *string         `json:"effort,omitempty"`
+	Mode        *string         `json:"mode,omitempty"`
+	Tools       map[string]bool `json:"tools,omitzero"`
+	Servers     map[string]bool `json:"servers,omitzero"`
+	Permissions []Rule          `json:"permissions,omitzero"`
+}
+
+// Mode is a way of deciding what needs asking.
+type Mode struct {
+	ID          string `json:"id"`
+	Name        string `json:"name"`
+	Description string `json:"description"`
+}
 
 const (
 	modeDefault     = string(permission.Default)
@@ -125,4 +162,14 @@ func (e *Engine) patch(ctx context.Context, dir string, c Config, p ConfigPatch)
 		return c, fail(ErrInvalid, "%s has no effort %.100q: use one of %s", m.Info.ID, c.Effort, strings.Join(m.Info.Efforts, ", "))
 	}
 	return c, nil
+}
+
+// revisions changes whenever the Config of the session, or of one above it, does.
+func (s *Session) revisions() (sum int) {
+	for ; s != nil; s = s.parent {
+		s.mu.Lock()
+		sum += s.revision
+		s.mu.Unlock()
+	}
+	return sum
 }

@@ -3,8 +3,10 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
+	"runtime/debug"
 	"slices"
 	"sync"
 
@@ -156,4 +158,12 @@ func (e *Engine) Session(ctx context.Context, id string) (*Session, error) {
 
 func errSessionClosed(id string) error {
 	return fail(ErrClosed, "session %s is closed: load or resume it first", id)
+}
+
+// recovered, deferred, turns a panic into an error.
+func (e *Engine) recovered(err *error) {
+	if cause := recover(); cause != nil {
+		e.log.Error("panic", zap.Any("cause", cause), zap.ByteString("stack", debug.Stack()))
+		*err = fmt.Errorf("a bug in bulkhead stopped this (%v): please report it, with the log in %s", cause, e.paths.Data)
+	}
 }

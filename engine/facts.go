@@ -11,6 +11,7 @@ import (
 	"bulkhead/engine/internal/knowledge"
 	"bulkhead/engine/internal/prompts"
 	"bulkhead/engine/internal/tool"
+	"bulkhead/internal/textfmt"
 )
 
 // The keys of facts start with these where more than one kind of thing must be told apart. They are stored.
@@ -73,7 +74,7 @@ func (t *turn) facts(tools *toolset) []history.Fact {
 	if tools != nil {
 		for _, server := range tools.key.view.Servers {
 			if tools.usable[server.Name] {
-				add(fmt.Sprintf("%s%q", serverFact, server.Name), history.Clip(s.mask(server.Instructions), maxInstructions))
+				add(fmt.Sprintf("%s%q", serverFact, server.Name), textfmt.Clip(s.mask(server.Instructions), maxInstructions))
 			}
 		}
 	}
@@ -92,15 +93,6 @@ func (s *Session) modeFact() string {
 	default:
 		return mode
 	}
-}
-
-// list renders items as a Markdown list.
-func list[T any](items []T, line func(T) string) string {
-	lines := make([]string, len(items))
-	for i, item := range items {
-		lines[i] = "- " + line(item)
-	}
-	return strings.Join(lines, "\n")
 }
 
 // touched takes in the instruction files that govern the places of a call. The model gets them at its next step.

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"sync"
 
-	"bulkhead/engine/internal/history"
 	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/tool"
+	"bulkhead/internal/textfmt"
 )
 
 // invocation is one tool call on the path that all take: resolve, prepare, decide, ask, run, bound, record.
@@ -138,7 +138,7 @@ func (v *invocation) bound(result tool.Result) tool.Result {
 	var media []model.Part
 	for _, p := range result.Content {
 		if p.Kind == model.KindMedia {
-			p = v.s.fit(p)
+			p = v.s.fitMedia(p)
 		}
 		if p.Kind == model.KindMedia {
 			media = append(media, p)
@@ -153,7 +153,7 @@ func (v *invocation) bound(result tool.Result) tool.Result {
 	}
 	var text string
 	if limit < min(len(whole), tool.MaxOutput) {
-		text = history.Clip(whole, limit) + "\n[Too long for your context: ask for less at a time." + v.s.keep("output-*.txt", []byte(whole)) + "]"
+		text = textfmt.Clip(whole, limit) + "\n[Too long for your context: ask for less at a time." + v.s.keep("output-*.txt", []byte(whole)) + "]"
 	} else {
 		text = v.s.workspace.Bound(whole)
 	}

@@ -10,6 +10,42 @@ import (
 	"bulkhead/internal/config"
 )
 
+// Model describes a model that can be used.
+type Model struct {
+	// ID is "provider/model".
+	ID            string `json:"id"`
+	Name          string `json:"name"`
+	ContextWindow int    `json:"contextWindow"`
+	Images        bool   `json:"images,omitempty"`
+	// Efforts lists the levels of reasoning that it takes, weakest first.
+	Efforts []string `json:"efforts,omitempty"`
+	// InputPrice and OutputPrice are in US dollars for a million tokens.
+	InputPrice  float64 `json:"inputPrice,omitempty"`
+	OutputPrice float64 `json:"outputPrice,omitempty"`
+}
+
+// Provider describes a source of models. It holds no secret.
+type Provider struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// API is openai-chat, openai-responses, anthropic or gemini.
+	API     string `json:"api"`
+	BaseURL string `json:"baseURL"`
+	// KeyVar is the variable that usually holds its key.
+	KeyVar string `json:"keyVar,omitempty"`
+	// Source says where its key or address comes from: environment, stored, settings, editor, or nowhere when empty.
+	Source   string `json:"source,omitempty"`
+	Usable   bool   `json:"usable"`
+	Disabled bool   `json:"disabled,omitempty"`
+}
+
+// Route sends a provider's requests elsewhere, or disables the provider, for as long as the Engine lives.
+type Route struct {
+	API, BaseURL string
+	Headers      map[string]string
+	Disabled     bool
+}
+
 func modelOf(info model.Info) Model {
 	return Model{
 		ID: info.ID, Name: info.Name, ContextWindow: info.ContextWindow, Images: info.Images, Efforts: info.Efforts,

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 
 	"bulkhead/engine/internal/history"
@@ -112,4 +113,12 @@ func (t *turn) drop(why string) {
 		Type: EventNotice, Level: LevelWarning,
 		Text: why + " Your last message, and what followed it, will not be sent again. All before it is kept.",
 	})
+}
+
+// refusal returns err if it is a provider's refusal of a request's content or size.
+func refusal(err error) *model.Error {
+	if failure, ok := errors.AsType[*model.Error](err); ok && (failure.Kind == model.Overflow || failure.Kind == model.Rejected) {
+		return failure
+	}
+	return nil
 }

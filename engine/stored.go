@@ -11,6 +11,18 @@ import (
 	"bulkhead/engine/internal/store"
 )
 
+// Info describes a stored session.
+type Info struct {
+	ID             string    `json:"id"`
+	ParentID       string    `json:"parentId,omitempty"`
+	Cwd            string    `json:"cwd"`
+	AdditionalDirs []string  `json:"additionalDirectories,omitempty"`
+	Title          string    `json:"title,omitempty"`
+	Archived       bool      `json:"archived,omitempty"`
+	CreatedAt      time.Time `json:"createdAt"`
+	UpdatedAt      time.Time `json:"updatedAt"`
+}
+
 // The sizes of a page of sessions.
 const (
 	defaultPage = 50

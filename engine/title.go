@@ -5,15 +5,14 @@ import (
 	"errors"
 	"strings"
 	"time"
-	"unicode"
 
 	"go.uber.org/zap"
 
-	"bulkhead/engine/internal/history"
 	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/model/provider"
 	"bulkhead/engine/internal/prompts"
 	"bulkhead/engine/internal/store"
+	"bulkhead/internal/textfmt"
 )
 
 const (
@@ -24,26 +23,9 @@ const (
 	titleTimeout = time.Minute
 )
 
-// oneLine makes text a single line of at most limit characters.
-func oneLine(text string, limit int) (line string, cut bool) {
-	blank := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
-	var runes []rune
-	for word := range strings.FieldsFuncSeq(text, blank) {
-		if len(runes) > 0 {
-			runes = append(runes, ' ')
-		}
-		for _, r := range word {
-			if runes = append(runes, r); len(runes) > limit {
-				return strings.TrimSpace(string(runes[:limit-1])) + "…", true
-			}
-		}
-	}
-	return string(runes), false
-}
-
 // SetTitle names a session, open or not.
 func (e *Engine) SetTitle(_ context.Context, id, title string) error {
-	title, _ = oneLine(title, maxTitle)
+	title, _ = textfmt.Line(title, maxTitle)
 	return orNoSession(id, e.setTitle(id, title, nil))
 }
 
@@ -67,7 +49,7 @@ func (s *Session) draftTitle(prompt string) (draft string) {
 	if s.Info().Title != "" {
 		return ""
 	}
-	title, cut := oneLine(prompt, autoTitle)
+	title, cut := textfmt.Line(prompt, autoTitle)
 	if title == "" || s.engine.setTitle(s.id, title, new("")) != nil || !cut {
 		return ""
 	}
@@ -80,11 +62,11 @@ func (s *Session) improveTitle(m *provider.Model, draft, prompt string) {
 	ctx, cancel := context.WithTimeout(s.ctx, titleTimeout)
 	defer cancel()
 	defer s.engine.recovered(new(error)) // the draft stays
-	reply, err := m.Converse().Step(ctx, sideRequest(m.Info, prompts.Title, history.Clip(prompt, 2000)), func(model.Delta) {})
+	reply, err := m.Converse().Step(ctx, sideRequest(m.Info, prompts.Title, textfmt.Clip(prompt, 2000)), func(model.Delta) {})
 	if err == nil {
 		s.spend(m.Info, reply.Usage)
 		line, _, _ := strings.Cut(strings.TrimSpace(reply.Message.Text()), "\n")
-		if title, _ := oneLine(strings.Trim(line, "\"'`*#. "), autoTitle); title != "" && reply.Stop == model.StopEnd {
+		if title, _ := textfmt.Line(strings.Trim(line, "\"'`*#. "), autoTitle); title != "" && reply.Stop == model.StopEnd {
 			err = s.engine.setTitle(s.id, title, &draft)
 		}
 	}

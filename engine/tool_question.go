@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"bulkhead/engine/internal/tool"
+	"bulkhead/internal/textfmt"
 )
 
 type questionArgs struct {
@@ -22,7 +23,7 @@ func (s *Session) questionTool() builtin {
 			if strings.TrimSpace(args.Question) == "" {
 				return sessionCall{}, errors.New("question is empty")
 			}
-			title, _ := oneLine(args.Question, maxTitle)
+			title, _ := textfmt.Line(args.Question, maxTitle)
 			return sessionCall{title: title, run: args.ask}, nil
 		})
 	return builtin{t, func(ts *toolset) string {

@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"bulkhead/engine/internal/knowledge"
 	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/tool"
+	"bulkhead/internal/textfmt"
 )
 
 // maxDepth is how many levels of subagents there can be.
@@ -47,7 +47,7 @@ func (s *Session) prepareTask(args taskArgs) (sessionCall, error) {
 	if err != nil {
 		return sessionCall{}, err
 	}
-	title, _ := oneLine(cmp.Or(args.Description, args.Prompt), autoTitle)
+	title, _ := textfmt.Line(cmp.Or(args.Description, args.Prompt), autoTitle)
 	return sessionCall{
 		title: def.Name + ": " + title,
 		needs: []permission.Need{{Action: "task", Resource: def.Name}},
@@ -55,15 +55,6 @@ func (s *Session) prepareTask(args taskArgs) (sessionCall, error) {
 			return s.runTask(ctx, v, def, title, args.Prompt)
 		},
 	}, nil
-}
-
-// pick finds the item of that name, or says which there are.
-func pick[T any](what, name string, items []T, nameOf func(T) string) (found T, err error) {
-	i := slices.IndexFunc(items, func(item T) bool { return strings.EqualFold(nameOf(item), name) })
-	if i < 0 {
-		return found, fmt.Errorf("there is no %s %q. There are:\n%s", what, name, list(items, nameOf))
-	}
-	return items[i], nil
 }
 
 // runTask plays one turn in a child session, which ends with the call.

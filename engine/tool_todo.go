@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"bulkhead/engine/internal/tool"
+	"bulkhead/internal/textfmt"
 )
 
 // A plan has at most maxTodos entries of maxTodo characters.
@@ -33,7 +34,7 @@ func (s *Session) prepareTodo(args todoArgs) (sessionCall, error) {
 	}
 	for i := range args.Todos {
 		entry := &args.Todos[i]
-		entry.Content, _ = oneLine(entry.Content, maxTodo)
+		entry.Content, _ = textfmt.Line(entry.Content, maxTodo)
 		if entry.Status = strings.ReplaceAll(strings.ToLower(entry.Status), "-", "_"); entry.Status == "" {
 			entry.Status = "pending"
 		}

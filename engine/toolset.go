@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,6 +16,23 @@ import (
 	"bulkhead/internal/config"
 	"bulkhead/mcpsession"
 )
+
+// Tool is an entry in a session's effective list of tools.
+type Tool struct {
+	// Name is what the model, tool switches and rules call it.
+	Name string `json:"name"`
+	// Server and ServerTool are an MCP tool's server, and its name there.
+	Server      string `json:"server,omitempty"`
+	ServerTool  string `json:"serverTool,omitempty"`
+	Description string `json:"description,omitempty"`
+	// Available says that the model can call it. Otherwise Reason says what took it away.
+	Available bool   `json:"available"`
+	Reason    string `json:"reason,omitempty"`
+	// CodeMode says that the model reaches it through execute, and is not sent its definition.
+	CodeMode    bool            `json:"codemode,omitempty"`
+	InputSchema json.RawMessage `json:"inputSchema"`
+	Meta        json.RawMessage `json:"_meta,omitempty"`
+}
 
 const (
 	// MCP tools are all offered directly while their definitions fit directBytes and directTools. Past that, the largest

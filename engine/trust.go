@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"strings"
+
+	"bulkhead/internal/textfmt"
 )
 
 // askTrust asks whether to trust the project's settings, unless the user has answered for that content. A no holds for
@@ -19,7 +21,7 @@ func (s *Session) askTrust(ctx context.Context) {
 	e.mu.Unlock()
 	if !declined {
 		message := fmt.Sprintf("The project's settings (%s) would:\n\n%s\n\nTrust them only if you trust the people who wrote them.",
-			files, fenced(untrusted.Summary))
+			files, textfmt.Fence("", untrusted.Summary))
 		switch s.confirm(ctx, "trust", "Trust this project's settings?", message,
 			Option{AllowOnce, "Trust these settings"}, Option{RejectOnce, "Go on without them"}) {
 		case AllowOnce:
@@ -36,13 +38,4 @@ func (s *Session) askTrust(ctx context.Context) {
 	}
 	s.warnOnce("trust", fmt.Sprintf("The project's settings (%s) are not trusted, so they start no server and loosen no rule. "+
 		"To trust them, run `bulkhead trust` in %s.", files, s.dir))
-}
-
-// fenced returns text as a Markdown code block that nothing in it can end.
-func fenced(text string) string {
-	fence := "```"
-	for strings.Contains(text, fence) {
-		fence += "`"
-	}
-	return fence + "\n" + strings.TrimRight(text, "\n") + "\n" + fence
 }

@@ -3,9 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"hash/maphash"
-	"runtime/debug"
 	"sync"
 
 	"go.uber.org/zap"
@@ -205,14 +203,6 @@ func (t *turn) guard(work func() (StopReason, error)) (end TurnEnd) {
 		return TurnEnd{Reason: StopError, Error: err.Error()}
 	}
 	return end
-}
-
-// recovered, deferred, turns a panic into an error.
-func (e *Engine) recovered(err *error) {
-	if cause := recover(); cause != nil {
-		e.log.Error("panic", zap.Any("cause", cause), zap.ByteString("stack", debug.Stack()))
-		*err = fmt.Errorf("a bug in bulkhead stopped this (%v): please report it, with the log in %s", cause, e.paths.Data)
-	}
 }
 
 // end closes the turn. The caller holds s.mu.

@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/store"
@@ -191,3 +192,5 @@ func (h *History) Close(why string) {
 		h.AddReply(model.Message{Parts: []model.Part{model.Text("(" + why + ")")}})
 	}
 }
+
+func blank(text string) bool { return strings.TrimSpace(text) == "" }

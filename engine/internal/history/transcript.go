@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"bulkhead/engine/internal/model"
+	"bulkhead/internal/textfmt"
 )
 
 const (
@@ -16,17 +17,6 @@ const (
 	// maxFiles bounds the list of the files touched.
 	maxFiles = 60
 )
-
-func blank(text string) bool { return strings.TrimSpace(text) == "" }
-
-// Clip shortens text to about limit bytes by taking out its middle.
-func Clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	head, tail := text[:limit/3], text[len(text)-limit*2/3:]
-	return strings.ToValidUTF8(fmt.Sprintf("%s\n[… %d bytes left out …]\n%s", head, len(text)-limit, tail), "")
-}
 
 // Transcript renders the older part as plain text of about limit bytes. Plain text, since it must be accepted by a
 // provider that may just have refused the messages themselves. Without tools, it has only what was said.
@@ -38,17 +28,17 @@ func (c Cut) Transcript(limit int, tools bool) string {
 			case e.Summary:
 				fmt.Fprintf(&b, "[earlier summary]\n%s\n\n", p.Text)
 			case p.Kind == model.KindText && (e.Prompt || e.Role == model.Assistant):
-				fmt.Fprintf(&b, "[%s]\n%s\n\n", e.Role, Clip(p.Text, transcriptText))
+				fmt.Fprintf(&b, "[%s]\n%s\n\n", e.Role, textfmt.Clip(p.Text, transcriptText))
 			case p.Kind == model.KindMedia:
 				fmt.Fprintf(&b, "%s\n\n", describe(p))
 			case p.Kind == model.KindCall && tools:
-				fmt.Fprintf(&b, "[call %s]\n%s\n\n", p.Name, Clip(string(p.Args), transcriptTool))
+				fmt.Fprintf(&b, "[call %s]\n%s\n\n", p.Name, textfmt.Clip(string(p.Args), transcriptTool))
 			case p.Kind == model.KindResult && tools:
-				fmt.Fprintf(&b, "[result of %s]\n%s\n\n", p.Name, Clip(model.JoinText(p.Content), transcriptTool))
+				fmt.Fprintf(&b, "[result of %s]\n%s\n\n", p.Name, textfmt.Clip(model.JoinText(p.Content), transcriptTool))
 			}
 		}
 	}
-	return Clip(b.String(), limit)
+	return textfmt.Clip(b.String(), limit)
 }
 
 // Files lists the paths that the older part's successful calls of the file tools changed, the latest last.

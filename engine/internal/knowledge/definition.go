@@ -9,6 +9,8 @@ import (
 	"unicode"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"bulkhead/internal/textfmt"
 )
 
 const (
@@ -102,12 +104,7 @@ func slug(name string) string {
 	return string(runes[:min(len(runes), maxName)])
 }
 
-// oneLine returns a copy, so that what is kept of a file does not hold all of it in memory.
 func oneLine(text string, limit int) string {
-	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	runes := []rune(strings.Join(words, " "))
-	if len(runes) > limit {
-		runes = append(runes[:limit-1], '…')
-	}
-	return string(runes)
+	line, _ := textfmt.Line(text, limit)
+	return line
 }

@@ -1,0 +1,48 @@
+// Package textfmt fits text that can be anything into the place where it is shown: a line, a number of bytes, or a
+// Markdown code block.
+package textfmt
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// Line makes text a single line of at most limit characters. The line is a copy, so keeping it does not keep text.
+func Line(text string, limit int) (line string, cut bool) {
+	blank := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
+	var runes []rune
+	for word := range strings.FieldsFuncSeq(text, blank) {
+		if len(runes) > 0 {
+			runes = append(runes, ' ')
+		}
+		for _, r := range word {
+			if runes = append(runes, r); len(runes) > limit {
+				return strings.TrimSpace(string(runes[:limit-1])) + "…", true
+			}
+		}
+	}
+	return string(runes), false
+}
+
+// Clip shortens text to about limit bytes by taking out its middle.
+func Clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	head, tail := text[:limit/3], text[len(text)-limit*2/3:]
+	return strings.ToValidUTF8(fmt.Sprintf("%s\n[… %d bytes left out …]\n%s", head, len(text)-limit, tail), "")
+}
+
+// Fence returns text as a Markdown code block that nothing in it can end. The language may be empty.
+func Fence(language, text string) string {
+	longest, run := 2, 0
+	for i := range len(text) {
+		if run++; text[i] != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	fence := strings.Repeat("`", longest+1)
+	return fence + language + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence
+}
