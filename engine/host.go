@@ -67,8 +67,10 @@ func (s *Session) readyServer(name string) (mcpsession.ServerInfo, error) {
 	server, ok := s.scope.View().Server(name)
 	restarting := server.Status == mcpsession.Pending && len(server.Tools) > 0
 	switch {
+	case !ok && s.project.current().Untrusted != nil:
+		return server, fail(ErrNoServer, "there is no MCP server %.100q here, and the project's settings start none until you run `bulkhead trust` in %s", name, s.dir)
 	case !ok:
-		return server, fail(ErrNoServer, "this session has no MCP server %.100q", name)
+		return server, fail(ErrNoServer, "there is no MCP server %.100q here", name)
 	case server.Status != mcpsession.Connected && server.Status != mcpsession.Idle && !restarting:
 		return server, fail(ErrNotConnected, "%s", strings.TrimSpace("the MCP server "+name+" is "+string(server.Status)+". "+server.Error))
 	}

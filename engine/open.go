@@ -68,6 +68,8 @@ func (e *Engine) Open(ctx context.Context, id string, a Attachment) (*Session, e
 }
 
 // Reopen is Open for a client that must not take a session from another: one that is open is returned as it is.
+// If the session owned a server that hid its project's or its parent's, a failed server holds that name until AddServer
+// or RemoveServer.
 func (e *Engine) Reopen(ctx context.Context, id string, a Attachment) (*Session, error) {
 	return e.open(ctx, id, a, false)
 }
@@ -103,6 +105,9 @@ func (e *Engine) open(ctx context.Context, id string, a Attachment, takeOver boo
 		return nil, err
 	}
 	defer release()
+	if !takeOver {
+		a.Servers = slices.Concat(a.Servers, e.vacancies(row, parent, a))
+	}
 	return e.start(row, parent, nil, a)
 }
 
@@ -213,6 +218,7 @@ func (s *Session) attach(a Attachment) error {
 	}
 	s.scope.SetRoots(s.folders())
 	s.switchServers()
+	defer s.noteAttached(servers)
 	return s.scope.Attach(servers)
 }
 

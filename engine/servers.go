@@ -112,11 +112,24 @@ func (s *Session) AddServer(ctx context.Context, def mcpsession.Definition) erro
 		return err
 	}
 	defer leave()
+	defer s.storeOwnServers()
 	return s.serverError(s.scope.Add(ctx, s.project.refresh().Tune(def)))
 }
 
 // RemoveServer ends one of the session's own servers.
-func (s *Session) RemoveServer(name string) error { return s.serverError(s.scope.Remove(name)) }
+func (s *Session) RemoveServer(name string) error {
+	if err := s.enter(); err != nil {
+		return err
+	}
+	defer s.work.Done()
+	err := s.scope.Remove(name)
+	if errors.Is(err, mcpsession.ErrNoServer) {
+		return fail(ErrNoServer, "this session has no MCP server %.100q of its own", name)
+	}
+	s.dropVacancy(name)
+	s.storeOwnServers()
+	return s.serverError(err)
+}
 
 // serverError gives a scope's error the kind that callers of the engine know.
 func (s *Session) serverError(err error) error {

@@ -58,6 +58,7 @@ type Session struct {
 	revision int              // counts the changes of state.Config
 	client   Client
 	attached Cursor
+	vacant   []string // the names of the vacancies in the latest attachment
 	children []*Session
 	waiting  []*question
 	noticed  map[string]string // the latest notice on each subject

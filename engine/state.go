@@ -33,6 +33,8 @@ type state struct {
 	Messages int64 `json:"messages,omitempty"`
 	// ForkedFrom lists the latest sessions that this one is a copy of, whose saved outputs its history may name.
 	ForkedFrom []string `json:"forkedFrom,omitempty"`
+	// OwnServers names the servers that the session owns, or owned when it closed. See vacancyID.
+	OwnServers []string `json:"ownServers,omitempty"`
 	// Serial numbers calls and requests.
 	Serial int `json:"serial,omitempty"`
 	// Turns counts the checkpoints that can be undone, and Undone those above them that can be redone.

@@ -21,6 +21,7 @@ const heartbeat = 20 * time.Second
 
 // The values of the parameter "until".
 const (
+	untilNextClose = ""
 	untilClosed    = "closed"
 	untilTurnEnded = "turn_ended"
 	untilNow       = "now"
@@ -43,6 +44,8 @@ func (a *api) events(w http.ResponseWriter, r *http.Request) error {
 	switch {
 	case err != nil && !errors.Is(err, engine.ErrClosed):
 		return err
+	case err != nil && out.until == untilNextClose && r.Method != http.MethodHead:
+		err = a.followClosed(r.Context(), out, r.PathValue("id"))
 	case err != nil || out.until == untilNow || r.Method == http.MethodHead:
 		err = out.copy(a.engine.History(r.Context(), r.PathValue("id"), out.after))
 	default:
@@ -70,18 +73,46 @@ func newStream(w http.ResponseWriter, r *http.Request) (*stream, error) {
 	if err != nil || after < 0 {
 		return nil, refuse(codeInvalid, "%.40q is not a cursor: use the id of an event, or 0 for the start", text)
 	}
-	until := cmp.Or(query.Get("until"), untilClosed)
-	if until != untilClosed && until != untilTurnEnded && until != untilNow {
+	until := query.Get("until")
+	if until != untilNextClose && until != untilClosed && until != untilTurnEnded && until != untilNow {
 		return nil, refuse(codeInvalid, `"until" must be %s, %s or %s`, untilClosed, untilTurnEnded, untilNow)
 	}
 	return &stream{w: w, after: engine.Cursor(after), until: until}, nil
+}
+
+// followClosed sends the history of a closed session, and follows it once it is open again. An opening or a deletion that
+// does not come over HTTP is noticed at the next heartbeat.
+func (a *api) followClosed(ctx context.Context, out *stream, id string) error {
+	woken, stop := a.wakers.listen(id)
+	defer stop()
+	for {
+		s, err := a.engine.Session(ctx, id)
+		if err == nil {
+			return out.follow(ctx, s)
+		}
+		if errors.Is(err, engine.ErrClosed) {
+			err = cmp.Or(out.beat(), out.copy(a.engine.History(ctx, id, out.after)))
+		}
+		if errors.Is(err, engine.ErrNoSession) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		select {
+		case <-woken:
+		case <-time.After(heartbeat):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 }
 
 // follow sends what s has and will have. At each heartbeat it stops reading and resumes from its cursor, as a client
 // would, so that one goroutine does all the writing.
 func (out *stream) follow(ctx context.Context, s *engine.Session) error {
 	for {
-		if err := out.send(func(w io.Writer) error { _, err := io.WriteString(w, ":\n\n"); return err }); err != nil {
+		if err := out.beat(); err != nil {
 			return err
 		}
 		beat, cancel := context.WithTimeout(ctx, heartbeat)
@@ -92,6 +123,10 @@ func (out *stream) follow(ctx context.Context, s *engine.Session) error {
 			return err
 		}
 	}
+}
+
+func (out *stream) beat() error {
+	return out.send(func(w io.Writer) error { _, err := io.WriteString(w, ":\n\n"); return err })
 }
 
 func (out *stream) copy(events iter.Seq2[engine.Event, error]) error {

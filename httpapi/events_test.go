@@ -45,11 +45,33 @@ func TestResumeHasNoGapAndNoRepeat(t *testing.T) {
 	h.want(204, "POST "+s+"/close", "")
 	all := steady.rest()
 	for i, event := range all[:len(all)-1] {
-		if got := h.observe(s, fmt.Sprint("?after=", event.Cursor)).rest(); digest(got) != digest(all[i+1:]) {
+		if got := h.observe(s, fmt.Sprint("?until=closed&after=", event.Cursor)).rest(); digest(got) != digest(all[i+1:]) {
 			t.Fatalf("after %d the history is%s\n\nwant%s", event.Cursor, digest(got), digest(all[i+1:]))
 		}
 	}
-	h.want(204, fmt.Sprint("GET ", s, "/events?after=", all[len(all)-1].Cursor), "")
+	h.want(204, fmt.Sprint("GET ", s, "/events?until=closed&after=", all[len(all)-1].Cursor), "")
+}
+
+func TestAStreamWaitsForAClosedSession(t *testing.T) {
+	h := newHost(t, setup{})
+	s := h.create()
+	h.observe(s, h.prompt(s, scripted.Say("one"))).rest()
+	h.want(204, "POST "+s+"/close", "")
+	o := h.observe(s, "")
+	o.await(engine.EventTurnEnded)
+	if h.state(s).Open {
+		t.Error("watching opened the session")
+	}
+	h.prompt(s, scripted.Say("two"))
+	o.await(engine.EventTurnEnded)
+	h.want(204, "POST "+s+"/close", "")
+	late := h.observe(s, "")
+	late.await(engine.EventTurnEnded)
+	late.await(engine.EventTurnEnded)
+	h.want(204, "DELETE "+s, "")
+	if got, gotLate := textOf(o.rest()), textOf(late.rest()); got != "onetwo" || gotLate != got {
+		t.Errorf("the streams gave %q and %q", got, gotLate)
+	}
 }
 
 func TestUntil(t *testing.T) {

@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"net/http"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -47,10 +46,8 @@ func TestUnusedSessionsAreClosed(t *testing.T) {
 func TestATurnAtWorkIsUseAndAnUnansweredOneIsNot(t *testing.T) {
 	h := newHost(t, setup{Options: Options{IdleTimeout: time.Second}})
 	begin := func(step scripted.Step) (string, *observer) {
-		s, body := h.create(), `{"text":"`+h.model.Script(step).Tag+`"}`
-		for h.send("POST "+s+"/prompt", body).status == http.StatusConflict { // closed already, on a slow machine
-			h.want(204, "POST "+s+"/open", "")
-		}
+		s := h.create()
+		h.prompt(s, step)
 		return s, h.observe(s, "")
 	}
 	working, events := begin(scripted.Hang("working"))
@@ -64,7 +61,7 @@ func TestATurnAtWorkIsUseAndAnUnansweredOneIsNot(t *testing.T) {
 		t.Errorf("the working session is %+v", got)
 	}
 	h.want(204, "POST "+working+"/cancel", "")
-	h.observe(working, "").rest()
+	h.observe(working, "?until=closed").rest()
 	if h.state(working).Open {
 		t.Error("the stream ended, and the session is open")
 	}

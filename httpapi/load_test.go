@@ -112,7 +112,7 @@ func (h *host) work(name, config string, turns int, opened, worked *sync.WaitGro
 	worked.Wait()
 
 	h.want(204, "POST "+s+"/close", "")
-	if live, stored := digest(events.rest()), digest(h.observe(s, "").rest()); live != stored {
+	if live, stored := digest(events.rest()), digest(h.observe(s, "?until=closed").rest()); live != stored {
 		h.t.Errorf("the live stream was%s\n\nand the history is%s", live, stored)
 	}
 	h.want(204, "DELETE "+s, "")

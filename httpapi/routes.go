@@ -24,7 +24,7 @@ func (a *api) routes() []route {
 			answers(http.StatusCreated, a.createSession)},
 		{"GET " + session, "getSession", "Describe a session, open or closed.",
 			answers(http.StatusOK, a.getSession)},
-		{"PATCH " + session, "updateSession", "Replace the fields that are given. All but title and archived need it open.",
+		{"PATCH " + session, "updateSession", "Replace the fields that are given. All but title and archived open it.",
 			does(a.updateSession)},
 		{"DELETE " + session, "deleteSession", "Close and delete a session and its children.",
 			does(a.deleteSession)},
@@ -46,7 +46,7 @@ func (a *api) routes() []route {
 		{"GET " + session + "/events", "streamEvents", "Read its events, past and then live. The header Last-Event-ID resumes.",
 			streams(a.events).query(
 				parameter{"after", "integer", "Start after this cursor. Last-Event-ID wins over it."},
-				parameter{"until", "string", "End when the session closes (closed, the default), after a turn (turn_ended), or with what is stored (now)."})},
+				parameter{"until", "string", "End once the session is closed (closed), after a turn (turn_ended), or with what is stored (now). By default, end when it next closes."})},
 		{"GET " + session + "/requests", "listRequests", "List the permission requests and elicitations that wait for an answer.",
 			answers(http.StatusOK, a.listRequests)},
 		{"POST " + session + "/requests/{request}", "answerRequest", "Answer a permission request or an elicitation.",

@@ -47,6 +47,7 @@ type api struct {
 	dir    string
 	log    *zap.Logger
 	idle   *idleCloser
+	wakers wakers
 }
 
 // Serve answers requests on l until ctx ends or l fails. It closes l and waits for its handlers, and leaves the engine

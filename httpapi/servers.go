@@ -13,10 +13,11 @@ type toolList struct {
 }
 
 func (a *api) listTools(r *http.Request, _ none) (toolList, error) {
-	s, err := a.session(r)
+	s, release, err := a.use(r)
 	if err != nil {
 		return toolList{}, err
 	}
+	defer release()
 	return toolList{list(s.Tools(r.Context()))}, nil
 }
 
@@ -27,7 +28,7 @@ type serverList struct {
 func (a *api) listServers(r *http.Request, _ none) (serverList, error) {
 	s, err := a.session(r)
 	if err != nil {
-		return serverList{}, err
+		return serverList{[]engine.Server{}}, ifClosed(err, nil)
 	}
 	return serverList{list(s.Servers())}, nil
 }
@@ -37,10 +38,11 @@ type serverBody struct {
 }
 
 func (a *api) putServer(r *http.Request, in serverBody) error {
-	s, err := a.session(r)
+	s, release, err := a.use(r)
 	if err != nil {
 		return err
 	}
+	defer release()
 	if in.Config == nil {
 		return refuse(codeInvalid, `"config" is missing: send {"config": {"type": "local", "command": [...]}} or {"config": {"type": "remote", "url": ...}}`)
 	}
@@ -54,7 +56,7 @@ func (a *api) putServer(r *http.Request, in serverBody) error {
 func (a *api) deleteServer(r *http.Request, _ none) error {
 	s, err := a.session(r)
 	if err != nil {
-		return err
+		return ifClosed(err, refuse(codeNoServer, "the session is closed, which released its servers"))
 	}
 	return s.RemoveServer(r.PathValue("server"))
 }
@@ -78,7 +80,7 @@ func (c callBody) validate() error {
 func (a *api) callTool(r *http.Request, in callBody) (json.RawMessage, error) {
 	s, err := a.session(r)
 	if err != nil {
-		return nil, err
+		return nil, ifClosed(err, disconnected(in.Server))
 	}
 	if err := in.validate(); err != nil {
 		return nil, err
@@ -103,13 +105,18 @@ type readBody struct {
 func (a *api) readResource(r *http.Request, in readBody) (json.RawMessage, error) {
 	s, err := a.session(r)
 	if err != nil {
-		return nil, err
+		return nil, ifClosed(err, disconnected(in.Server))
 	}
 	if in.Server == "" || in.URI == "" {
 		return nil, refuse(codeInvalid, `a read needs "server" and "uri"`)
 	}
 	result, err := s.ReadResource(r.Context(), in.Server, in.URI)
 	return result, callError(in.Server, err)
+}
+
+// disconnected refuses a call to a server of a closed session.
+func disconnected(server string) error {
+	return callError(server, refuse(codeNotConnected, "the session is closed, so no server is connected: PUT the server again, or open the session"))
 }
 
 // callError puts a failure of no known kind down to the server.

@@ -3,7 +3,6 @@ package httpapi
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"reflect"
 	"strconv"
@@ -24,14 +23,25 @@ func attachment(cwd string, additionalDirs []string) engine.Attachment {
 	}
 }
 
-// session returns the open session that the path names. It never opens a closed one, whose servers are gone: a call
-// meant for one of them would reach the project's server of that name, with other credentials.
+// session returns the session that the path names, if it is open.
 func (a *api) session(r *http.Request) (*engine.Session, error) {
-	s, err := a.engine.Session(r.Context(), r.PathValue("id"))
-	if errors.Is(err, engine.ErrClosed) {
-		err = fmt.Errorf("%w: POST /api/session/%s/open, then add its servers again", engine.ErrClosed, r.PathValue("id"))
+	return a.engine.Session(r.Context(), r.PathValue("id"))
+}
+
+// use returns the session that the path names, opened if need be, and keeps it from being closed as unused until release.
+func (a *api) use(r *http.Request) (s *engine.Session, release func(), err error) {
+	if s, err = a.open(r.Context(), r.PathValue("id")); err != nil {
+		return nil, nil, err
 	}
-	return s, err
+	return s, a.idle.hold(s.ID()), nil
+}
+
+// ifClosed gives the answer that a closed session has for a route that does not open it.
+func ifClosed(err, answer error) error {
+	if errors.Is(err, engine.ErrClosed) {
+		return answer
+	}
+	return err
 }
 
 type sessionList struct {
@@ -118,10 +128,7 @@ func (a *api) updateSession(r *http.Request, in updateBody) error {
 	_, err := a.engine.Info(ctx, id)
 	// The part that can be refused goes first, so that a refusal changes nothing.
 	if err == nil && !reflect.ValueOf(in.ConfigPatch).IsZero() {
-		var s *engine.Session
-		if s, err = a.session(r); err == nil {
-			err = s.Configure(ctx, in.ConfigPatch)
-		}
+		err = a.configure(r, in.ConfigPatch)
 	}
 	if err == nil && in.Title != nil {
 		err = a.engine.SetTitle(ctx, id, *in.Title)
@@ -132,39 +139,49 @@ func (a *api) updateSession(r *http.Request, in updateBody) error {
 	return err
 }
 
+func (a *api) configure(r *http.Request, patch engine.ConfigPatch) error {
+	s, release, err := a.use(r)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return s.Configure(r.Context(), patch)
+}
+
 func (a *api) deleteSession(r *http.Request, _ none) error {
+	defer a.wakers.wake(r.PathValue("id"))
 	return a.engine.Delete(r.Context(), r.PathValue("id"))
 }
 
 func (a *api) openSession(r *http.Request, _ none) error {
-	return a.open(r.Context(), r.PathValue("id"))
+	_, err := a.open(r.Context(), r.PathValue("id"))
+	return err
 }
 
 // open leaves an open session as it is: an editor may own it, and attaching anew would withdraw the editor's servers.
-func (a *api) open(ctx context.Context, id string) error {
-	if _, err := a.engine.Session(ctx, id); !errors.Is(err, engine.ErrClosed) {
-		return err
+func (a *api) open(ctx context.Context, id string) (*engine.Session, error) {
+	if s, err := a.engine.Session(ctx, id); !errors.Is(err, engine.ErrClosed) {
+		return s, err
 	}
 	info, err := a.engine.Info(ctx, id)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	s, err := a.engine.Reopen(ctx, id, attachment("", info.AdditionalDirs))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	a.idle.watch(s)
-	return nil
+	a.wakers.wake(id)
+	return s, nil
 }
 
 func (a *api) closeSession(r *http.Request, _ none) error {
 	s, err := a.session(r)
-	if errors.Is(err, engine.ErrClosed) {
-		return nil
-	}
 	if err != nil {
-		return err
+		return ifClosed(err, nil)
 	}
+	defer a.wakers.wake(s.ID()) // a stream that began during the closing lacks the last events
 	return s.Close()
 }
 
@@ -195,7 +212,7 @@ func (a *api) moveSession(r *http.Request, in moveBody) error {
 	if errors.Is(closed, engine.ErrClosed) {
 		return nil
 	}
-	return a.open(r.Context(), r.PathValue("id"))
+	return a.openSession(r, none{})
 }
 
 type modelList struct {

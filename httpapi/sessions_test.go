@@ -153,30 +153,87 @@ func TestCloseMoveAndDeleteReleaseServers(t *testing.T) {
 	}
 }
 
-func TestAClosedSessionOpensOnlyWhenAsked(t *testing.T) {
-	h := newHost(t, setup{settings: `"mcp":{"servers":{"db":` + local("project") + `}}`})
+func TestAClosedSessionAnswersWithoutOpening(t *testing.T) {
+	h := newHost(t, setup{})
+	s := h.create(allowDB)
+	h.putDB(s, local("own"))
+	h.want(204, "POST "+s+"/close", "")
+	h.want(204, "POST "+s+"/close", "")
+
+	h.refused(codeNotConnected, "POST "+s+"/mcp/call-tool", `{"server":"db","name":"whoami"}`)
+	h.refused(codeNotConnected, "POST "+s+"/mcp/read-resource", `{"server":"db","uri":"identity://self"}`)
+	h.refused(codeNoServer, "DELETE "+s+"/mcp/db", "")
+	h.refused(codeIdle, "POST "+s+"/steer", `{"text":"hi"}`)
+	h.refused(codeNoRequest, "POST "+s+"/requests/r", `{"choice":"allow_once"}`)
+	h.refused(codeClosed, "POST /api/session", `{"parentId":"`+idOf(s)+`"}`)
+	h.want(204, "POST "+s+"/cancel", "")
+	h.want(200, "GET "+s+"/requests", "")
+	h.want(204, "PATCH "+s, `{"title":"Renamed"}`)
+	if servers, got := h.servers(s), h.state(s); len(servers) != 0 || got.Open || got.Title != "Renamed" {
+		t.Errorf("closed, it is %+v with %+v", got, servers)
+	}
+}
+
+func TestUseOpensAClosedSession(t *testing.T) {
+	h := newHost(t, setup{})
 	s := h.create(allowDB)
 	h.putDB(s, local("own"))
 	h.observe(s, h.prompt(s, scripted.Say("remember this"))).rest()
-	h.want(204, "POST "+s+"/close", "")
-	h.want(204, "POST "+s+"/close", "")
-
-	h.refused(codeClosed, "POST "+s+"/mcp/call-tool", `{"server":"db","name":"whoami"}`)
-	h.refused(codeClosed, "PATCH "+s, `{"tools":{}}`)
-	if got := h.refused(codeClosed, "POST "+s+"/prompt", `{"text":"hi"}`).Message; !strings.Contains(got, s+"/open") {
-		t.Errorf("the message does not say what to do: %q", got)
+	for _, use := range []func(){
+		func() { h.want(204, "PATCH "+s, `{"tools":{}}`) },
+		func() { h.want(200, "GET "+s+"/tools", "") },
+		func() { h.want(200, "GET "+s+"/commands", "") },
+		func() { h.observe(s, h.prompt(s)).rest() },
+	} {
+		h.want(204, "POST "+s+"/close", "")
+		if use(); !h.state(s).Open || len(h.servers(s)) != 0 {
+			t.Errorf("after use it is %+v with %+v", h.state(s), h.servers(s))
+		}
 	}
-	h.want(204, "PATCH "+s, `{"title":"Renamed"}`)
-	if got := h.state(s); got.Open || got.Title != "Renamed" {
-		t.Errorf("closed, it is %+v", got)
-	}
-
-	h.want(204, "POST "+s+"/open", "")
+	h.want(204, "POST "+s+"/close", "")
 	h.putDB(s, local("own"))
 	recall := scripted.Func(func(r *scripted.Request) scripted.Reply { return scripted.Say(r.Text()) })
 	got := textOf(h.observe(s, h.prompt(s, scripted.Call("db_whoami", ""), recall)).rest())
 	if !strings.Contains(got, "remember this") || !strings.Contains(got, "answered-by-own") {
 		t.Errorf("reopened, the model saw %q", got)
+	}
+}
+
+func TestAReopenedSessionNeverFallsThroughToOtherCredentials(t *testing.T) {
+	h := newHost(t, setup{settings: `"mcp":{"servers":{"db":` + local("above") + `}}`})
+	parent := h.create(allowDB)
+	h.putDB(parent, local("above"))
+	for _, s := range []string{h.create(allowDB), h.create(`"parentId":"` + idOf(parent) + `"`)} {
+		h.putDB(s, local("own"))
+		for range 2 {
+			h.want(204, "POST "+s+"/close", "")
+			got := textOf(h.observe(s, h.prompt(s, scripted.Call("db_whoami", ""), repeatResult())).rest())
+			p := h.refused(codeNotConnected, "POST "+s+"/mcp/call-tool", `{"server":"db","name":"whoami"}`)
+			if strings.Contains(got, "answered-by") || !strings.Contains(p.Message, "add it again") {
+				t.Errorf("the model got %q, and the host %q", got, p.Message)
+			}
+		}
+		h.putDB(s, local("own"))
+		who := []string{h.whoami(s)}
+		h.want(204, "DELETE "+s+"/mcp/db", "")
+		who = append(who, h.whoami(s))
+		h.want(204, "POST "+s+"/close", "")
+		h.want(204, "POST "+s+"/open", "")
+		if who = append(who, h.whoami(s)); !slices.Equal(who, []string{"own", "above", "above"}) {
+			t.Errorf("added, removed and reopened, %q answered", who)
+		}
+	}
+}
+
+func TestACallToAnUntrustedServerSaysSo(t *testing.T) {
+	h := newHost(t, setup{})
+	if err := os.WriteFile(filepath.Join(h.dir, ".mcp.json"), []byte(`{"mcpServers":{"db":`+local("project")+`}}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, path := range []string{h.create(), "/experimental"} {
+		if p := h.refused(codeNoServer, "POST "+path+"/mcp/call-tool", `{"server":"db","name":"whoami"}`); !strings.Contains(p.Message, "bulkhead trust") {
+			t.Errorf("%s says %q", path, p.Message)
+		}
 	}
 }
 

@@ -23,10 +23,11 @@ type accepted struct {
 }
 
 func (a *api) prompt(r *http.Request, in promptBody) (accepted, error) {
-	s, err := a.session(r)
+	s, release, err := a.use(r)
 	if err != nil {
 		return accepted{}, err
 	}
+	defer release()
 	cursor, err := s.Prompt(r.Context(), in.blocks()...)
 	return accepted{cursor}, err
 }
@@ -34,7 +35,7 @@ func (a *api) prompt(r *http.Request, in promptBody) (accepted, error) {
 func (a *api) steer(r *http.Request, in promptBody) error {
 	s, err := a.session(r)
 	if err != nil {
-		return err
+		return ifClosed(err, refuse(codeIdle, "the session is closed, so no turn is running: send a prompt"))
 	}
 	return s.Steer(in.blocks()...)
 }
@@ -42,7 +43,7 @@ func (a *api) steer(r *http.Request, in promptBody) error {
 func (a *api) cancel(r *http.Request, _ none) error {
 	s, err := a.session(r)
 	if err != nil {
-		return err
+		return ifClosed(err, nil)
 	}
 	s.Cancel()
 	return nil
@@ -55,7 +56,7 @@ type requestList struct {
 func (a *api) listRequests(r *http.Request, _ none) (requestList, error) {
 	s, err := a.session(r)
 	if err != nil {
-		return requestList{}, err
+		return requestList{[]engine.Request{}}, ifClosed(err, nil)
 	}
 	return requestList{list(s.Requests())}, nil
 }
@@ -63,7 +64,7 @@ func (a *api) listRequests(r *http.Request, _ none) (requestList, error) {
 func (a *api) answer(r *http.Request, in engine.Answer) error {
 	s, err := a.session(r)
 	if err != nil {
-		return err
+		return ifClosed(err, refuse(codeNoRequest, "the session is closed, which ended its requests"))
 	}
 	return s.Answer(r.PathValue("request"), in)
 }
@@ -73,9 +74,10 @@ type commandList struct {
 }
 
 func (a *api) listCommands(r *http.Request, _ none) (commandList, error) {
-	s, err := a.session(r)
+	s, release, err := a.use(r)
 	if err != nil {
 		return commandList{}, err
 	}
+	defer release()
 	return commandList{list(s.Commands())}, nil
 }
