@@ -1,12 +1,15 @@
 package acp
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	sdk "github.com/coder/acp-go-sdk"
 
@@ -22,13 +25,31 @@ type attachParams struct {
 	ConfigOptions  []optionValue   `json:"configOptions"`
 	SystemPrompt   json.RawMessage `json:"systemPrompt"`
 	Meta           struct {
-		Bulkhead struct {
-			Tools        map[string]bool `json:"tools"`
-			Servers      map[string]bool `json:"servers"`
-			Permissions  []engine.Rule   `json:"permissions"`
-			SystemPrompt string          `json:"systemPrompt"`
-		} `json:"bulkhead"`
+		Bulkhead ownMeta `json:"bulkhead"`
 	} `json:"_meta"`
+}
+
+// ownMeta is _meta.bulkhead in an attach.
+type ownMeta struct {
+	Tools        map[string]bool `json:"tools"`
+	Servers      map[string]bool `json:"servers"`
+	Permissions  []engine.Rule   `json:"permissions"`
+	SystemPrompt string          `json:"systemPrompt"`
+}
+
+// UnmarshalJSON refuses a field that it does not know: a rule whose "resource" is misspelt would match everything.
+func (m *ownMeta) UnmarshalJSON(raw []byte) error {
+	type fields ownMeta
+	d := json.NewDecoder(bytes.NewReader(raw))
+	d.DisallowUnknownFields()
+	err := d.Decode((*fields)(m))
+	if err != nil {
+		if field, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
+			return fmt.Errorf("_meta.bulkhead has the unknown field %.100s: it takes tools, servers, systemPrompt "+
+				"and permissions, each with action, resource and effect", field)
+		}
+	}
+	return err
 }
 
 // serverEntry is an entry of mcpServers. The SDK's type takes a stdio server that lacks "env" for an HTTP one.

@@ -39,6 +39,8 @@ func TestBadRequests(t *testing.T) {
 		{"session/new", `{CWD,"configOptions":[{"configId":"mode","value":"plan"},{"configId":"mode","value":"plan"}]}`, -32602, "no other has"},
 		{"session/new", `{CWD,"_meta":{"bulkhead":{"tools":{"bash":"no"}}}}`, -32602, "true or false"},
 		{"session/new", `{CWD,"_meta":{"bulkhead":{"permissions":[{"action":"bash","effect":"maybe"}]}}}`, -32602, "maybe"},
+		{"session/new", `{CWD,"_meta":{"bulkhead":{"permissions":[{"action":"bash","pattern":"ls","effect":"allow"}]}}}`, -32602, `unknown field "pattern"`},
+		{"session/new", `{CWD,"_meta":{"bulkhead":{"tool":{"bash":false}}}}`, -32602, `unknown field "tool"`},
 		{"session/load", `{CWD}`, -32602, "sessionId"},
 		{"session/load", `{OURS,"cwd":"project"}`, -32602, "absolute"},
 		{"session/load", `{NOBODY,CWD}`, -32002, "nobody"},

@@ -14,6 +14,7 @@ import (
 	"bulkhead/engine"
 	"bulkhead/internal/config"
 	"bulkhead/internal/logfile"
+	"bulkhead/internal/textfile"
 	"bulkhead/internal/version"
 	"bulkhead/mcpsession"
 )
@@ -99,7 +100,9 @@ func (d *doctor) checkSettings(s *config.Settings) {
 			d.report(passed, "settings", "%s", file)
 		}
 	}
-	if !found {
+	if _, err := os.Stat(d.paths.ConfigFile); textfile.Missing(err) && d.env.Get("BULKHEAD_CONFIG") != "" {
+		d.report(doubted, "settings", "BULKHEAD_CONFIG names %s, which does not exist", d.paths.ConfigFile)
+	} else if !found {
 		d.report(passed, "settings", "none; yours would be in %s", d.paths.ConfigFile)
 	}
 	if s.Untrusted != nil {

@@ -34,6 +34,9 @@ Write a secret as {env:NAME} or {file:PATH}: it is then read when the server sta
 	cmd.Flags().StringArrayVarP(&env, "env", "e", nil, "set `NAME=VALUE` for a command (repeatable)")
 	cmd.Flags().StringArrayVarP(&headers, "header", "H", nil, "send `'NAME: VALUE'` to a URL (repeatable)")
 	cmd.Flags().StringVar(&pasted, "json", "", "the whole `SERVER`, as in any agent's settings")
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		return fmt.Errorf("%w; put -- before a server's command, and give a remote server's URL with no transport", err)
+	})
 	cmd.RunE = func(_ *cobra.Command, args []string) (err error) {
 		entry := json.RawMessage(pasted)
 		switch {

@@ -180,6 +180,9 @@ func (a *app) latestSession(ctx context.Context, dir string) (string, error) {
 func (a *app) readServers(files []string) ([]mcpsession.Definition, error) {
 	var all []mcpsession.Definition
 	for _, file := range files {
+		if strings.HasPrefix(strings.TrimSpace(file), "{") { // not quoted back, since it may hold a secret
+			return nil, usage("--mcp-config takes a file's path, not its JSON: a command line can be read by other users")
+		}
 		servers, err := a.loader().ReadServers(file)
 		if err != nil {
 			return nil, usage("--mcp-config: %v", err)
