@@ -211,6 +211,8 @@ func TestBrokenRulesFailClosed(t *testing.T) {
 		`{"permissions": [{"action": "bash", "resorce": "rm *", "effect": "deny"}]}`:     earlier + "; deny bash",
 		`{"permissions": [{"action": "bash", "resource": ["rm *"], "effect": "ask"}]}`:   earlier + "; deny bash",
 		`{"permissions": [{"action": "bsah", "resource": "rm *", "effect": "deny"}]}`:    earlier + "; deny bash rm *",
+		`{"permissions": [{"action": "Bash(rm *)", "effect": "deny"}]}`:                  earlier + "; deny bash",
+		`{"permissions": [{"action": "ｂａｓｈ", "effect": "deny"}]}`:                        earlier + "; deny bash",
 		`{"permissions": [{"action": "edit", "effect": "deny", "effect": "allow"}]}`:     earlier + "; deny edit",
 		`{"permissions": [{"action": "edit"}]}`:                                          earlier + "; deny edit",
 		`{"permissions": [{"action": "edit", "resorce": "docs/*", "effect": "allow"}]}`:  earlier,

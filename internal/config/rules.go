@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -87,6 +88,9 @@ func toolName(name string) string {
 
 // likelyTool returns the built-in tool that name misspells, or "". An MCP tool's name always has an underscore.
 func likelyTool(name string) string {
+	if meant := rule.Meant(name); meant != name {
+		return cmp.Or(likelyTool(meant), meant)
+	}
 	if strings.ContainsAny(name, "_*") || slices.Contains(builtinTools(), name) {
 		return ""
 	}

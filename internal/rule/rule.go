@@ -32,10 +32,33 @@ func (r Rule) Validate() error {
 	if r.Action == "" {
 		return errors.New(`a permission rule needs an "action": a tool's name, or "*"`)
 	}
+	if meant := Meant(r.Action); meant != r.Action {
+		return fmt.Errorf(`no tool is named %.100q: write %.100q as the "action", and what it applies to as the "resource"`, r.Action, meant)
+	}
 	if r.Effect != Allow && r.Effect != Ask && r.Effect != Deny {
 		return fmt.Errorf(`the rule for %q has the effect %q: use "allow", "ask" or "deny"`, r.Action, r.Effect)
 	}
 	return nil
+}
+
+// Meant returns the action behind two spellings that would silently match nothing: "Bash(rm *)", as other agents write a
+// rule, and full-width letters, as an input method types them. It returns any other action as it is.
+func Meant(action string) string {
+	const fullWidth = 'Ａ' - 'A'
+	name, _, bracketed := strings.Cut(action, "(")
+	if strings.ContainsAny(name, "_*") || bracketed && (name == "" || !strings.HasSuffix(action, ")")) {
+		return action // an MCP server's name may hold anything
+	}
+	name = strings.Map(func(c rune) rune {
+		if c >= 'Ａ' && c <= 'ｚ' {
+			return c - fullWidth
+		}
+		return c
+	}, name)
+	if name == action {
+		return action
+	}
+	return strings.ToLower(strings.TrimSpace(name))
 }
 
 func (r Rule) String() string {

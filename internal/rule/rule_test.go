@@ -30,3 +30,15 @@ func TestLookupTakesTheClosest(t *testing.T) {
 		}
 	}
 }
+
+func TestAnActionThatCanMatchNothingIsRefused(t *testing.T) {
+	for action, meant := range map[string]string{
+		"Bash(rm *)": "bash", "Read (./a_b)": "read", "ｂａｓｈ": "bash",
+		"bash": "", "*": "", "db (dev)_query": "", "db (dev)*": "", "ｄｂ_query": "",
+	} {
+		err := Rule{Action: action, Effect: Deny}.Validate()
+		if (err != nil) != (meant != "") || meant != "" && Meant(action) != meant {
+			t.Errorf("%q is taken for %q, with %v", action, Meant(action), err)
+		}
+	}
+}
