@@ -132,14 +132,6 @@ func (s *Session) spawn(f func()) {
 	}
 }
 
-// RootsChanged tells the server to ask for the roots again.
-func (s *Session) RootsChanged() {
-	if s.modern() {
-		return // it asks whenever it needs them
-	}
-	s.spawn(func() { s.post(&jsonrpc.Request{Method: "notifications/roots/list_changed"}) })
-}
-
 // RPCError is a server's refusal of a request.
 type RPCError struct {
 	Code    int64

@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
-	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -183,31 +181,4 @@ func (s *Session) answer(ctx context.Context, method string, p json.RawMessage, 
 		return s.elicit(ctx, p, c)
 	}
 	return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "this client does not support " + method}
-}
-
-// fileURI takes a path with slashes. On Windows it begins with a drive or a share, perhaps behind "//?/".
-func fileURI(path string) string {
-	if share, ok := strings.CutPrefix(path, "//?/UNC/"); ok {
-		path = "//" + share
-	}
-	path = strings.TrimPrefix(path, "//?/")
-	var host string
-	if share, ok := strings.CutPrefix(path, "//"); ok {
-		host, path, _ = strings.Cut(share, "/")
-	}
-	return (&url.URL{Scheme: "file", Host: host, Path: "/" + strings.TrimPrefix(path, "/")}).String()
-}
-
-func listRoots(dirs []string) (json.RawMessage, error) {
-	type root struct {
-		URI  string `json:"uri"`
-		Name string `json:"name"`
-	}
-	roots := make([]root, len(dirs))
-	for i, dir := range dirs {
-		roots[i] = root{fileURI(filepath.ToSlash(dir)), filepath.Base(dir)}
-	}
-	return json.Marshal(struct {
-		Roots []root `json:"roots"`
-	}{roots})
 }

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -196,17 +194,4 @@ func (w *watchedReader) Read(p []byte) (int, error) {
 	w.watchdog.Reset(w.patience)
 	defer w.watchdog.Stop()
 	return w.r.Read(p)
-}
-
-// attach makes b the body of req, in a way that can be sent again on a fresh connection.
-func (b Body) attach(req *http.Request) {
-	for _, piece := range b {
-		req.ContentLength += int64(len(piece))
-	}
-	req.GetBody = func() (io.ReadCloser, error) {
-		pieces := net.Buffers(slices.Clone(b))
-		return io.NopCloser(&pieces), nil
-	}
-	req.Body, _ = req.GetBody()
-	req.Header.Set("Content-Type", "application/json")
 }

@@ -38,7 +38,7 @@ func readEvents(r io.Reader, handle func(data []byte) error) error {
 	for total := 0; lines.Scan(); {
 		line := lines.Bytes()
 		if total == 0 {
-			line = bytes.TrimPrefix(line, []byte("\xef\xbb\xbf"))
+			line = trimBOM(line)
 		}
 		if total += len(line) + 1; total > maxStream || len(s.data)+len(s.stray)+len(line) > MaxEvent {
 			return errTooLarge

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -127,28 +126,6 @@ func (t *Target) checkAddress() string {
 
 // address returns the base URL without credentials or a query.
 func (t *Target) address() string { return t.quote(PublicURL(t.BaseURL)) }
-
-// PublicURL returns a URL without credentials or a query.
-func PublicURL(raw string) string {
-	u, err := url.Parse(raw)
-	if err != nil || u.Host == "" {
-		return ""
-	}
-	return u.Scheme + "://" + u.Host + u.Path
-}
-
-// Local reports whether the endpoint is on this machine or its network.
-func (t *Target) Local() bool {
-	u, err := url.Parse(t.BaseURL)
-	if err != nil {
-		return false
-	}
-	host := u.Hostname()
-	if ip, err := netip.ParseAddr(host); err == nil {
-		return ip.IsLoopback() || ip.IsPrivate() || ip.IsUnspecified()
-	}
-	return !strings.Contains(host, ".") || strings.HasSuffix(host, ".local") || host == "host.docker.internal"
-}
 
 // quote makes outside text fit to show: no secrets, one line, and not too long.
 func (t *Target) quote(text string) string {

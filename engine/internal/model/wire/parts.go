@@ -2,6 +2,7 @@ package wire
 
 import (
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -117,4 +118,33 @@ func (h *history) assistantParts(t *Turn) []model.Part {
 		}
 	}
 	return parts
+}
+
+// DataURL returns media as a data: URL.
+func DataURL(p *model.Part) string {
+	return "data:" + p.MIME + ";base64," + base64.StdEncoding.EncodeToString(p.Data)
+}
+
+// FileName returns a name for a PDF, which OpenAI demands.
+func FileName(p *model.Part) string {
+	name := p.Name[strings.LastIndexAny(p.Name, `/\`)+1:]
+	if !strings.HasSuffix(name, ".pdf") {
+		return "document.pdf"
+	}
+	return name
+}
+
+// Split returns the text and the media of a result, for an API that takes only text there.
+func Split(result *model.Part) (text string, media []model.Part) {
+	for _, p := range result.Content {
+		if p.Kind == model.KindMedia {
+			media = append(media, p)
+		}
+	}
+	text = model.JoinText(result.Content)
+	if len(media) > 0 {
+		text = strings.TrimSpace(text + "\n[The attachments of this result follow.]")
+		media = append([]model.Part{model.Text("Attachments from " + result.Name + ":")}, media...)
+	}
+	return text, media
 }

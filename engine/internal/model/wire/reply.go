@@ -115,8 +115,3 @@ func arguments(text string) (args json.RawMessage, bad string) {
 	}
 	return compact.Bytes(), ""
 }
-
-func isObject(raw []byte) bool {
-	raw = bytes.TrimSpace(raw)
-	return len(raw) > 0 && raw[0] == '{' && json.Valid(raw)
-}

@@ -1,0 +1,74 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	fastjson "github.com/segmentio/encoding/json"
+
+	"bulkhead/engine/internal/model"
+)
+
+// Encode returns the JSON of values, joined by commas. Any raw JSON in them must be valid.
+func Encode[T any](values ...T) []byte {
+	var out bytes.Buffer
+	e := json.NewEncoder(&out)
+	e.SetEscapeHTML(false)
+	for _, v := range values {
+		if err := e.Encode(v); err != nil {
+			panic(fmt.Sprintf("wire: cannot encode a %T: %v", v, err))
+		}
+		out.Bytes()[out.Len()-1] = ','
+	}
+	return bytes.TrimSuffix(out.Bytes(), []byte(","))
+}
+
+// Decode reads an event. It skips a field of an unexpected type, since imitators of an API differ in fields that
+// seldom matter.
+func Decode[T any](data []byte, event *T) error {
+	// The standard decoder would take most of the time that a fast stream costs.
+	if fastjson.Unmarshal(data, event) == nil {
+		return nil
+	}
+	*event = *new(T)
+	err := json.Unmarshal(data, event)
+	if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); err == nil || mistyped {
+		return nil
+	}
+	return errGarbled
+}
+
+// Opaque reads what an adapter stored with a part. What another adapter stored reads as zero.
+func Opaque[T any](p *model.Part) T {
+	var v T
+	if len(p.Opaque) > 0 && json.Unmarshal(p.Opaque, &v) != nil {
+		return *new(T)
+	}
+	return v
+}
+
+// Present reports whether raw is a value other than null.
+func Present(raw json.RawMessage) bool { return len(raw) > 0 && string(raw) != "null" }
+
+// Unquote returns the content of a decoded field that is a string, nothing for null, and else its JSON.
+func Unquote(raw json.RawMessage) string {
+	switch {
+	case !Present(raw):
+		return ""
+	case raw[0] != '"':
+		return string(raw)
+	case bytes.IndexByte(raw, '\\') < 0:
+		return strings.ToValidUTF8(string(raw[1:len(raw)-1]), "\uFFFD")
+	}
+	var s string
+	_ = Decode(raw, &s) // it has been decoded once
+	return s
+}
+
+func isObject(raw []byte) bool {
+	raw = bytes.TrimSpace(raw)
+	return len(raw) > 0 && raw[0] == '{' && json.Valid(raw)
+}
