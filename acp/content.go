@@ -90,16 +90,3 @@ func toWire(b engine.Block) block {
 	}
 	return textBlock(b.Text)
 }
-
-// fenced keeps text from being read as Markdown, whatever it holds.
-func fenced(language, text string) string {
-	longest, run := 2, 0
-	for i := range len(text) {
-		if run++; text[i] != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	fence := strings.Repeat("`", longest+1)
-	return fence + language + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence
-}

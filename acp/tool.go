@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"bulkhead/engine"
+	"bulkhead/internal/textfmt"
 )
 
 // An editor without terminals is sent a running call's content whole each time, so it gets only the end of the output,
@@ -87,7 +88,7 @@ func (c *shownCall) preamble(id string) []toolContent {
 	case c.terminal:
 		return []toolContent{{Type: "terminal", TerminalID: id}}
 	case c.call.Command != "":
-		return []toolContent{wrap(textBlock(fenced("sh", c.call.Command)))}
+		return []toolContent{wrap(textBlock(textfmt.Fence("sh", c.call.Command)))}
 	}
 	return []toolContent{}
 }
@@ -167,7 +168,7 @@ func (tr *translator) write(id, text string) {
 
 func (tr *translator) showTail(id string, c *shownCall) {
 	u := change(id)
-	u.Content = append(c.preamble(id), wrap(textBlock(fenced("", c.tail))))
+	u.Content = append(c.preamble(id), wrap(textBlock(textfmt.Fence("", c.tail))))
 	tr.out.send(u)
 	c.unsent = false
 	c.cooling = time.AfterFunc(liveInterval, func() {
@@ -244,7 +245,7 @@ func appendResult(content []toolContent, call *engine.ToolCall, blocks []engine.
 			continue
 		}
 		if b.Type == engine.BlockText && !prose {
-			b.Text = fenced("", b.Text)
+			b.Text = textfmt.Fence("", b.Text)
 		}
 		content = append(content, wrap(toWire(b)))
 	}

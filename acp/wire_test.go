@@ -321,14 +321,6 @@ func FuzzAppendString(f *testing.F) {
 	})
 }
 
-func TestFencedTextCannotBreakOut(t *testing.T) {
-	for text, want := range map[string]string{"a\n": "```\na\n```", "```\n# b": "````\n```\n# b\n````"} {
-		if got := fenced("", text); got != want {
-			t.Errorf("fenced(%q) = %q, want %q", text, got, want)
-		}
-	}
-}
-
 // bareTranslator returns a translator for an editor with no capabilities, and a function that takes what it has sent.
 func bareTranslator(t testing.TB) (*translator, func() []string) {
 	t.Helper()

@@ -4,13 +4,10 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"bulkhead/engine/internal/store"
-	"bulkhead/mcpsession"
 )
 
 // CreateOptions describes a new session.
@@ -185,84 +182,6 @@ func (e *Engine) start(row store.Session, parent *Session, origin *invocation, a
 		parent.mu.Unlock()
 	}
 	return s, nil
-}
-
-// attach takes a client's folders, abilities and whole list of servers.
-func (s *Session) attach(a Attachment) error {
-	if err := s.enter(); err != nil {
-		return err
-	}
-	defer s.work.Done()
-	s.mu.Lock()
-	var err error
-	if s.lock != nil && (s.info.Cwd != s.dir || !slices.Equal(s.info.AdditionalDirs, a.AdditionalDirs)) {
-		err = s.engine.store.SetFolders(s.id, s.dir, a.AdditionalDirs)
-	}
-	s.info.Cwd, s.info.AdditionalDirs, s.client = s.dir, a.AdditionalDirs, a.Client
-	s.attached = Cursor(s.journal.End())
-	s.noticed = map[string]string{} // this client has been told nothing yet
-	s.mu.Unlock()
-	if err != nil {
-		return err
-	}
-	if s.scope == nil {
-		s.openScope()
-	}
-	if s.origin == nil {
-		s.project.retry()
-	}
-	settings := s.refresh()
-	servers := make([]mcpsession.Definition, len(a.Servers))
-	for i, def := range a.Servers {
-		servers[i] = settings.Tune(def)
-	}
-	s.scope.SetRoots(s.folders())
-	s.switchServers()
-	defer s.noteAttached(servers)
-	return s.scope.Attach(servers)
-}
-
-// complete fills in what an attachment leaves to the stored session, and checks it.
-func (a *Attachment) complete(row store.Session) error {
-	if a.Cwd == "" {
-		a.Cwd = row.Cwd
-	}
-	return a.check()
-}
-
-// check refuses folders that cannot be worked in, and cleans their paths.
-func (a *Attachment) check() (err error) {
-	if a.Cwd, err = folder("cwd", a.Cwd); err != nil {
-		return err
-	}
-	a.AdditionalDirs = slices.Clone(a.AdditionalDirs)
-	for i, dir := range a.AdditionalDirs {
-		if a.AdditionalDirs[i], err = folder("an additional directory", dir); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func folder(what, path string) (string, error) {
-	if !filepath.IsAbs(path) {
-		return "", fail(ErrInvalid, "%s must be an absolute path, not %q", what, path)
-	}
-	switch info, err := os.Stat(path); {
-	case errors.Is(err, os.ErrNotExist):
-		return "", fail(ErrInvalid, "%s, %s, does not exist: create the folder or choose another", what, path)
-	case err != nil:
-		return "", fail(ErrInvalid, "%s cannot be used: %v", what, err)
-	case !info.IsDir():
-		return "", fail(ErrInvalid, "%s, %s, is not a folder", what, path)
-	}
-	return filepath.Clean(path), nil
-}
-
-func sameFolder(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 // newID returns an id that is safe as a file name on any system.

@@ -9,6 +9,17 @@ import (
 	"bulkhead/mcpsession"
 )
 
+// Server is the state of an MCP server that a session sees.
+type Server struct {
+	Name string `json:"name"`
+	// Owner is session, parent or project.
+	Owner string `json:"owner"`
+	// Status is pending, connected, idle, disabled, failed or needs_auth. In an event it may also be removed.
+	Status string `json:"status"`
+	PID    int    `json:"pid,omitempty"`
+	Error  string `json:"error,omitempty"`
+}
+
 // openScope gives the session its place under its parent, or else under its project.
 func (s *Session) openScope() {
 	above := s.project.scope

@@ -16,7 +16,6 @@ import (
 	"bulkhead/engine/internal/store"
 	"bulkhead/engine/internal/tool"
 	"bulkhead/engine/internal/tool/shell"
-	"bulkhead/internal/config"
 	"bulkhead/mcpsession"
 )
 
@@ -184,17 +183,6 @@ func (s *Session) Usage() Usage {
 	return s.state.Usage
 }
 
-// Attached returns the end of the journal as it was just before the latest attach. A client replays the history up to it
-// and follows the events after it.
-func (s *Session) Attached() Cursor {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.attached
-}
-
-// Attended reports whether the client that attached last has a person watching, as an editor does.
-func (s *Session) Attended() bool { return s.abilities().Attended }
-
 // Events yields the events after a cursor, past and then live. It ends after the last one once the session has closed,
 // or with ctx's error. It drops nothing, and a slow reader delays nobody.
 func (s *Session) Events(ctx context.Context, after Cursor) iter.Seq2[Event, error] {
@@ -209,60 +197,5 @@ func (s *Session) driver() *Session {
 	return s
 }
 
-// abilities returns what the client that watches the session can do.
-func (s *Session) abilities() Client {
-	d := s.driver()
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.client
-}
-
-func (s *Session) editor() (e tool.Editor) {
-	client, id := s.abilities(), s.driver().id
-	if client.ReadFile != nil {
-		e.ReadFile = func(ctx context.Context, path string) (string, error) { return client.ReadFile(ctx, id, path) }
-	}
-	if client.WriteFile != nil {
-		e.WriteFile = func(ctx context.Context, path, content string) error { return client.WriteFile(ctx, id, path, content) }
-	}
-	return e
-}
-
 // folders returns the session's folder, and then the additional ones.
 func (s *Session) folders() []string { return append([]string{s.dir}, s.Info().AdditionalDirs...) }
-
-func (s *Session) places(settings *config.Settings) knowledge.Places {
-	return knowledge.Places{Dir: s.dir, Root: settings.Root, Home: s.engine.paths.Home, ConfigDir: s.engine.paths.ConfigDir}
-}
-
-// refreshSettings reads the settings that govern the session: its folder's, and those of the sessions above it.
-func (s *Session) refreshSettings() {
-	for ; s != nil; s = s.parent {
-		if s.parent == nil || s.parent.project != s.project {
-			s.project.refresh()
-		}
-	}
-}
-
-// refresh takes in the settings and the project's knowledge as they now are, and tells the user what is wrong in them.
-func (s *Session) refresh() *config.Settings {
-	s.refreshSettings()
-	settings := s.project.current()
-	library, secrets := knowledge.Load(s.places(settings)), s.engine.ownSecrets(settings)
-	s.mu.Lock()
-	s.library, s.secrets = library, secrets
-	s.mu.Unlock()
-	problems := slices.Clone(library.Problems)
-	for _, problem := range settings.Problems {
-		problems = append(problems, problem.String())
-	}
-	s.warnOnce("settings", problems...)
-	s.announceCommands()
-	return settings
-}
-
-func (s *Session) knowledge() *knowledge.Library {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.library
-}

@@ -155,12 +155,3 @@ func (e *Engine) whileClosed(ctx context.Context, id string, f func() error) err
 	defer lock.Release()
 	return f()
 }
-
-func (e *Engine) lock(id string) (*store.Lock, error) {
-	lock, err := e.store.Lock(id)
-	if errors.Is(err, store.ErrLocked) {
-		return nil, fail(ErrLocked, "this session is open in another window or process, and only one can drive it: "+
-			"close it there and try again, or fork it")
-	}
-	return lock, err
-}

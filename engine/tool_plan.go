@@ -15,7 +15,7 @@ type exitPlanArgs struct {
 // exitPlanTool is offered in every mode, since a change of tools would void the provider's cache.
 func (s *Session) exitPlanTool() builtin {
 	t := sessionTool("exit_plan", "In plan mode only: offers your plan, in Markdown, for approval.",
-		`{"type":"object","properties":{"plan":{"type":"string"}},"required":["plan"]}`, "switch_mode",
+		`{"type":"object","properties":{"plan":{"type":"string"}},"required":["plan"]}`, tool.KindSwitchMode,
 		func(args exitPlanArgs) (sessionCall, error) {
 			if s.mode() != modePlan {
 				return sessionCall{}, errors.New("the session is not in plan mode: just do the work")

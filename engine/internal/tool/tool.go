@@ -18,13 +18,14 @@ type Kind string
 
 // The kinds of call.
 const (
-	KindRead    Kind = "read"
-	KindEdit    Kind = "edit"
-	KindSearch  Kind = "search"
-	KindExecute Kind = "execute"
-	KindFetch   Kind = "fetch"
-	KindThink   Kind = "think"
-	KindOther   Kind = "other"
+	KindRead       Kind = "read"
+	KindEdit       Kind = "edit"
+	KindSearch     Kind = "search"
+	KindExecute    Kind = "execute"
+	KindFetch      Kind = "fetch"
+	KindThink      Kind = "think"
+	KindSwitchMode Kind = "switch_mode"
+	KindOther      Kind = "other"
 )
 
 // Tool is something that a model can call.
