@@ -227,7 +227,7 @@ func withRefusal(err error) error {
 
 func refusal(err error) error {
 	if e, ok := errors.AsType[*jsonrpc.Error](err); ok {
-		return &RPCError{Code: e.Code, Message: e.Message, data: e.Data}
+		return &rpcError{Code: e.Code, Message: e.Message, data: e.Data}
 	}
 	return err
 }

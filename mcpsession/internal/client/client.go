@@ -132,14 +132,14 @@ func (s *Session) spawn(f func()) {
 	}
 }
 
-// RPCError is a server's refusal of a request.
-type RPCError struct {
+// rpcError is a server's refusal of a request.
+type rpcError struct {
 	Code    int64
 	Message string
 	data    []byte
 }
 
-func (e *RPCError) Error() string {
+func (e *rpcError) Error() string {
 	var detail string // some servers keep the cause here, under a stock message
 	if json.Unmarshal(e.data, &detail) == nil && detail != "" {
 		return fmt.Sprintf("%s: %s (error %d)", e.Message, detail, e.Code)
@@ -148,7 +148,7 @@ func (e *RPCError) Error() string {
 }
 
 func hasCode(err error, code int64) bool {
-	refusal, ok := errors.AsType[*RPCError](err)
+	refusal, ok := errors.AsType[*rpcError](err)
 	return ok && refusal.Code == code
 }
 

@@ -53,7 +53,7 @@ func Connect(ctx context.Context, config Config) (*Session, error) {
 			err = again // otherwise the first error says the most
 		}
 	}
-	_, refused := errors.AsType[*RPCError](err)
+	_, refused := errors.AsType[*rpcError](err)
 	status, _ := errors.AsType[*wire.StatusError](err)
 	misplaced := status != nil &&
 		(status.Code == http.StatusBadRequest || status.Code == http.StatusNotFound || status.Code == http.StatusMethodNotAllowed)
@@ -165,7 +165,7 @@ var errNoHandshake = errors.New("the handshake was not tried")
 
 func (s *Session) explainOpening(err, last error, opening Opening) error {
 	skipped := errors.Is(err, errNoHandshake)
-	_, refused := errors.AsType[*RPCError](last)
+	_, refused := errors.AsType[*rpcError](last)
 	switch {
 	case skipped && opening == Auto && s.http == nil:
 		return fmt.Errorf("%w %w", s.Err(), errDiedOfProbe)

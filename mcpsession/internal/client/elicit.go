@@ -183,7 +183,7 @@ func (s *Session) visited(id string) {
 // whether the call is worth another try.
 func (s *Session) visitRequired(c *call, err error) bool {
 	var data struct{ Elicitations []Question }
-	refusal, _ := errors.AsType[*RPCError](err)
+	refusal, _ := errors.AsType[*rpcError](err)
 	if json.Unmarshal(refusal.data, &data) != nil || len(data.Elicitations) == 0 || len(data.Elicitations) > maxVisits {
 		return false
 	}

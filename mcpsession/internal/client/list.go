@@ -86,7 +86,7 @@ func (s *Session) List(ctx context.Context, method string) (Listing, error) {
 // answer to being sent that cursor: it refuses, or starts over.
 func (l Listing) overshot(p page, err error) bool {
 	if err != nil {
-		_, refused := errors.AsType[*RPCError](err)
+		_, refused := errors.AsType[*rpcError](err)
 		return refused
 	}
 	if len(p.Items) == 0 || len(l.Items) == 0 {

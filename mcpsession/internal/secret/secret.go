@@ -24,8 +24,8 @@ const (
 	wordLength = 12
 	// tokenLength is the length from which letters and digits look like a token.
 	tokenLength = 20
-	// Hidden stands in for a secret.
-	Hidden = "[hidden]"
+	// hidden stands in for a secret.
+	hidden = "[hidden]"
 )
 
 // Set is a list of secrets. Its zero value is empty.
@@ -161,7 +161,7 @@ func (s Set) Mask(text string) string {
 		if !hide {
 			b.WriteByte(text[i])
 		} else if i == 0 || !covered[i-1] {
-			b.WriteString(Hidden)
+			b.WriteString(hidden)
 		}
 	}
 	return b.String()
