@@ -2,10 +2,10 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"bulkhead/engine"
-	"bulkhead/internal/textfmt"
 )
 
 // transcript prints a journal as Markdown that also reads well as it is.
@@ -87,5 +87,9 @@ func (t *transcript) code(text string) {
 	if text == "" {
 		return
 	}
-	t.paragraph(textfmt.Fence("", strings.TrimRight(text, "\n")))
+	fence := "```"
+	for strings.Contains(text, fence) {
+		fence += fence
+	}
+	t.paragraph(fmt.Sprintf("%s\n%s\n%s", fence, strings.TrimRight(text, "\n"), fence))
 }
