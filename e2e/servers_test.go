@@ -43,13 +43,13 @@ func TestProjectServers(t *testing.T) {
 
 func TestAMistakeInSettingsIsToldOnce(t *testing.T) {
 	w := newWorld(t)
-	w.Configure(JSON{"permisions": []JSON{}})
+	w.Configure(JSON{"permisions": []JSON{}}) //nolint:misspell // the mistake under test
 	s := w.Open(w.Launch(editor.Zed()))
 	w.Turn(s)
 	w.Turn(s)
 	told := s.Updates().Told()
 	has(t, told, w.SettingsFile()+":", `"permissions"`)
-	equal(t, "times told", strings.Count(told, "permisions"), 1)
+	equal(t, "times told", strings.Count(told, "permisions"), 1) //nolint:misspell // the mistake under test
 }
 
 func TestResults(t *testing.T) {

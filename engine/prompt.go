@@ -140,9 +140,10 @@ func (s *Session) maskBlocks(blocks []Block) []Block {
 func promptText(prompt []Block) string {
 	var texts []string
 	for _, b := range prompt {
-		if b.Type == BlockText {
+		switch b.Type {
+		case BlockText:
 			texts = append(texts, b.Text)
-		} else if b.Type == BlockLink {
+		case BlockLink:
 			texts = append(texts, b.Name)
 		}
 	}

@@ -71,7 +71,7 @@ func (s *Session) runTask(ctx context.Context, v *invocation, def knowledge.Agen
 	if err != nil {
 		return tool.Result{}, err
 	}
-	defer child.Close() //nolint:errcheck // it fails only to store, which this session's next commit reports
+	defer child.Close() // it fails only to store, which this session's next commit reports
 	t, err := child.submit(ctx, []Block{Text(prompt)})
 	if err != nil {
 		return tool.Result{}, err

@@ -57,9 +57,9 @@ func (r *receiver) receive(socket int) (m Message, fd int, ok bool) {
 	for have := 0; have < messageSize; {
 		n, controlSize, _, _, err := syscall.Recvmsg(socket, r.data[have:], r.control[:], 0)
 		switch {
-		case err == syscall.EINTR: //nolint:errorlint // a system call returns a bare Errno
+		case err == syscall.EINTR: // a system call returns a bare Errno
 			continue
-		case err == syscall.ECONNRESET, err == nil && n == 0: //nolint:errorlint // as above
+		case err == syscall.ECONNRESET, err == nil && n == 0:
 			return m, fd, false
 		case err != nil:
 			syscall.Exit(1) // the owner lives, so its children must too; it starts another keeper
