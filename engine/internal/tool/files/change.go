@@ -26,6 +26,9 @@ func newChange(before *snapshot, text string) *change {
 	return &change{before: before, text: text, format: before.format, like: before.info}
 }
 
+// plain is the text as it reads once it is written.
+func (c *change) plain() string { return plainEnds(strings.TrimPrefix(c.text, byteOrderMark)) }
+
 func (c *change) diff(text string) tool.Diff {
 	d := tool.Diff{Path: c.before.path.Shown, New: text, Deleted: c.remove != ""}
 	if old := c.before.text; c.before.exists {

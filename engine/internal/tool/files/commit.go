@@ -2,12 +2,12 @@ package files
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	udiff "github.com/aymanbagabas/go-udiff"
@@ -120,7 +120,8 @@ func (s *session) write(ctx context.Context, c *change) (byEditor bool, err erro
 		return false, err
 	}
 	// A buffer that could not be read, or has diverged, may hold unsaved changes, which a write to the disk leaves alone.
-	spare := f.buffer == unavailable && f.exists || f.buffer == diverged
+	// A stale one is about to be reloaded, and Zed would merge that with our write, losing it or doubling lines.
+	spare := f.buffer == unavailable && f.exists || f.buffer == diverged || f.buffer == stale
 	if s.editor().WriteFile != nil && c.format.encoding == inUTF8 && validText(c.text) && !spare {
 		ctx, cancel := context.WithTimeout(ctx, editorWriteTimeout)
 		defer cancel()
@@ -158,12 +159,13 @@ func (s *session) writeBuffer(ctx context.Context, c *change) error {
 // whether or not that works.
 func keepFormat(ctx context.Context, c *change) {
 	now, err := loadDisk(ctx, c.before.path)
-	if err != nil || !now.exists || c.like == nil || now.text != c.text {
+	// A new file has the editor's line ends, unless its text came with others.
+	if err != nil || !now.exists || now.text != c.plain() || c.like == nil && c.text == now.text {
 		return
 	}
 	if data, err := c.format.encode(c.text); err == nil && !bytes.Equal(data, now.data) {
-		_ = tool.WriteFile(c.before.path.Real, data, c.like)
-	} else if now.info.Mode() != c.like.Mode() {
+		_ = tool.WriteFile(c.before.path.Real, data, cmp.Or(c.like, now.info))
+	} else if c.like != nil && now.info.Mode() != c.like.Mode() {
 		_ = os.Chmod(c.before.path.Real, c.like.Mode())
 	}
 }
@@ -176,7 +178,7 @@ func (s *session) readBack(ctx context.Context, c *change) (text, note string) {
 	if c.remove != "" {
 		return "", ""
 	}
-	meant := plainEnds(strings.TrimPrefix(c.text, byteOrderMark))
+	meant := c.plain()
 	now, err := s.load(ctx, p)
 	if err != nil || !now.exists {
 		written.text = meant

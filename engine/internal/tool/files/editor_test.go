@@ -60,13 +60,16 @@ func TestUnsavedBufferCounts(t *testing.T) {
 }
 
 func TestStaleBufferNeverWins(t *testing.T) {
-	b, _ := withEditor(t, "a\n", "a\n")
+	b, e := withEditor(t, "a\n", "a\n")
+	e.format = func(string) string { return "a\nshell\n" } // The reload overtakes the write.
 	b.Text("read", args{"path": "f"})
 	b.Put("f", "a\nshell\n")
 	b.Fails("edit", edit("f", "a", "b"), "changed since you read it")
 	b.Says("read", args{"path": "f"}, "shell")
 	b.Text("edit", edit("f", "a", "b"))
 	b.Expect("f", "b\nshell\n")
+	b.Text("edit", edit("f", "b", "c"))
+	b.Expect("f", "c\nshell\n")
 	b.Must(os.Remove(b.Path("f")))
 	b.Fails("read", args{"path": "f"}, "no such file")
 }
@@ -113,6 +116,8 @@ func TestEditorKeepsFormat(t *testing.T) {
 	if b.Text("write", args{"path": "new", "content": "x"}); e.writes != 2 {
 		t.Errorf("the editor made %d of 2 writes", e.writes)
 	}
+	b.Text("write", args{"path": "new.bat", "content": "x\r\n"})
+	b.Expect("new.bat", "x\r\n")
 	b, e = withEditor(t, "\xff\xfea\x00", "garbled")
 	b.Text("edit", edit("f", "a", "b"))
 	if b.Expect("f", "\xff\xfeb\x00"); e.reads+e.writes > 0 {
