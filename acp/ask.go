@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -11,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"bulkhead/engine"
+	"bulkhead/internal/textfmt"
 )
 
 type permissionParams struct {
@@ -78,15 +80,24 @@ func (tr *translator) permission(callID string, q *engine.Request) permissionPar
 		c = tr.calls[callID]
 	}
 	c.call = cmp.Or(q.Call, c.call)
-	p := permissionParams{SessionID: tr.thread.session.ID(), ToolCall: c.describe(callID)}
-	if q.Message != "" {
+	p := permissionParams{SessionID: tr.thread.session.ID(), ToolCall: c.describe(callID, tr.client)}
+	if message := cmp.Or(q.Message, serverArguments(c.call)); message != "" {
 		c.asked = true
-		p.ToolCall.Content = slices.Insert(p.ToolCall.Content, 0, wrap(textBlock(q.Message)))
+		p.ToolCall.Content = slices.Insert(p.ToolCall.Content, 0, wrap(textBlock(message)))
 	}
 	for _, o := range q.Options {
 		p.Options = append(p.Options, sdk.PermissionOption{OptionId: sdk.PermissionOptionId(o.ID), Name: o.Label, Kind: sdk.PermissionOptionKind(o.ID)})
 	}
 	return p
+}
+
+// serverArguments shows what an MCP call would send, since editors fold rawInput away or leave it out.
+func serverArguments(call *engine.ToolCall) string {
+	var text bytes.Buffer
+	if call.Server == "" || json.Indent(&text, call.Input, "", "  ") != nil || text.String() == "{}" {
+		return ""
+	}
+	return textfmt.Fence("json", text.String())
 }
 
 func (tr *translator) elicitation(callID string, q *engine.Request) elicitationParams {

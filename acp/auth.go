@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 
 	sdk "github.com/coder/acp-go-sdk"
 
@@ -15,6 +16,7 @@ const (
 	authInTerminal = "login"
 )
 
+// authMethods lists the way to enter a key first, since an editor shows the first as its default.
 func authMethods(c *client) []sdk.AuthMethod {
 	methods := []sdk.AuthMethod{{Agent: &sdk.AuthMethodAgent{
 		Id: authByKey, Name: "Use my API key or local model",
@@ -34,11 +36,11 @@ func authMethods(c *client) []sdk.AuthMethod {
 	}
 	switch {
 	case c.terminalAuth:
-		return append(methods, sdk.AuthMethod{Terminal: &sdk.AuthMethodTerminalInline{
+		return slices.Insert(methods, 0, sdk.AuthMethod{Terminal: &sdk.AuthMethodTerminalInline{
 			Id: authInTerminal, Name: name, Description: new(description), Args: args, Meta: meta,
 		}})
 	case meta != nil:
-		return append(methods, sdk.AuthMethod{Agent: &sdk.AuthMethodAgent{Id: authInTerminal, Name: name, Description: new(description), Meta: meta}})
+		return slices.Insert(methods, 0, sdk.AuthMethod{Agent: &sdk.AuthMethodAgent{Id: authInTerminal, Name: name, Description: new(description), Meta: meta}})
 	}
 	return methods
 }

@@ -22,6 +22,10 @@ type client struct {
 	serverEvents                  bool
 	// showsIdleMessages is known only of Zed. The others may hide a message that comes between turns.
 	showsIdleMessages bool
+	// rendersMarkdown, in messages and in the titles of calls, is known only of Zed too. Others would show the escapes.
+	rendersMarkdown bool
+	// hidesAuthErrors: Zed puts its own words in the place of a prompt's auth-required error.
+	hidesAuthErrors bool
 }
 
 func (c *client) terminals() bool { return c.terminalOutput || c.terminalDelta }
@@ -55,6 +59,8 @@ func describe(capabilities []byte, name string) *client {
 		terminalDelta:     isTrue("_meta", "terminal_output_delta"),
 		serverEvents:      isTrue("_meta", "bulkhead", "serverEvents"),
 		showsIdleMessages: name == "zed",
+		rendersMarkdown:   name == "zed",
+		hidesAuthErrors:   name == "zed",
 	}
 }
 

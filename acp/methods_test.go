@@ -123,8 +123,8 @@ func TestListPages(t *testing.T) {
 func TestAuthMethods(t *testing.T) {
 	for capabilities, want := range map[string]string{
 		`{}`:                               "api-key",
-		`{"auth":{"terminal":true}}`:       "api-key login:terminal[auth login]",
-		`{"_meta":{"terminal-auth":true}}`: "api-key login:command",
+		`{"auth":{"terminal":true}}`:       "login:terminal[auth login] api-key",
+		`{"_meta":{"terminal-auth":true}}`: "login:command api-key",
 	} {
 		t.Run(capabilities, func(t *testing.T) {
 			w, ed, _ := embed(t, editor.Profile{Capabilities: json.RawMessage(capabilities)})

@@ -93,14 +93,17 @@ func (c *shownCall) preamble(id string) []toolContent {
 	return []toolContent{}
 }
 
-func (c *shownCall) describe(id string) toolUpdate {
+func (c *shownCall) describe(id string, to *client) toolUpdate {
 	call := c.call
 	u := toolUpdate{
 		ID: id, Title: cmp.Or(call.Title, call.Name, "Tool call"), Name: call.Name, Kind: cmp.Or(call.Kind, "other"), Status: "pending",
 		Content: appendDiffs(c.preamble(id), call.Diffs), Locations: call.Locations, RawInput: ifValid(call.Input),
 	}
-	if c.terminal {
+	switch {
+	case c.terminal:
 		u.Title = call.Command // A terminal's title is the only place where its command shows.
+	case to.rendersMarkdown && u.Kind != "edit" && u.Kind != "execute": // Zed takes those two as plain text.
+		u.Title = textfmt.Literal(u.Title)
 	}
 	return u
 }
@@ -117,7 +120,7 @@ func (tr *translator) announce(id string, call *engine.ToolCall) {
 	c := &shownCall{call: call, terminal: call.Command != "" && tr.client.terminals()}
 	tr.forget(id)
 	tr.calls[id], tr.chunks = c, ""
-	u := c.describe(id)
+	u := c.describe(id, tr.client)
 	u.Update, u.Meta.Bulkhead.Server, u.Meta.Bulkhead.Parent = "tool_call", call.Server, call.Parent
 	if c.terminal {
 		u.Meta.Info = &terminalEvent{ID: id, Cwd: tr.thread.session.Info().Cwd}

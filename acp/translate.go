@@ -10,6 +10,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"bulkhead/engine"
+	"bulkhead/internal/textfmt"
 )
 
 // maxHeldNotices is how many notices from between turns are kept to be said again.
@@ -148,10 +149,13 @@ func (tr *translator) userMessage(event engine.Event, live bool) {
 	}
 }
 
-// turnEnded tells of a failure here only if no prompt is waiting to be told.
+// turnEnded tells of a failure here only if the answer to a prompt will not.
 func (tr *translator) turnEnded(event engine.Event) {
 	tr.chunks = ""
 	switch {
+	case event.End.Reason == engine.StopAuth && tr.client.hidesAuthErrors:
+		tr.aside(event.Cursor, event.End.Error)
+		tr.thread.settle(event)
 	case tr.thread.settle(event):
 	case event.End.Reason == engine.StopInterrupted:
 		tr.aside(event.Cursor, "bulkhead was stopped before this turn ended.")
@@ -184,7 +188,13 @@ func (tr *translator) notice(event engine.Event) {
 // aside says something of ours as a message, quoted so that it is not taken for the model's words.
 func (tr *translator) aside(at engine.Cursor, text string) {
 	tr.begin("", at)
-	tr.out.text(agentChunk, tr.message+"n", "\n\n> "+strings.ReplaceAll(text, "\n", "  \n> ")+"\n\n")
+	lines := strings.Split(text, "\n")
+	if tr.client.rendersMarkdown {
+		for i, line := range lines {
+			lines[i] = textfmt.Prose(line)
+		}
+	}
+	tr.out.text(agentChunk, tr.message+"n", "\n\n> "+strings.Join(lines, "  \n> ")+"\n\n")
 }
 
 // showConfig reads the session and not the event, so that it never takes a picker back to a value that it has left.

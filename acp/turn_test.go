@@ -314,3 +314,21 @@ func TestReplayWaitsForWhatAClosedSessionStillHasToSay(t *testing.T) {
 	w.Must(closing.Wait(nil))
 	w.Must(load.Wait(nil))
 }
+
+func TestParallelCallsShowInTheModelsOrder(t *testing.T) {
+	w, ed, _ := embed(t, editor.Plain())
+	var reply scripted.Reply
+	for i := range 20 {
+		reply.Calls = append(reply.Calls, scripted.ToolCall{Name: "read", Args: fmt.Sprintf(`{"path":"f%d"}`, i)})
+	}
+	calls := w.Turn(w.Open(ed), reply).Updates.ToolCalls()
+	for i := range reply.Calls {
+		equal(t, "title", calls[i].Title, fmt.Sprint("Read f", i))
+	}
+}
+
+func TestRequestShowsAnMCPCallsArguments(t *testing.T) {
+	w, ed, _ := embed(t, editor.Zed())
+	w.Turn(w.Open(ed, w.Server("ctx", "alpha")), scripted.Call("ctx_echo", `{"text":"drop table"}`))
+	contains(t, "the request", ed.Permissions()[0].ToolCall.Content.Text(), `"text": "drop table"`)
+}

@@ -86,6 +86,9 @@ func (v *invocation) tell(e *Event, asks bool, change func()) (err error) {
 			err = failed
 		}
 	}
+	if v.announced != nil {
+		v.announced()
+	}
 	return err
 }
 

@@ -23,7 +23,7 @@ func toolsCommand(t *turn, _ string) ([]Block, error) {
 	}
 	for _, server := range t.s.Servers() {
 		if listed[server.Name] == 0 {
-			t.say("| none | %s | the server is %s |\n", cell(server.Name), server.Status)
+			t.say("| none | %s | the server's status is %s |\n", cell(server.Name), server.Status)
 		}
 	}
 	return nil, nil

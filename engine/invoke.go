@@ -23,6 +23,8 @@ type invocation struct {
 	source *model.Part // the model's call, if the result goes into the history
 	room   *allowance  // likewise
 	outer  *invocation // the execute call, if a script makes this one
+	// announced, if set, is called whenever an event about the call is in the journal.
+	announced func()
 
 	entry  *toolEntry
 	call   *tool.Call

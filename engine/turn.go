@@ -143,17 +143,20 @@ func (t *turn) runCalls(calls []model.Part) (callSum, resultSum uint64) {
 	var running sync.WaitGroup
 	slots := make(chan struct{}, maxParallel)
 	for i, call := range calls {
-		run := func() { results[i] = t.call(call, room) }
 		if entry := tools.byName[call.Name]; len(calls) == 1 || entry == nil || !entry.tool.Parallel {
 			running.Wait()
-			run()
+			results[i] = t.call(call, room, nil)
 			continue
 		}
 		slots <- struct{}{}
+		shown := make(chan struct{})
 		running.Go(func() {
 			defer func() { <-slots }()
-			run()
+			announced := sync.OnceFunc(func() { close(shown) })
+			defer announced()
+			results[i] = t.call(call, room, announced)
 		})
+		<-shown // so that the user sees the calls in the model's order
 	}
 	running.Wait()
 	t.worked = true
@@ -165,11 +168,11 @@ func (t *turn) runCalls(calls []model.Part) (callSum, resultSum uint64) {
 }
 
 // call runs one of the model's calls, unless the turn was cancelled first.
-func (t *turn) call(call model.Part, room *allowance) tool.Result {
+func (t *turn) call(call model.Part, room *allowance, announced func()) tool.Result {
 	if t.ctx.Err() != nil {
 		return tool.Result{} // the turn's end answers it
 	}
-	v := &invocation{s: t.s, turn: t, source: &call, room: room}
+	v := &invocation{s: t.s, turn: t, source: &call, room: room, announced: announced}
 	result, _ := v.invoke(t.ctx, call.Name, call.Args) // a failure is in the result too
 	return result
 }

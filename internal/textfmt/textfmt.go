@@ -1,5 +1,5 @@
-// Package textfmt fits text that can be anything into the place where it is shown: a line, a number of bytes, or a
-// Markdown code block.
+// Package textfmt fits text that can be anything into the place where it is shown: a line, a number of bytes, or
+// Markdown.
 package textfmt
 
 import (
@@ -45,4 +45,34 @@ func Fence(language, text string) string {
 	}
 	fence := strings.Repeat("`", longest+1)
 	return fence + language + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence
+}
+
+// Literal escapes a line so that Markdown shows it as it is. It leaves alone what means nothing there, such as the
+// underscore within a word.
+func Literal(line string) string {
+	runes := []rune(line)
+	inWord := func(i int) bool {
+		return i >= 0 && i < len(runes) && (unicode.IsLetter(runes[i]) || unicode.IsDigit(runes[i]))
+	}
+	var b strings.Builder
+	for i, r := range runes {
+		if strings.ContainsRune("\\`*[<~&", r) || r == '_' && (!inWord(i-1) || !inWord(i+1)) ||
+			r == '-' && i > 0 && runes[i-1] == '-' || i == 0 && strings.ContainsRune("#>-+=", r) {
+			b.WriteByte('\\')
+		}
+		b.WriteRune(r)
+	}
+	return b.String()
+}
+
+// Prose is Literal for a line that may set code between backticks.
+func Prose(line string) string {
+	parts := strings.Split(line, "`")
+	if len(parts)%2 == 0 || strings.Contains(line, "``") {
+		return Literal(line)
+	}
+	for i := 0; i < len(parts); i += 2 {
+		parts[i] = Literal(parts[i])
+	}
+	return strings.Join(parts, "`")
 }

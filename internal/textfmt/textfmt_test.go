@@ -32,3 +32,19 @@ func TestFencedTextCannotBreakOut(t *testing.T) {
 		}
 	}
 }
+
+func TestProse(t *testing.T) {
+	for line, want := range map[string]string{
+		"Read my_file-2.py #3":       "Read my_file-2.py #3",
+		"pkg/__init__.py":            `pkg/\_\_init\_\_.py`,
+		`\(.*\) --x in <module>`:     `\\(.\*\\) -\-x in \<module>`,
+		"# ![a](http://example.com)": `\# !\[a](http://example.com)`,
+		"Run `a --b *` or *":         "Run `a --b *` or \\*",
+		"a ` *":                      "a \\` \\*",
+		"`` *a* ``":                  "\\`\\` \\*a\\* \\`\\`",
+	} {
+		if got := Prose(line); got != want {
+			t.Errorf("Prose(%q) = %q, want %q", line, got, want)
+		}
+	}
+}
