@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,7 +21,8 @@ func (a *app) authCommand() *cobra.Command {
 		Long: `Store a provider's API key in a private file of the data folder.
 
 On a terminal it asks for the key without showing it; otherwise it reads stdin.
-A key is never an argument, which other users and the shell's history would see.`,
+A key is never an argument, which other users and the shell's history would see.
+For a local server, no key is needed: an empty one adds the server to the settings.`,
 		Example:           "  bulkhead auth login\n  bulkhead auth login anthropic < key.txt",
 		ValidArgsFunction: completing(func(context.Context) []string { return providerIDs(a.providers()) }),
 		RunE:              func(cmd *cobra.Command, args []string) error { return a.login(cmd.Context(), args) },
@@ -70,16 +72,22 @@ func (a *app) login(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	keyOptional := p.KeyVar == "" && p.BaseURL != "" && !p.Disabled
 	var key string
-	if isTerminal(a.process.Stdin) {
-		key, err = a.askSecret(ctx, "API key for "+p.Name+" (not shown): ")
-	} else {
+	switch {
+	case !isTerminal(a.process.Stdin):
 		key, err = a.readStdin(ctx, maxSecret)
+	case keyOptional:
+		key, err = a.askSecret(ctx, "API key for "+p.Name+" (not shown; Enter if it needs none): ")
+	default:
+		key, err = a.askSecret(ctx, "API key for "+p.Name+" (not shown): ")
 	}
 	if err != nil {
 		return err
 	}
-	if key = strings.TrimSpace(key); key == "" {
+	if key = strings.TrimSpace(key); key == "" && keyOptional {
+		return a.useWithoutKey(ctx, p)
+	} else if key == "" {
 		return usage("the key is empty, so nothing was stored")
 	}
 	if err := config.NewKeys(a.paths).Set(p.ID, key); err != nil {
@@ -91,6 +99,25 @@ func (a *app) login(ctx context.Context, args []string) error {
 			a.err.printf("warning: %s is set, and is used in its place\n", now.KeyVar)
 		}
 	}
+	return nil
+}
+
+// useWithoutKey names a local server in the user's settings, and fails if no model of it can be used then.
+func (a *app) useWithoutKey(ctx context.Context, p engine.Provider) error {
+	settings, dir, err := a.settings()
+	if err != nil {
+		return err
+	}
+	if _, named := settings.Providers[p.ID]; !named {
+		err := a.editSettings(false, "Added", p.ID, func(file string) error { return config.NameProvider(file, p.ID) })
+		if err != nil {
+			return err
+		}
+	}
+	if !slices.ContainsFunc(a.engine.Models(ctx, dir), func(m engine.Model) bool { return strings.HasPrefix(m.ID, p.ID+"/") }) {
+		return fmt.Errorf("%s offers no model at %s: start it, and give it one", p.Name, p.BaseURL)
+	}
+	a.out.printf("%s is ready. \"bulkhead models\" lists what you can use.\n", p.Name)
 	return nil
 }
 

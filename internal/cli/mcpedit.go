@@ -47,7 +47,7 @@ Write a secret as {env:NAME} or {file:PATH}: it is then read when the server sta
 		case len(args)+len(env)+len(headers) > 1:
 			return usage("--json is the whole server: give nothing else but its name")
 		}
-		err = a.editServers(project, "Added", args[0], func(file string) error { return config.AddServer(file, args[0], entry) })
+		err = a.editSettings(project, "Added", args[0], func(file string) error { return config.AddServer(file, args[0], entry) })
 		if _, mistake := config.ParseServer(args[0], entry); err != nil && mistake != nil {
 			return usage("%v", err)
 		}
@@ -64,7 +64,7 @@ func (a *app) mcpRemove() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&project, "project", false, "remove it from the project's .bulkhead/config.json")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		err := a.editServers(project, "Removed", args[0], func(file string) error { return config.RemoveServer(file, args[0]) })
+		err := a.editSettings(project, "Removed", args[0], func(file string) error { return config.RemoveServer(file, args[0]) })
 		if errors.Is(err, mcpsession.ErrNoServer) && !project {
 			return fmt.Errorf("%w; for a project's server, add --project", err)
 		}
@@ -73,8 +73,8 @@ func (a *app) mcpRemove() *cobra.Command {
 	return cmd
 }
 
-// editServers changes the user's settings file or the project's, and says so.
-func (a *app) editServers(project bool, done, name string, edit func(file string) error) error {
+// editSettings changes the user's settings file or the project's, and says so.
+func (a *app) editSettings(project bool, done, name string, edit func(file string) error) error {
 	settings, dir, err := a.settings()
 	if err != nil {
 		return err

@@ -45,6 +45,13 @@ func RemoveServer(file, name string) error {
 	})
 }
 
+// NameProvider lists a built-in provider in a settings file that lacks it, which is all that a local server needs.
+func NameProvider(file, id string) error {
+	return editFile(file, func(text string, root *jsonc.Value) (string, error) {
+		return appendAt(text, root, []string{"providers", id}, &jsonc.Value{Kind: jsonc.Object})
+	})
+}
+
 // editFile writes UTF-8, and keeps CRLF line ends.
 func editFile(file string, edit func(text string, root *jsonc.Value) (string, error)) error {
 	text, err := textfile.Read(file, maxFileSize)
