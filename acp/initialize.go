@@ -26,6 +26,8 @@ type client struct {
 	rendersMarkdown bool
 	// hidesAuthErrors: Zed puts its own words in the place of a prompt's auth-required error.
 	hidesAuthErrors bool
+	// missesEarlyCommands: Zed can lose a list that comes right behind an attach's answer, and then refuses every command.
+	missesEarlyCommands bool
 }
 
 func (c *client) terminals() bool { return c.terminalOutput || c.terminalDelta }
@@ -48,19 +50,20 @@ func describe(capabilities []byte, name string) *client {
 	isTrue := func(path ...string) bool { return string(at(path...)) == "true" }
 	isObject := func(path ...string) bool { value := at(path...); return len(value) > 0 && value[0] == '{' }
 	return &client{
-		readFile:          isTrue("fs", "readTextFile"),
-		writeFile:         isTrue("fs", "writeTextFile"),
-		forms:             isObject("elicitation", "form"),
-		urls:              isObject("elicitation", "url"),
-		notices:           isObject("session", "notices"),
-		terminalAuth:      isTrue("auth", "terminal"),
-		commandAuth:       isTrue("_meta", "terminal-auth"),
-		terminalOutput:    isTrue("_meta", "terminal_output"),
-		terminalDelta:     isTrue("_meta", "terminal_output_delta"),
-		serverEvents:      isTrue("_meta", "bulkhead", "serverEvents"),
-		showsIdleMessages: name == "zed",
-		rendersMarkdown:   name == "zed",
-		hidesAuthErrors:   name == "zed",
+		readFile:            isTrue("fs", "readTextFile"),
+		writeFile:           isTrue("fs", "writeTextFile"),
+		forms:               isObject("elicitation", "form"),
+		urls:                isObject("elicitation", "url"),
+		notices:             isObject("session", "notices"),
+		terminalAuth:        isTrue("auth", "terminal"),
+		commandAuth:         isTrue("_meta", "terminal-auth"),
+		terminalOutput:      isTrue("_meta", "terminal_output"),
+		terminalDelta:       isTrue("_meta", "terminal_output_delta"),
+		serverEvents:        isTrue("_meta", "bulkhead", "serverEvents"),
+		showsIdleMessages:   name == "zed",
+		rendersMarkdown:     name == "zed",
+		hidesAuthErrors:     name == "zed",
+		missesEarlyCommands: name == "zed",
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
 
@@ -13,8 +14,12 @@ import (
 	"bulkhead/internal/textfmt"
 )
 
-// maxHeldNotices is how many notices from between turns are kept to be said again.
-const maxHeldNotices = 32
+const (
+	// maxHeldNotices is how many notices from between turns are kept to be said again.
+	maxHeldNotices = 32
+	// viewDelay is the time that an editor has, after an attach, to set up its view of the thread.
+	viewDelay = 500 * time.Millisecond
+)
 
 // translator turns one session's events into updates, the same way for a replay as for a live turn. It remembers only
 // what the editor is showing now.
@@ -30,6 +35,7 @@ type translator struct {
 	held     []string
 	picked   map[string]string // the value that each picker shows
 	commands []engine.Command
+	reminder *time.Timer // set while the commands are due to be sent again
 }
 
 func newTranslator(t *thread, shown attachResult) *translator {
@@ -45,6 +51,9 @@ func (tr *translator) greet() {
 	defer tr.mu.Unlock()
 	s := tr.thread.session
 	tr.showCommands()
+	if tr.client.missesEarlyCommands {
+		tr.reminder = time.AfterFunc(viewDelay, tr.remind)
+	}
 	if title := s.Info().Title; title != "" {
 		tr.out.title(title)
 	}
@@ -53,9 +62,21 @@ func (tr *translator) greet() {
 	}
 }
 
+func (tr *translator) remind() {
+	tr.mu.Lock()
+	defer tr.mu.Unlock()
+	if tr.reminder != nil {
+		tr.out.commands(tr.commands)
+	}
+}
+
 func (tr *translator) close() {
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
+	if tr.reminder != nil {
+		tr.reminder.Stop()
+		tr.reminder = nil
+	}
 	for id := range tr.calls {
 		tr.forget(id)
 	}

@@ -31,3 +31,8 @@ func TestZedIsToldWhyAKeyWasRefused(t *testing.T) {
 	equal(t, "the error", editor.Code(err), -32000)
 	contains(t, "the thread", s.Updates().Text(), "key")
 }
+
+func TestZedIsSentTheCommandsAgain(t *testing.T) {
+	w, ed, _ := embed(t, editor.Zed())
+	w.Must(w.Open(ed).Await("the second list", func(us editor.Updates) bool { return len(us.Of("available_commands_update")) == 2 }))
+}
