@@ -123,15 +123,21 @@ func (s *session) write(ctx context.Context, c *change) (byEditor bool, err erro
 	// A stale one is about to be reloaded, and Zed would merge that with our write, losing it or doubling lines.
 	spare := f.buffer == unavailable && f.exists || f.buffer == diverged || f.buffer == stale
 	if s.editor().WriteFile != nil && c.format.encoding == inUTF8 && validText(c.text) && !spare {
-		ctx, cancel := context.WithTimeout(ctx, editorWriteTimeout)
+		waiting, cancel := context.WithTimeout(ctx, editorWriteTimeout)
 		defer cancel()
-		switch err := s.writeBuffer(ctx, c); {
+		switch err := s.writeBuffer(waiting, c); {
 		case err == nil:
 			s.absorbed(f.path, saved)
 			keepFormat(ctx, c)
 			return true, nil
-		case ctx.Err() != nil:
-			return false, fmt.Errorf("the editor did not answer, and may yet write it: read it to see (%w)", ctx.Err())
+		case waiting.Err() != nil:
+			// avante writes the file, fails to reload a buffer with unsaved changes, and never answers.
+			if now, err := loadDisk(ctx, f.path); err == nil && now.exists && now.text == c.plain() {
+				s.absorbed(f.path, stale)
+				keepFormat(ctx, c)
+				return true, nil
+			}
+			return false, fmt.Errorf("the editor did not answer, and may yet write it: read it to see (%w)", waiting.Err())
 		case f.buffer == unsaved:
 			return false, fmt.Errorf("it has unsaved changes, and the editor refused the write: %w", err)
 		}
@@ -148,11 +154,20 @@ func (s *session) writeBuffer(ctx context.Context, c *change) error {
 	if write == nil {
 		return errors.New("the editor is gone")
 	}
-	text := c.format.restoreEnds(c.text)
-	if c.before.bufferBOM {
-		text = byteOrderMark + text
+	f, mark, text := c.before, "", c.format.restoreEnds(c.text)
+	if f.bufferBOM {
+		mark = byteOrderMark
 	}
-	return write(ctx, c.before.path.Shown, text)
+	// An editor that took the CRs out may put them back as it saves, and would double ours. It gets them only if it does not.
+	if f.bufferLF && text != c.text {
+		if err := write(ctx, f.path.Shown, mark+c.text); err != nil {
+			return err
+		}
+		if now, err := loadDisk(ctx, f.path); err == nil && now.format.original != "" {
+			return nil
+		}
+	}
+	return write(ctx, f.path.Shown, mark+text)
 }
 
 // keepFormat puts back the byte order mark, line ends or mode that an editor's save dropped. The text is in place

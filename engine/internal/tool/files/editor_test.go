@@ -113,8 +113,8 @@ func TestEditorKeepsFormat(t *testing.T) {
 	e.format = plainEnds
 	b.Text("edit", edit("f", "a", "b"))
 	b.Expect("f", "\uFEFFb\r\n")
-	if b.Text("write", args{"path": "new", "content": "x"}); e.writes != 2 {
-		t.Errorf("the editor made %d of 2 writes", e.writes)
+	if b.Text("write", args{"path": "new", "content": "x"}); e.writes != 3 {
+		t.Errorf("the editor made %d of 3 writes", e.writes)
 	}
 	b.Text("write", args{"path": "new.bat", "content": "x\r\n"})
 	b.Expect("new.bat", "x\r\n")
@@ -123,6 +123,55 @@ func TestEditorKeepsFormat(t *testing.T) {
 	if b.Expect("f", "\xff\xfeb\x00"); e.reads+e.writes > 0 {
 		t.Error("the editor was trusted with UTF-16")
 	}
+}
+
+func TestLineEndsSurviveEveryKindOfEditor(t *testing.T) {
+	asGiven := func(s string) string { return s }
+	for name, c := range map[string]struct {
+		disk, want string
+		load, save func(string) string
+		writes     int
+	}{
+		"converts both ways":    {"a\r\nz\r\n", "c\r\nz\r\n", plainEnds, strings.NewReplacer("\n", "\r\n").Replace, 2},
+		"converts lone CRs":     {"a\rz\r", "c\rz\r", plainEnds, strings.NewReplacer("\n", "\r").Replace, 2},
+		"converts only to read": {"a\r\nz\r\n", "c\r\nz\r\n", plainEnds, asGiven, 4},
+		"converts nothing":      {"a\r\nz\n", "c\r\nz\n", asGiven, asGiven, 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b, saved, writes := newBench(t, "f", c.disk), c.disk, 0
+			b.Editor = func() tool.Editor {
+				return tool.Editor{
+					ReadFile: func(context.Context, string) (string, error) { return c.load(saved), nil },
+					WriteFile: func(_ context.Context, path, content string) error {
+						saved, writes = c.save(content), writes+1
+						return os.WriteFile(path, []byte(saved), 0o600)
+					},
+				}
+			}
+			b.Text("edit", edit("f", "a", "b"))
+			b.Text("edit", edit("f", "b", "c"))
+			if b.Expect("f", c.want); saved != c.want || writes != c.writes {
+				t.Errorf("the editor saved %q, in %d writes", saved, writes)
+			}
+		})
+	}
+}
+
+// avante drops the last line end of a buffer, and does not answer the write of one that is unsaved.
+func TestEditorThatWritesAndNeverAnswers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, _ := withEditor(t, "a\n", "typed\na")
+		access := b.Editor()
+		access.WriteFile = func(ctx context.Context, path, content string) error {
+			b.Must(os.WriteFile(path, []byte(content), 0o600))
+			<-ctx.Done()
+			return ctx.Err()
+		}
+		b.Editor = func() tool.Editor { return access }
+		b.Text("edit", edit("f", "a", "b"))
+		b.Text("edit", edit("f", "b", "c"))
+		b.Expect("f", "typed\nc\n")
+	})
 }
 
 func TestFailingEditorFallsBackToDisk(t *testing.T) {

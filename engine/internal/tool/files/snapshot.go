@@ -39,6 +39,8 @@ type snapshot struct {
 	buffer bufferState
 	// bufferBOM says that the editor hands over the byte order mark as part of the text.
 	bufferBOM bool
+	// bufferLF says that the editor hands over LF line ends, whichever the file has.
+	bufferLF bool
 }
 
 // bufferState is how an editor's buffer stands to the disk.
@@ -165,10 +167,14 @@ func (f *snapshot) fetchBuffer(ctx context.Context, read func(context.Context, s
 		return "", false
 	}
 	buffer, f.bufferBOM = strings.CutPrefix(buffer, byteOrderMark)
+	f.bufferLF = !strings.Contains(buffer, "\r")
 	buffer = plainEnds(buffer)
 	// Editors that keep lines rather than text drop the last line end, or add one.
 	if buffer+"\n" == f.text || buffer == f.text+"\n" {
 		return f.text, true
+	}
+	if buffer != "" && strings.HasSuffix(f.text, "\n") && !strings.HasSuffix(buffer, "\n") {
+		buffer += "\n"
 	}
 	return buffer, true
 }
