@@ -88,6 +88,9 @@ func (tr *translator) permission(callID string, q *engine.Request) permissionPar
 	for _, o := range q.Options {
 		p.Options = append(p.Options, sdk.PermissionOption{OptionId: sdk.PermissionOptionId(o.ID), Name: o.Label, Kind: sdk.PermissionOptionKind(o.ID)})
 	}
+	if tr.thread.agent.client.Load().fit(&p, c.call) {
+		c.asked = true
+	}
 	return p
 }
 

@@ -53,9 +53,9 @@ func (c *call) wait(ctx context.Context, result any) error {
 	return err
 }
 
-// abandon sends $/cancel_request, unless the call is over.
+// abandon sends $/cancel_request, unless the call is over or the editor is avante, which would show it as a warning.
 func (c *call) abandon() {
-	if !c.over.Swap(true) {
+	if !c.over.Swap(true) && !c.agent.editorIs(avante) {
 		c.agent.notify(sdk.ProtocolMethodCancelRequest, struct {
 			ID uint64 `json:"requestId"`
 		}{c.id})

@@ -11,6 +11,7 @@ import (
 
 // client is what the editor has said of itself. It is replaced whole, never changed.
 type client struct {
+	name                string
 	readFile, writeFile bool
 	forms, urls         bool
 	notices             bool
@@ -20,7 +21,7 @@ type client struct {
 	// terminalOutput and terminalDelta are the two names under which editors take a command's live output.
 	terminalOutput, terminalDelta bool
 	serverEvents                  bool
-	// showsIdleMessages is known only of Zed. The others may hide a message that comes between turns.
+	// showsIdleMessages is known of Zed and agent-shell. The others may hide a message that comes between turns.
 	showsIdleMessages bool
 	// rendersMarkdown, in messages and in the titles of calls, is known only of Zed too. Others would show the escapes.
 	rendersMarkdown bool
@@ -49,9 +50,12 @@ func describe(capabilities []byte, name string) *client {
 	}
 	isTrue := func(path ...string) bool { return string(at(path...)) == "true" }
 	isObject := func(path ...string) bool { value := at(path...); return len(value) > 0 && value[0] == '{' }
+	// CodeCompanion reads from the disk but writes into the buffer, which loses unsaved changes and gains a blank line.
+	files := name != codeCompanion
 	return &client{
-		readFile:            isTrue("fs", "readTextFile"),
-		writeFile:           isTrue("fs", "writeTextFile"),
+		name:                name,
+		readFile:            files && isTrue("fs", "readTextFile"),
+		writeFile:           files && isTrue("fs", "writeTextFile"),
 		forms:               isObject("elicitation", "form"),
 		urls:                isObject("elicitation", "url"),
 		notices:             isObject("session", "notices"),
@@ -60,7 +64,7 @@ func describe(capabilities []byte, name string) *client {
 		terminalOutput:      isTrue("_meta", "terminal_output"),
 		terminalDelta:       isTrue("_meta", "terminal_output_delta"),
 		serverEvents:        isTrue("_meta", "bulkhead", "serverEvents"),
-		showsIdleMessages:   name == "zed",
+		showsIdleMessages:   name == "zed" || name == agentShell,
 		rendersMarkdown:     name == "zed",
 		hidesAuthErrors:     name == "zed",
 		missesEarlyCommands: name == "zed",

@@ -36,9 +36,10 @@ func (a *agent) prompt(r *request, p promptParams) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := t.start(r, blocks); err != nil {
+	if err := t.start(r, t.unpack(blocks)); err != nil {
 		return nil, err
 	}
+	t.accepted(blocks)
 	r.stepAside()
 	select {
 	case <-r.answered:

@@ -2,6 +2,7 @@ package acp
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -125,6 +126,9 @@ func (a *agent) listSessions(r *request, p listParams) (any, error) {
 		return nil, invalid(`"archived" must be "exclude", "include" or "only".`)
 	}
 	found, next, err := a.engine.List(r.ctx, query)
+	if !a.client.Load().listsUntitled() {
+		found = slices.DeleteFunc(found, func(s engine.Info) bool { return s.Title == "" })
+	}
 	page := sdk.ListSessionsResponse{Sessions: make([]sdk.SessionInfo, len(found)), NextCursor: optional(next)}
 	for i, s := range found {
 		page.Sessions[i] = sdk.SessionInfo{

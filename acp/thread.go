@@ -28,6 +28,7 @@ type thread struct {
 	turns    []*turn // oldest first; more than one only while the follower is behind
 	steered  int     // messages of the editor's own that have yet to join the turn
 	asking   map[string]context.CancelFunc
+	previous []engine.Block // the last prompt, of an editor that may send it again
 }
 
 // turn is a turn that the editor started.

@@ -121,6 +121,7 @@ func (tr *translator) announce(id string, call *engine.ToolCall) {
 	tr.forget(id)
 	tr.calls[id], tr.chunks = c, ""
 	u := c.describe(id, tr.client)
+	tr.thread.agent.client.Load().relabel(&u)
 	u.Update, u.Meta.Bulkhead.Server, u.Meta.Bulkhead.Parent = "tool_call", call.Server, call.Parent
 	if c.terminal {
 		u.Meta.Info = &terminalEvent{ID: id, Cwd: tr.thread.session.Info().Cwd}

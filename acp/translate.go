@@ -165,7 +165,9 @@ func (tr *translator) userMessage(event engine.Event, live bool) {
 		}
 	}
 	if tr.held != nil && tr.thread.prompting() {
-		tr.aside(event.Cursor, strings.Join(tr.held, "\n\n"))
+		if !tr.thread.agent.editorIs(avante) { // It has shown them.
+			tr.aside(event.Cursor, strings.Join(tr.held, "\n\n"))
+		}
 		tr.held = nil
 	}
 }
