@@ -27,6 +27,7 @@ func (t *turn) prepare() (err error) {
 	if key := t.model.Info.ID + t.model.Fingerprint; t.s.talk.fingerprint != key {
 		t.s.talk = talk{key, t.model.Converse()}
 	}
+	t.s.warnOnce("model", t.model.Info.Warning)
 	if err := t.tell(); err != nil {
 		return err
 	}

@@ -141,12 +141,20 @@ func (d *doctor) checkModel(ctx context.Context, s *engine.Session, dir string) 
 	}
 	limited, cancel := context.WithTimeout(ctx, d.patience)
 	defer cancel()
-	switch err := tryModel(limited, s); {
+	var doubt string
+	heard := func(notice string) {
+		if rest, ok := strings.CutPrefix(notice, m.ID+" "); ok && doubt == "" {
+			doubt = rest
+		}
+	}
+	switch err := tryModel(limited, s, heard); {
 	case ctx.Err() != nil:
 	case errors.Is(err, context.DeadlineExceeded):
 		d.report(failed, subject, "no answer in %s: check its address, or give a slow model a longer --timeout", d.patience)
 	case err != nil:
 		d.report(failed, subject, "%v", err)
+	case doubt != "":
+		d.report(doubted, subject, "it answers, but %s", doubt)
 	default:
 		d.report(passed, subject, "it answers")
 	}

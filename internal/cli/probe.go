@@ -68,8 +68,8 @@ func (s serverState) trouble() string {
 	}
 }
 
-// tryModel has the model say a word, with no tool to use.
-func tryModel(ctx context.Context, s *engine.Session) error {
+// tryModel has the model say a word, with no tool to use. heard gets each notice on the way.
+func tryModel(ctx context.Context, s *engine.Session, heard func(notice string)) error {
 	if err := s.Configure(ctx, engine.ConfigPatch{Tools: map[string]bool{"*": false}}); err != nil {
 		return err
 	}
@@ -86,6 +86,7 @@ func tryModel(ctx context.Context, s *engine.Session) error {
 			return err
 		case event.Type == engine.EventNotice:
 			notice = event.Text
+			heard(notice)
 		case event.Type == engine.EventTurnEnded && event.End.Error != "":
 			return errors.New(event.End.Error)
 		case event.Type == engine.EventTurnEnded:

@@ -19,6 +19,8 @@ type Info struct {
 	// Patches says that the model was trained on apply_patch.
 	Patches bool
 	Price   Price
+	// Warning tells the user why the model will serve badly, if that is known.
+	Warning string
 }
 
 // Price is in US dollars for a million tokens.

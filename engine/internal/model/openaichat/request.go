@@ -14,8 +14,12 @@ import (
 
 type dialect struct {
 	target *wire.Target
-	// mistral is for Mistral's models, whose templates are strict on ids and on the order of roles.
+	// mistral is for Mistral's models, whose templates are strict on ids and on the order of roles. A local one may
+	// have any name, and is then known by its complaint.
 	mistral bool
+	// oneCall is for templates that refuse a message's second call, as Llama 3's do, or drop it, as gpt-oss's does. Each
+	// call then goes in a message of its own, before its result.
+	oneCall bool
 	// cachePoints is for Anthropic's models behind OpenRouter, which cache only when asked.
 	cachePoints bool
 	// What follows is learnt from a server's complaints.
@@ -32,6 +36,7 @@ func New(t *wire.Target) wire.Dialect {
 	return &dialect{
 		target:           t,
 		mistral:          t.Preset == "mistral" || strings.Contains(name, "stral") || strings.Contains(name, "mixtral"),
+		oneCall:          t.OneCall,
 		cachePoints:      t.Preset == "openrouter" && strings.Contains(name, "anthropic/"),
 		noUsage:          t.Preset == "mistral",
 		completionTokens: t.Preset == "openai" || t.Preset == "azure",
@@ -130,6 +135,9 @@ func (d *dialect) Turn(role model.Role, parts []model.Part) []byte {
 			rest = append(rest, p)
 			continue
 		}
+		if d.oneCall && len(messages) > 0 {
+			messages = append(messages, d.assistant([]model.Part{{Kind: model.KindCall, CallID: p.CallID, Name: p.Name, Args: p.Args, Opaque: p.Opaque}}))
+		}
 		text, media := wire.Split(&p)
 		messages = append(messages, message{Role: "tool", ToolCallID: p.CallID, Content: d.content(model.Text(text))})
 		rest = append(rest, media...)
@@ -169,6 +177,7 @@ func (d *dialect) assistant(parts []model.Part) message {
 	for _, p := range parts {
 		kept := wire.Opaque[opaque](&p)
 		switch {
+		case p.Kind == model.KindCall && d.oneCall && len(m.ToolCalls) > 0:
 		case p.Kind == model.KindCall:
 			c := call{ID: p.CallID, Type: "function", ExtraContent: kept.Extra}
 			c.Function.Name, c.Function.Arguments = p.Name, string(p.Args)
@@ -237,6 +246,8 @@ func (d *dialect) Body(r *wire.Request) wire.Body {
 
 func (d *dialect) Adapt(complaint string) bool {
 	return wire.GiveUp(&d.alwaysThoughts, complaint, "reasoning_content is missing", "thinking mode must be passed back") ||
+		wire.GiveUp(&d.mistral, complaint, "tool call ids should be alphanumeric", "roles must alternate") ||
+		wire.GiveUp(&d.oneCall, complaint, "only supports single tool-calls") ||
 		d.offersNone() && wire.GiveUp(&d.noReasoning, complaint, "set reasoning_effort to 'none'") ||
 		wire.GiveUp(&d.noUsage, complaint, "stream_options") || wire.GiveUp(&d.noEffort, complaint, "effort") ||
 		wire.GiveUp(&d.completionTokens, complaint, "max_completion_tokens") ||

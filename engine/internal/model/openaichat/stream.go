@@ -71,7 +71,7 @@ type usage struct {
 type reader struct {
 	reply         *wire.Reply
 	text, thought *wire.Block
-	tags          thinkTags
+	tags          wire.ThinkTags
 	field         string
 	details       []detail
 	calls         []openCall
@@ -85,7 +85,7 @@ type openCall struct {
 
 func (d *dialect) Reader(reply *wire.Reply) func([]byte) error {
 	r := &reader{reply: reply}
-	r.tags.write = r.write
+	r.tags.Write = r.write
 	reply.AtEnd(r.end)
 	return r.event
 }
@@ -168,7 +168,7 @@ func (r *reader) content(raw json.RawMessage) {
 		return
 	}
 	if raw[0] == '"' {
-		r.tags.add(wire.Unquote(raw))
+		r.tags.Add(wire.Unquote(raw))
 		return
 	}
 	var pieces []struct {
@@ -182,7 +182,7 @@ func (r *reader) content(raw json.RawMessage) {
 		for _, thought := range piece.Thinking {
 			r.write(true, thought.Text)
 		}
-		r.tags.add(piece.Text)
+		r.tags.Add(piece.Text)
 	}
 }
 
@@ -269,7 +269,7 @@ func (r *reader) continued(d *callDelta, args string) *wire.Block {
 }
 
 func (r *reader) end() {
-	r.tags.flush()
+	r.tags.Flush()
 	if r.thought != nil && (r.field != "" || len(r.details) > 0) {
 		r.thought.Opaque = wire.Encode(opaque{Field: r.field, Details: r.details})
 	}

@@ -11,12 +11,29 @@ import (
 
 type event struct {
 	Type         string          `json:"type"`
-	OutputIndex  int             `json:"output_index"`
+	OutputIndex  *int            `json:"output_index"`
+	ItemID       string          `json:"item_id"`
 	SummaryIndex int             `json:"summary_index"`
 	Delta        string          `json:"delta"`
 	Item         *outputItem     `json:"item"`
 	Response     *response       `json:"response"`
 	Error        json.RawMessage `json:"error"`
+}
+
+// place tells the items of a reply apart: by index or, since llama.cpp gives none and ends all its items together, by id.
+type place struct {
+	index int
+	id    string
+}
+
+func (e *event) place() place {
+	switch {
+	case e.OutputIndex != nil:
+		return place{index: *e.OutputIndex}
+	case e.Item != nil:
+		return place{id: cmp.Or(e.Item.ID, e.Item.CallID)}
+	}
+	return place{id: e.ItemID}
 }
 
 type response struct {
@@ -55,7 +72,7 @@ type outputText struct {
 
 type reader struct {
 	reply *wire.Reply
-	open  map[int]*wire.Block
+	open  map[place]*wire.Block
 	// summary is the index of the paragraph of reasoning being written.
 	summary int
 	// reasoned says that the reply has reasoning which goes back, so that the ids of what follows must too.
@@ -63,7 +80,7 @@ type reader struct {
 }
 
 func (d *dialect) Reader(reply *wire.Reply) func([]byte) error {
-	return (&reader{reply: reply, open: map[int]*wire.Block{}}).event
+	return (&reader{reply: reply, open: map[place]*wire.Block{}}).event
 }
 
 func (r *reader) event(data []byte) error {
@@ -79,25 +96,25 @@ func (r *reader) event(data []byte) error {
 	}
 	switch strings.TrimPrefix(e.Type, "response.") {
 	case "output_text.delta":
-		r.block(e.OutputIndex, model.KindText).Write(e.Delta)
+		r.block(e.place(), model.KindText).Write(e.Delta)
 	case "refusal.delta":
 		r.refused = true
-		r.block(e.OutputIndex, model.KindText).Write(e.Delta)
+		r.block(e.place(), model.KindText).Write(e.Delta)
 	case "reasoning_summary_text.delta", "reasoning_text.delta":
-		b := r.block(e.OutputIndex, model.KindReasoning)
+		b := r.block(e.place(), model.KindReasoning)
 		if e.SummaryIndex != r.summary && b.Text() != "" {
 			b.Write("\n\n")
 		}
 		r.summary = e.SummaryIndex
 		b.Write(e.Delta)
 	case "function_call_arguments.delta":
-		r.block(e.OutputIndex, model.KindCall).Write(e.Delta)
+		r.block(e.place(), model.KindCall).Write(e.Delta)
 	case "output_item.added":
 		// Some imitators give every item the same index.
-		delete(r.open, e.OutputIndex)
-		r.item(e.OutputIndex, e.Item, false)
+		delete(r.open, e.place())
+		r.item(e.place(), e.Item, false)
 	case "output_item.done":
-		r.item(e.OutputIndex, e.Item, true)
+		r.item(e.place(), e.Item, true)
 	case "completed", "incomplete", "done":
 		r.finish(cmp.Or(e.Response, &response{}))
 	case "failed":
@@ -109,15 +126,15 @@ func (r *reader) event(data []byte) error {
 	return nil
 }
 
-func (r *reader) block(index int, kind model.Kind) *wire.Block {
-	if b := r.open[index]; b == nil || b.Kind() != kind {
-		r.open[index] = r.reply.Open(kind)
+func (r *reader) block(at place, kind model.Kind) *wire.Block {
+	if b := r.open[at]; b == nil || b.Kind() != kind {
+		r.open[at] = r.reply.Open(kind)
 	}
-	return r.open[index]
+	return r.open[at]
 }
 
 // item takes what only a whole item tells, and its text if no deltas came.
-func (r *reader) item(index int, item *outputItem, done bool) {
+func (r *reader) item(at place, item *outputItem, done bool) {
 	if item == nil {
 		return
 	}
@@ -131,7 +148,7 @@ func (r *reader) item(index int, item *outputItem, done bool) {
 	default:
 		return
 	}
-	b := r.block(index, kind)
+	b := r.block(at, kind)
 	b.ID, b.Name = cmp.Or(item.CallID, b.ID), cmp.Or(item.Name, b.Name)
 	if !done {
 		return
@@ -167,7 +184,7 @@ func (r *reader) text(item *outputItem) string {
 func (r *reader) finish(response *response) {
 	if len(r.open) == 0 {
 		for i := range response.Output {
-			r.item(i, &response.Output[i], true)
+			r.item(place{index: i}, &response.Output[i], true)
 		}
 	}
 	u := response.Usage

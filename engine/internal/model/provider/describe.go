@@ -23,9 +23,10 @@ const (
 func (e *endpoint) names() []string { return slices.Sorted(maps.Keys(e.Models)) }
 
 // describe returns the target for a model, from settings, the catalog and what the provider has listed.
-func (e *endpoint) describe(name string, listed []catalog.Entry) *wire.Target {
+func (e *endpoint) describe(name string, listed *listing) *wire.Target {
 	t := e.target()
-	entry, set := e.entry(name, listed), e.Models[name]
+	own := listed.find(name)
+	entry, set := e.entry(name, own), e.Models[name]
 	window := hostedWindow
 	if t.Local() {
 		window = localWindow
@@ -39,7 +40,7 @@ func (e *endpoint) describe(name string, listed []catalog.Entry) *wire.Target {
 	}
 	info.MaxOutput = cmp.Or(set.MaxOutput, min(entry.MaxOutput, info.ContextWindow/2), min(usualOutput, max(info.ContextWindow/4, 1)))
 	// Most imitators of the chat API take no documents. OpenRouter turns them into text where the model does not.
-	info.PDFs = or(set.PDFs, info.Images && (e.API != apiChat || e.preset.id == "openrouter"))
+	info.PDFs = or(set.PDFs, info.Images && !own.plain && (e.API != apiChat || e.preset.id == "openrouter"))
 	if or(set.Reasoning, entry.Reasons) {
 		info.Efforts = entry.Efforts
 		if len(info.Efforts) == 0 {
@@ -49,20 +50,21 @@ func (e *endpoint) describe(name string, listed []catalog.Entry) *wire.Target {
 	if p := set.Price; p != nil {
 		info.Price = model.Price{Input: p.Input, Output: p.Output, CacheRead: p.CacheRead, CacheWrite: p.CacheWrite}
 	}
-	t.Model, t.Info = name, info
+	if own.noTools {
+		info.Warning = info.ID + " cannot read or change files, since its chat template has no place for tools. " +
+			"Choose a model that takes tools, or give the server another template for this one."
+	}
+	t.Model, t.Info, t.OneCall, t.TextResults = name, info, own.oneCall, own.plain
 	t.GuessedOutput = set.MaxOutput == 0 && entry.MaxOutput == 0
 	t.Budgeted = len(entry.Efforts) == 0
 	return t
 }
 
-func (e *endpoint) entry(name string, listed []catalog.Entry) catalog.Entry {
+func (e *endpoint) entry(name string, listed served) catalog.Entry {
 	if entry, ok := catalog.Find(e.preset.id, name); ok {
 		return entry
 	}
-	var own catalog.Entry
-	if i := slices.IndexFunc(listed, func(m catalog.Entry) bool { return m.ID == name || m.ID == name+":latest" }); i >= 0 {
-		own = listed[i]
-	}
+	own := listed.Entry
 	// A gateway, or a deployment at Azure, mostly keeps the maker's name for a model.
 	for _, maker := range []string{"anthropic", "openai", "gemini", "xai", "deepseek"} {
 		if entry, ok := catalog.Find(maker, name[strings.LastIndexByte(name, '/')+1:]); ok && !e.preset.local {
@@ -70,7 +72,7 @@ func (e *endpoint) entry(name string, listed []catalog.Entry) catalog.Entry {
 			return entry
 		}
 	}
-	if e.preset.id != "" && e.API != apiChat {
+	if e.preset.id != "" && e.API != apiChat && own.ContextWindow == 0 {
 		// A model newer than the catalog.
 		own.Images = true
 	}

@@ -155,6 +155,12 @@ func (e *endpoint) check() error {
 	return nil
 }
 
+// isOllama reports whether the name or the port says so. The server's list may show it too.
+func (e *endpoint) isOllama() bool {
+	u, err := url.Parse(e.BaseURL)
+	return e.preset.id == "ollama" || err == nil && u.Port() == "11434"
+}
+
 // target returns the endpoint's part of a wire.Target.
 func (e *endpoint) target() *wire.Target {
 	t := &wire.Target{Provider: e.id, Preset: e.preset.id, BaseURL: e.BaseURL, APIKey: e.APIKey, Headers: e.Headers, KeyHelp: e.keyHelp()}

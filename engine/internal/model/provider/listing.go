@@ -29,19 +29,45 @@ type listing struct {
 	// of identifies the address and key that were asked.
 	of     string
 	until  time.Time
-	models []catalog.Entry
+	models []served
 	// ollama says that the server is an Ollama, whatever the provider is called.
 	ollama bool
 	err    error
 }
 
-// list returns a provider's own list of models, from the cache while that is fresh.
-func (r *Registry) list(ctx context.Context, e *endpoint) *listing {
-	if e.API != apiChat && e.API != apiResponses {
+// served is a model as its server describes it.
+type served struct {
+	catalog.Entry
+	// noTools and oneCall tell what its chat template lacks.
+	noTools, oneCall bool
+	// plain says that in any API its server takes no documents, and only text in a result.
+	plain bool
+	// routed says that llama.cpp starts it on demand, and anyName that it answers whichever model is asked for.
+	routed, anyName bool
+	// created changes when the model does, and until then shown, Ollama's description of it, holds.
+	created int64
+	shown   *shown
+}
+
+// find returns the model that a name stands for, or a zero one.
+func (l *listing) find(name string) served {
+	for _, m := range l.models {
+		if m.ID == name || m.anyName || l.ollama && sameAtOllama(m.ID, name) {
+			return m
+		}
+	}
+	return served{}
+}
+
+// list returns a provider's own list of models, from the cache while that is fresh. The model that is wanted, if any,
+// is asked about first, since time may run out.
+func (r *Registry) list(ctx context.Context, e *endpoint, wanted string) *listing {
+	t := e.target()
+	// A local server that imitates Anthropic's API has OpenAI's list too.
+	if e.API == apiGemini || e.API == apiAnthropic && !t.Local() {
 		return &listing{}
 	}
-	t := e.target()
-	l := &listing{of: wire.Digest(fmt.Sprint(t.BaseURL, t.APIKey, t.Headers), 26)}
+	l := &listing{of: wire.Digest(fmt.Sprint(e.API, t.BaseURL, t.APIKey, t.Headers), 26)}
 	r.mu.Lock()
 	old := r.listings[e.id]
 	r.mu.Unlock()
@@ -53,7 +79,7 @@ func (r *Registry) list(ctx context.Context, e *endpoint) *listing {
 	}
 	limited, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
-	s := &server{client: r.client, target: t}
+	s := &server{client: r.client, target: t, api: e.API, wanted: wanted, before: cmp.Or(old, &listing{}), isOllama: e.isOllama()}
 	l.models, l.err = s.models(limited)
 	l.ollama, l.err = s.isOllama, cmp.Or(l.err, limited.Err())
 	fresh := hostedFresh
@@ -64,7 +90,7 @@ func (r *Registry) list(ctx context.Context, e *endpoint) *listing {
 		r.log.Info("could not list models", zap.String("provider", e.id), zap.Error(t.Explain(l.err)))
 		if fresh = failedFresh; old != nil && len(old.models) > 0 {
 			// A busy server's models have not changed, and a guess at their windows could start a compaction.
-			l.models, l.ollama = old.models, old.ollama
+			l.models, l.ollama = keepKnown(l.models, old), old.ollama
 		}
 	}
 	if l.until = time.Now().Add(fresh); ctx.Err() == nil {
@@ -75,18 +101,32 @@ func (r *Registry) list(ctx context.Context, e *endpoint) *listing {
 	return l
 }
 
-// server asks an OpenAI-compatible server about its models.
-type server struct {
-	client   *wire.Client
-	target   *wire.Target
-	isOllama bool
+// keepKnown returns the models of the old list, and what an unfinished new one has learnt from Ollama.
+func keepKnown(unfinished []served, old *listing) []served {
+	models := slices.Clone(old.models)
+	for _, m := range unfinished {
+		if i := slices.IndexFunc(models, func(o served) bool { return o.ID == m.ID }); i >= 0 && models[i].shown == nil && m.shown != nil {
+			models[i] = m
+		}
+	}
+	return models
 }
 
-func (s *server) models(ctx context.Context) ([]catalog.Entry, error) {
+// server asks an OpenAI-compatible server about its models.
+type server struct {
+	client      *wire.Client
+	target      *wire.Target
+	api, wanted string
+	before      *listing
+	isOllama    bool
+}
+
+func (s *server) models(ctx context.Context) ([]served, error) {
 	var list struct {
 		Data []struct {
 			ID               string `json:"id"`
 			OwnedBy          string `json:"owned_by"`
+			Created          int64  `json:"created"`
 			ContextLength    int    `json:"context_length"`
 			ContextWindow    int    `json:"context_window"`
 			MaxContextLength int    `json:"max_context_length"`
@@ -94,61 +134,67 @@ func (s *server) models(ctx context.Context) ([]catalog.Entry, error) {
 			Meta             struct {
 				Context int `json:"n_ctx"`
 			} `json:"meta"`
+			Status struct {
+				Args []string `json:"args"`
+			} `json:"status"`
+			Architecture struct {
+				Inputs []string `json:"input_modalities"`
+			} `json:"architecture"`
 			Capabilities struct {
 				Vision bool  `json:"vision"`
 				Tools  *bool `json:"function_calling"`
 			} `json:"capabilities"`
 		} `json:"data"`
 	}
-	if err := wire.Fetch(ctx, s.client, s.target, s.target.URL("/models", nil), s.target.Bearer(), nil, &list); err != nil {
+	address := s.target.URL("/models", nil)
+	if s.api == apiAnthropic {
+		address = s.target.URL("/v1/models", nil)
+	}
+	if err := wire.Fetch(ctx, s.client, s.target, address, s.target.Bearer(), nil, &list); err != nil {
 		return nil, err
 	}
-	var entries []catalog.Entry
+	var entries []served
 	owners := map[string]bool{}
 	for _, m := range list.Data {
 		owners[m.OwnedBy] = true
 		if m.ID != "" && !strings.Contains(strings.ToLower(m.ID), "embed") && or(m.Capabilities.Tools, true) {
-			window := max(cmp.Or(m.Meta.Context, m.MaxModelLen, m.ContextLength, m.ContextWindow, m.MaxContextLength), 0)
-			entries = append(entries, catalog.Entry{ID: m.ID, ContextWindow: window, Images: m.Capabilities.Vision})
+			window := max(cmp.Or(m.Meta.Context, m.MaxModelLen, m.ContextLength, m.ContextWindow, m.MaxContextLength, slotSize(m.Status.Args)), 0)
+			images := m.Capabilities.Vision || slices.Contains(m.Architecture.Inputs, "image")
+			entries = append(entries, served{
+				Entry: catalog.Entry{ID: m.ID, ContextWindow: window, Images: images}, created: m.Created, routed: len(m.Status.Args) > 0,
+			})
 		}
 	}
 	// These three tell the context size that a model runs with, which is mostly far below its maximum, in an API of their
 	// own. The owner gives them away under any provider name.
 	switch preset := s.target.Preset; {
 	case preset == "llamacpp" || owners["llamacpp"]:
+		s.isOllama = false
 		s.llamaCpp(ctx, entries)
 	case preset == "lmstudio" || owners["organization_owner"]:
 		s.lmStudio(ctx, entries)
-	case preset == "ollama" || owners["library"]:
+	case s.isOllama || owners["library"]:
 		entries, s.isOllama = s.ollama(ctx, entries), true
 	}
+	// The first is the default.
+	slices.SortStableFunc(entries, func(a, b served) int {
+		switch {
+		case a.noTools == b.noTools:
+			return 0
+		case a.noTools:
+			return 1
+		}
+		return -1
+	})
 	return entries, nil
 }
 
-// native asks the server's own API, which lies beside /v1. Without an answer, the list is just less exact.
+// native asks the server's own API. Without an answer, the list is just less exact.
 func native[T any](ctx context.Context, s *server, path string, query url.Values, body wire.Body, out *T) {
-	root := *s.target
-	root.BaseURL = strings.TrimSuffix(strings.TrimRight(root.BaseURL, "/"), "/v1")
-	_ = wire.Fetch(ctx, s.client, &root, root.URL(path, query), root.Bearer(), body, out)
+	_ = wire.Fetch(ctx, s.client, s.target, s.target.RootURL(path, query), s.target.Bearer(), body, out)
 }
 
-func (s *server) llamaCpp(ctx context.Context, entries []catalog.Entry) {
-	for i := range entries {
-		var props struct {
-			Settings struct {
-				Context int `json:"n_ctx"`
-			} `json:"default_generation_settings"`
-			Modalities struct {
-				Vision bool `json:"vision"`
-			} `json:"modalities"`
-		}
-		// A server with several models would load the one that it is asked about.
-		native(ctx, s, "/props", url.Values{"model": {entries[i].ID}, "autoload": {"false"}}, nil, &props)
-		entries[i].ContextWindow, entries[i].Images = cmp.Or(max(props.Settings.Context, 0), entries[i].ContextWindow), props.Modalities.Vision
-	}
-}
-
-func (s *server) lmStudio(ctx context.Context, entries []catalog.Entry) {
+func (s *server) lmStudio(ctx context.Context, entries []served) {
 	var list struct {
 		Data []struct {
 			ID     string `json:"id"`
@@ -159,7 +205,7 @@ func (s *server) lmStudio(ctx context.Context, entries []catalog.Entry) {
 	}
 	native(ctx, s, "/api/v0/models", nil, nil, &list)
 	for _, m := range list.Data {
-		if i := slices.IndexFunc(entries, func(e catalog.Entry) bool { return e.ID == m.ID }); i >= 0 {
+		if i := slices.IndexFunc(entries, func(e served) bool { return e.ID == m.ID }); i >= 0 {
 			entries[i].ContextWindow, entries[i].Images = max(cmp.Or(m.Loaded, min(m.Max, localWindow)), 0), m.Type == "vlm"
 		}
 	}

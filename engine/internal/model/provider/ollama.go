@@ -9,44 +9,78 @@ import (
 	"strings"
 
 	"bulkhead/engine/internal/model"
-	"bulkhead/engine/internal/model/catalog"
+	"bulkhead/engine/internal/model/ollama"
 	"bulkhead/engine/internal/model/wire"
 )
 
-// ollama returns the entries that can chat, with their windows and abilities.
-func (s *server) ollama(ctx context.Context, entries []catalog.Entry) []catalog.Entry {
+// ollamaDefault is the context size that Ollama chooses on most machines. Tools and instructions fill half of it.
+const ollamaDefault = 4096
+
+// shown is Ollama's description of a model.
+type shown struct {
+	// set is the context size in its Modelfile, and trained the most that it can take.
+	set, trained int
+	capabilities []string
+}
+
+// ollama returns the models that can chat, with their windows and abilities.
+func (s *server) ollama(ctx context.Context, models []served) []served {
 	loaded := s.loaded(ctx)
-	var usable []catalog.Entry
-	for _, e := range entries {
-		var show struct {
-			Parameters   string         `json:"parameters"`
-			Capabilities []string       `json:"capabilities"`
-			Info         map[string]int `json:"model_info"`
+	if i := slices.IndexFunc(models, func(m served) bool { return sameAtOllama(m.ID, s.wanted) }); i >= 0 {
+		s.show(ctx, &models[i])
+	}
+	var usable []served
+	for _, m := range models {
+		s.show(ctx, &m)
+		about := cmp.Or(m.shown, &shown{})
+		window := cmp.Or(loaded[ollamaName(m.ID)], about.set)
+		if window <= 0 || window <= ollamaDefault && s.api == apiChat {
+			window = localWindow
 		}
-		native(ctx, s, "/api/show", nil, naming(e.ID), &show)
-		set, trained := 0, 0
-		if fields := strings.Fields(show.Parameters); slices.Contains(fields[:max(len(fields)-1, 0)], "num_ctx") {
-			set, _ = strconv.Atoi(fields[slices.Index(fields, "num_ctx")+1])
+		if about.trained > 0 && (about.trained < window || inCloud(m.ID)) {
+			window = about.trained
 		}
-		for key, n := range show.Info {
-			if strings.HasSuffix(key, ".context_length") {
-				trained = max(trained, n)
-			}
-		}
-		window := cmp.Or(set, localWindow)
-		if trained > 0 && (trained < window || inCloud(e.ID)) {
-			window = trained
-		}
-		e.ContextWindow = max(cmp.Or(loaded[strings.ToLower(e.ID)], window), 0)
-		e.Images, e.Reasons = slices.Contains(show.Capabilities, "vision"), slices.Contains(show.Capabilities, "thinking")
-		if len(show.Capabilities) == 0 || slices.Contains(show.Capabilities, "completion") {
-			usable = append(usable, e)
+		can := func(what string) bool { return slices.Contains(about.capabilities, what) }
+		m.ContextWindow, m.Images, m.Reasons = window, can("vision"), can("thinking")
+		m.plain, m.noTools = true, can("completion") && !can("tools")
+		if len(about.capabilities) == 0 || can("completion") {
+			usable = append(usable, m)
 		}
 	}
 	return usable
 }
 
-// loaded returns the context size of each model that is in memory, by each of its names in lower case.
+// show sets m.shown if it can. Ollama reads the model's file to answer, so it is asked only about a new model.
+func (s *server) show(ctx context.Context, m *served) {
+	if old := s.before.find(m.ID); m.shown == nil && old.created == m.created {
+		m.shown = old.shown
+	}
+	if m.shown != nil {
+		return
+	}
+	var answer struct {
+		Parameters   string         `json:"parameters"`
+		Capabilities []string       `json:"capabilities"`
+		Info         map[string]int `json:"model_info"`
+	}
+	native(ctx, s, "/api/show", nil, naming(m.ID), &answer)
+	if len(answer.Info)+len(answer.Capabilities) == 0 {
+		return
+	}
+	m.shown = &shown{capabilities: answer.Capabilities}
+	fields := strings.Fields(answer.Parameters)
+	if i := slices.Index(fields, "num_ctx"); i >= 0 && i+1 < len(fields) {
+		m.shown.set, _ = strconv.Atoi(fields[i+1])
+	}
+	for key, n := range answer.Info {
+		if strings.HasSuffix(key, ".context_length") {
+			m.shown.trained = max(m.shown.trained, n)
+		}
+	}
+}
+
+// loaded returns the context size of each model that is in memory, by its ollamaName. It is nil if Ollama does
+// not answer.
 func (s *server) loaded(ctx context.Context) map[string]int {
 	var running struct {
 		Models []struct {
@@ -55,13 +89,19 @@ func (s *server) loaded(ctx context.Context) map[string]int {
 		} `json:"models"`
 	}
 	native(ctx, s, "/api/ps", nil, nil, &running)
+	if running.Models == nil {
+		return nil
+	}
 	sizes := map[string]int{}
 	for _, m := range running.Models {
-		name := strings.ToLower(m.Name)
-		sizes[name], sizes[strings.TrimSuffix(name, ":latest")] = m.Context, m.Context
+		sizes[ollamaName(m.Name)] = m.Context
 	}
 	return sizes
 }
+
+func ollamaName(name string) string { return strings.TrimSuffix(strings.ToLower(name), ":latest") }
+
+func sameAtOllama(a, b string) bool { return ollamaName(a) == ollamaName(b) }
 
 // inCloud reports whether Ollama only passes a model's requests on. Such a model is never loaded, and has its whole
 // window.
@@ -71,18 +111,40 @@ func inCloud(name string) bool {
 
 func naming(name string) wire.Body { return wire.Body{wire.Encode(map[string]string{"model": name})} }
 
-// untruncated keeps from Ollama a request that is too long for it, whose oldest messages it would drop without a word.
-// Ollama chooses a context size only as it loads a model, and on most machines that is 4,096 tokens.
-type untruncated struct {
-	model.Conversation
+// ollamaTalk gives a model at Ollama a context that an agent can work in, and sends no request that is too long for it.
+type ollamaTalk struct {
 	server *server
+	// imitated is the conversation in the provider's API. In the place of openai-chat, own and its dialect serve
+	// wherever Ollama's own API answers.
+	imitated, own model.Conversation
+	dialect       *ollama.Dialect
+	// window is the context size from settings, or zero.
+	window int
 }
 
-func (c untruncated) Step(ctx context.Context, req model.Request, emit func(model.Delta)) (model.Reply, error) {
-	window := c.window(ctx)
+func newOllamaTalk(m *Model, imitated model.Conversation) *ollamaTalk {
+	c := &ollamaTalk{server: &server{client: m.client, target: m.target}, imitated: imitated}
+	if m.api == apiChat {
+		c.dialect, c.window = ollama.New(m.target), m.window
+		c.own = m.client.Converse(m.target, c.dialect)
+	}
+	return c
+}
+
+func (c *ollamaTalk) Step(ctx context.Context, req model.Request, emit func(model.Delta)) (model.Reply, error) {
+	t, talk := c.server.target, c.imitated
+	window, answers := c.size(ctx)
+	advice := "in the settings of its app, or by starting it with OLLAMA_CONTEXT_LENGTH"
+	if c.own != nil && answers {
+		if c.window > 0 || window <= ollamaDefault {
+			window = t.Info.ContextWindow
+		}
+		talk, c.dialect.Context, advice = c.own, window, "with the model's contextWindow in settings"
+	}
+	// Older versions drop what does not fit even when told not to.
 	fixed, need := tokens(req)
 	if window <= 0 || need <= window {
-		return c.Conversation.Step(ctx, req, emit)
+		return talk.Step(ctx, req, emit)
 	}
 	kind := model.Overflow
 	if fixed > window {
@@ -90,21 +152,22 @@ func (c untruncated) Step(ctx context.Context, req model.Request, emit func(mode
 		kind = model.Permanent
 	}
 	return model.Reply{Message: model.Message{Role: model.Assistant}}, &model.Error{Kind: kind, Message: fmt.Sprintf(
-		"Ollama runs %s with a context of %d tokens, and the conversation needs about %d. Give it %d or more: in the "+
-			"settings of its app, or by starting it with OLLAMA_CONTEXT_LENGTH.", c.server.target.Model, window, need, max(2*window, localWindow))}
+		"Ollama runs %s with a context of %d tokens, and the conversation needs about %d. Give it %d or more: %s.",
+		t.Model, window, need, max(2*window, localWindow), advice)}
 }
 
-// window loads the model, as the request itself would, and returns its context size. It is zero if Ollama does not say.
-func (c untruncated) window(ctx context.Context) int {
+// size returns the context size that the model runs with, or zero if Ollama does not say, and whether its own API
+// answers. Ollama tells the size that it was set up with only once it has loaded a model.
+func (c *ollamaTalk) size(ctx context.Context) (size int, answers bool) {
 	t := c.server.target
 	ctx, cancel := context.WithTimeout(ctx, t.Stall)
 	defer cancel()
-	name := strings.ToLower(t.Model)
-	if size, ok := c.server.loaded(ctx)[name]; ok {
-		return size
+	loaded := c.server.loaded(ctx)
+	if size, ok := loaded[ollamaName(t.Model)]; ok || loaded == nil || c.window > 0 {
+		return size, loaded != nil
 	}
 	native(ctx, c.server, "/api/generate", nil, naming(t.Model), new(struct{}))
-	return c.server.loaded(ctx)[name]
+	return c.server.loaded(ctx)[ollamaName(t.Model)], true
 }
 
 // tokens estimates a request without its messages, and with them.

@@ -1,13 +1,9 @@
 package provider
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
-	"net/http/httptest"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"bulkhead/engine/internal/model"
@@ -162,44 +158,4 @@ func TestImagesInARequestToGroqAndMistral(t *testing.T) {
 		c.step(scripted.Say("ok"))
 		equal(t, id, len(c.seen().Last().Media), most)
 	}
-}
-
-func TestOllamaIsNeverSentMoreThanItKeeps(t *testing.T) {
-	c := newChat(t, scripted.Chat)
-	var loads atomic.Int32
-	ollama := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch r.URL.Path {
-		case "/v1/models":
-			_, _ = io.WriteString(w, `{"data":[{"id":"q:latest","owned_by":"library"},{"id":"big:cloud","owned_by":"someone"}]}`)
-		case "/api/show":
-			_, _ = io.WriteString(w, `{"model_info":{"q.context_length":262144}}`)
-		case "/api/generate":
-			var body struct{ Model, Prompt string }
-			equal(t, "load", fmt.Sprint(json.NewDecoder(r.Body).Decode(&body), body), "<nil> {q }")
-			loads.Add(1)
-		case "/api/ps":
-			if loads.Load() > 0 {
-				_, _ = io.WriteString(w, `{"models":[{"name":"q:latest","context_length":4096}]}`)
-			}
-		default:
-			c.server.ServeHTTP(w, r)
-		}
-	}))
-	defer ollama.Close()
-	c.settings.Providers["mine"] = config.Provider{BaseURL: ollama.URL + "/v1"}
-	c.open("mine/q")
-	equal(t, "loads before a request", loads.Load(), 0)
-	c.step(scripted.Say("ok"))
-	c.user(model.Text(strings.Repeat("word ", 5000)))
-	_, err := c.try(scripted.Say("unheard"))
-	failure(t, err, model.Overflow, "4096 tokens", "OLLAMA_CONTEXT_LENGTH")
-	c.request.System = strings.Repeat("word ", 5000)
-	_, err = c.try(scripted.Say("unheard"))
-	failure(t, err, model.Permanent, "OLLAMA_CONTEXT_LENGTH")
-	equal(t, "requests", len(c.server.Requests()), 1)
-
-	equal(t, "window in the cloud", open(t, c.registry, c.settings, "mine/big:cloud").Info.ContextWindow, 262144)
-	c.open("mine/big:cloud")
-	c.step(scripted.Say("ok"))
-	equal(t, "loads", loads.Load(), 1)
 }

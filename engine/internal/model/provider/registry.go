@@ -63,13 +63,15 @@ type Model struct {
 	target *wire.Target
 	api    string
 	ollama bool
+	// window is the context size that settings give, or zero.
+	window int
 }
 
 // Converse starts a conversation.
 func (m *Model) Converse() model.Conversation {
 	talk := m.client.Converse(m.target, dialectOf(m.api)(m.target))
 	if m.ollama && !inCloud(m.target.Model) {
-		return untruncated{talk, &server{client: m.client, target: m.target}}
+		return newOllamaTalk(m, talk)
 	}
 	return talk
 }
@@ -95,14 +97,14 @@ func (r *Registry) Open(ctx context.Context, s *config.Settings, id, sessionID s
 		return nil, err
 	}
 	listed := &listing{}
-	if _, known := catalog.Find(e.preset.id, name); !known && e.Models[name].ContextWindow == 0 {
-		listed = r.list(ctx, e)
+	if _, known := catalog.Find(e.preset.id, name); !known && (e.Models[name].ContextWindow == 0 || e.preset.local || e.isOllama()) {
+		listed = r.list(ctx, e, name)
 	}
-	t := e.describe(name, listed.models)
+	t := e.describe(name, listed)
 	t.Session = sessionID
 	return &Model{
 		Info: t.Info, Fingerprint: wire.Digest(fmt.Sprint(e.API, *t), 26),
-		client: r.client, target: t, api: e.API, ollama: listed.ollama || e.preset.id == "ollama",
+		client: r.client, target: t, api: e.API, ollama: listed.ollama || e.preset.id == "ollama", window: e.Models[name].ContextWindow,
 	}, nil
 }
 
@@ -162,7 +164,7 @@ func (r *Registry) defaultOf(ctx context.Context, e *endpoint) (string, error) {
 	case len(names) > 0:
 		return names[0], nil
 	}
-	l := r.list(ctx, e)
+	l := r.list(ctx, e, "")
 	if len(l.models) > 0 {
 		return l.models[0].ID, nil
 	}
@@ -189,8 +191,8 @@ func (r *Registry) isUsable(s *config.Settings, e *endpoint) bool {
 	return e.check() == nil && (!e.preset.local || e.source != "" || names(r.chosen(s)) || names(s.Model))
 }
 
-// Models lists the models of the providers that can be used. One whose models neither settings nor the catalog list
-// is asked for them.
+// Models lists the models of the providers that can be used. A local preset, and one whose models neither settings nor
+// the catalog list, is asked for them.
 func (r *Registry) Models(ctx context.Context, s *config.Settings) []model.Info {
 	endpoints := r.usable(s)
 	lists := make([][]model.Info, len(endpoints))
@@ -205,15 +207,21 @@ func (r *Registry) Models(ctx context.Context, s *config.Settings) []model.Info 
 func (r *Registry) modelsOf(ctx context.Context, s *config.Settings, e *endpoint) []model.Info {
 	names := e.names()
 	entries := catalog.Models(e.preset.id)
-	var listed []catalog.Entry
-	if len(names)+len(entries) == 0 {
-		listed = r.list(ctx, e).models
+	chosen, isChosen := strings.CutPrefix(r.chosen(s), e.id+"/")
+	listed := &listing{}
+	if len(names)+len(entries) == 0 || e.preset.local {
+		listed = r.list(ctx, e, chosen)
 	}
-	for _, entry := range slices.Concat(entries, listed) {
+	for _, entry := range entries {
 		names = append(names, entry.ID)
 	}
-	if name, ok := strings.CutPrefix(r.chosen(s), e.id+"/"); ok {
-		names = append(names, name)
+	for _, m := range listed.models {
+		if _, set := e.Models[strings.TrimSuffix(m.ID, ":latest")]; !set {
+			names = append(names, m.ID)
+		}
+	}
+	if isChosen {
+		names = append(names, chosen)
 	}
 	var infos []model.Info
 	seen := map[string]bool{"": true}

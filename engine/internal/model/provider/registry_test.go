@@ -138,7 +138,7 @@ func TestSettingsCorrectTheCatalog(t *testing.T) {
 		"openai/gpt-5": {ContextWindow: 1000, Images: new(false), Price: &config.Price{Input: 9}},
 	}}}}
 	m := open(t, registry(t), s, "gateway/openai/gpt-5")
-	equal(t, "info", fmt.Sprint(m.Info), "{gateway/openai/gpt-5 GPT-5 1000 500 false false [minimal low medium high] true {9 0 0 0}}")
+	equal(t, "info", fmt.Sprint(m.Info), "{gateway/openai/gpt-5 GPT-5 1000 500 false false [minimal low medium high] true {9 0 0 0} }")
 	equal(t, "stall", m.target.Stall, localStall)
 }
 
@@ -193,10 +193,9 @@ func TestLocalServerIsAskedOnlyOnceNamed(t *testing.T) {
 	for _, s := range []*config.Settings{{}, listed} {
 		_, _ = r.Default(t.Context(), s)
 		r.Providers(s)
+		equal(t, "requests", asked.Load(), 0)
 		equal(t, "models", len(r.Models(t.Context(), s)), len(s.Providers))
 	}
-	open(t, r, listed, "ollama/q")
-	equal(t, "requests", asked.Load(), 0)
 	equal(t, "models", r.Models(t.Context(), &config.Settings{Model: "ollama/other"})[0].ID, "ollama/q")
 }
 

@@ -15,6 +15,13 @@ func (r *rewriter) describe(out, s *value) {
 	if stringOptions(s) == nil || !slices.Contains(typesOf(s), "string") {
 		keys = append(keys, "enum", "const")
 	}
+	for _, key := range []string{"minItems", "maxItems"} {
+		if field := s.get(key); field.is(number) {
+			if n, _ := strconv.ParseInt(field.text, 10, 64); n > maxCount && n < 1<<31-1 {
+				keys = append(keys, key)
+			}
+		}
+	}
 	for _, key := range keys {
 		if field := s.get(key); field != nil && (!field.is(literal) || field.text != "null") {
 			note(out, "("+key+": "+r.spend(field.json())+")")
@@ -81,7 +88,7 @@ func copyNumbers(out, s *value, counts bool, keys ...string) {
 		}
 		// Generators write the limits of a machine's integers, which mean nothing and overflow some parsers.
 		n, err := strconv.ParseFloat(field.text, 64)
-		if err == nil && n > -1e15 && n < 1e15 && (!counts || strings.Trim(field.text, "0123456789") == "") {
+		if err == nil && n > -1e15 && n < 1e15 && (!counts || n <= maxCount && strings.Trim(field.text, "0123456789") == "") {
 			out.set(key, field)
 		}
 	}

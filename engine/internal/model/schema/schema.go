@@ -19,6 +19,9 @@ const (
 	maxDepth = 10
 	// maxExpanded is about how many bytes an argument may grow to as references are expanded. The rest is left open.
 	maxExpanded = 64 << 10
+	// maxCount is the largest bound on an array's length that stays a keyword. llama.cpp writes a rule for each item,
+	// and with too many it gives up the grammar of all tools.
+	maxCount = 100
 	// nodeBytes is about what a schema takes without its names and descriptions.
 	nodeBytes = 32
 )

@@ -24,6 +24,7 @@ func examples() map[string][2]string {
 		"not an object":       {`{"type":"string","$schema":"x"}`, open},
 		"undefined required":  {`{"required":["a","b","a",1],"properties":{"a":true}}`, `{"type":"object","properties":{"a":{}},"required":["a"]}`},
 		"array without items": {argument(`{"type":"array","minItems":-1}`), argument(`{"type":"array","items":{}}`)},
+		"long array":          {argument(`{"type":"array","minItems":100,"maxItems":101}`), argument(`{"type":"array","items":{},"minItems":100,"description":"(maxItems: 101)"}`)},
 		"tuple":               {argument(`{"items":[{"type":"string"},{"type":"number"}]}`), argument(`{"type":"array","items":{"anyOf":[{"type":"string"},{"type":"number"}]}}`)},
 		"list of types":       {argument(`{"type":["String","null","any"]}`), argument(`{"anyOf":[{"type":"string"},{"type":"null"}]}`)},
 		"const":               {argument(`{"const":"x"}`), argument(`{"type":"string","enum":["x"]}`)},

@@ -15,6 +15,8 @@ const (
 	serverError cause = iota
 	rateLimit
 	overload
+	loading
+	noMemory
 	spentQuota
 	badKey
 	forbidden
@@ -38,6 +40,12 @@ func (f *Fault) cause() cause {
 	case mentions(f.Code, "tool_use_failed", "output_parse_failed"):
 		// Groq tells the model's slip as a bad request, in words that may quote the model.
 		return garbledCall
+	case f.Status != http.StatusBadRequest && mentions(words, "failed to parse input at pos", "error parsing tool call", "xml syntax error"):
+		// So do the parsers of llama.cpp and Ollama, as a server error.
+		return garbledCall
+	case mentions(words, "jinja exception", "while executing") && strings.Contains(words, " in source:"):
+		// A chat template raised an error. llama.cpp's status depends on how far the request got.
+		return refusedContent
 	case f.Status == http.StatusPaymentRequired, mentions(words, "insufficient_quota", "billing_error", "credit balance",
 		"insufficient balance", "insufficient credits", "hard_limit", "usage limit", "spending limit", "perday", "per day", "per-day", ", limit: 0,"):
 		return spentQuota
@@ -56,6 +64,7 @@ func (f *Fault) cause() cause {
 		return badKey
 	case mentions(words, "model_not_found", "deploymentnotfound", "not a valid model", "invalid model", "model not exist", "unknown model",
 		"model_decommissioned", "no endpoints found for", "model not found", "supported api model names"),
+		strings.HasPrefix(f.Message, "model '") && strings.HasSuffix(f.Message, "' not found"),
 		strings.Contains(words, "model") && (f.Status == http.StatusNotFound || strings.Contains(f.Code, "not_found")):
 		return unknownModel
 	case mentions(words, "does not support tools", "support tool use", "--jinja", "--enable-auto-tool-choice", "'tools': array too long", "location is not supported"):
@@ -64,6 +73,10 @@ func (f *Fault) cause() cause {
 		return needsResponses
 	case mentions(words, "image input is not supported", "support image input"):
 		return refusedContent
+	case f.Status == http.StatusServiceUnavailable && strings.EqualFold(f.Message, "loading model"):
+		return loading
+	case mentions(words, "requires more system memory"):
+		return noMemory
 	case mentions(words, "overloaded"):
 		return overload
 	case f.Status == 0 && mentions(f.Code, "invalid_", "_too_large", "image_"):
@@ -103,7 +116,7 @@ func (f *Fault) filtered() bool {
 
 func (f *Fault) kind() model.Failure {
 	switch f.cause() {
-	case serverError, rateLimit, overload, garbledCall:
+	case serverError, rateLimit, overload, loading, garbledCall:
 		return model.Transient
 	case badKey:
 		return model.Unauthorized

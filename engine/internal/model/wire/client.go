@@ -9,10 +9,12 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
@@ -21,7 +23,11 @@ import (
 	"bulkhead/internal/version"
 )
 
-const maxErrorBody = 64 << 10
+const (
+	maxErrorBody = 64 << 10
+	// maxIdle is how many connections to one server are kept.
+	maxIdle = 8
+)
 
 // Client holds the connections of all conversations.
 type Client struct {
@@ -65,7 +71,7 @@ func (c *Client) newTransport() *http.Transport {
 		ForceAttemptHTTP2:   true,
 		// Without pings, a connection that died while the machine slept would swallow every retry.
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
-		MaxIdleConnsPerHost: 8,
+		MaxIdleConnsPerHost: maxIdle,
 		IdleConnTimeout:     90 * time.Second,
 		WriteBufferSize:     32 << 10,
 		// Compression makes some gateways hold events back.
@@ -145,7 +151,7 @@ func (c *Client) do(ctx context.Context, t *Target, url string, header http.Head
 	if err != nil {
 		return nil, err
 	}
-	response, err := (&http.Client{Transport: transport, CheckRedirect: sameRequest}).Do(req)
+	response, err := exchange(&http.Client{Transport: transport, CheckRedirect: sameRequest}, req)
 	if err != nil {
 		return nil, err
 	}
@@ -155,6 +161,27 @@ func (c *Client) do(ctx context.Context, t *Target, url string, header http.Head
 		return nil, responseFault(response, text)
 	}
 	return response, nil
+}
+
+// exchange sends req again if a kept connection proves dead, which net/http does not do for a POST. llama.cpp closes
+// the connection after each stream without saying that it will, and a quick next step gets there first.
+func exchange(client *http.Client, req *http.Request) (*http.Response, error) {
+	for try := 0; ; try++ {
+		var kept atomic.Bool
+		trace := &httptrace.ClientTrace{
+			GetConn:              func(string) { kept.Store(false) },
+			GotConn:              func(conn httptrace.GotConnInfo) { kept.Store(conn.Reused) },
+			GotFirstResponseByte: func() { kept.Store(false) },
+		}
+		attempt := req.WithContext(httptrace.WithClientTrace(req.Context(), trace))
+		if req.GetBody != nil {
+			attempt.Body, _ = req.GetBody() // a Body is in memory
+		}
+		response, err := client.Do(attempt)
+		if err == nil || !kept.Load() || try == maxIdle || req.Context().Err() != nil {
+			return response, err
+		}
+	}
 }
 
 // sameRequest follows a redirect only if the key stays with the same server and the request stays whole.

@@ -18,6 +18,8 @@ const (
 	drainGrace = 100 * time.Millisecond
 	// usageGrace is how long usage is awaited from a server that has finished a reply and leaves its stream open.
 	usageGrace = 2 * time.Second
+	// loadingPause is how often a server that is loading its model is asked again.
+	loadingPause = 250 * time.Millisecond
 	// minOutput is the least room for a reply that a request asks for, however full the window seems.
 	minOutput = 4096
 )
@@ -40,18 +42,18 @@ type conversation struct {
 func (c *Client) Converse(target *Target, dialect Dialect) model.Conversation {
 	return &conversation{
 		client: c, target: target, dialect: dialect,
-		history: history{info: &target.Info, dialect: dialect, rules: dialect.Rules()},
+		history: history{info: &target.Info, dialect: dialect, rules: dialect.Rules(), textResults: target.TextResults},
 	}
 }
 
 // Step implements model.Conversation.
 func (c *conversation) Step(ctx context.Context, req model.Request, emit func(model.Delta)) (model.Reply, error) {
-	for {
+	for start := time.Now(); ; {
 		r := &Reply{emit: emit}
 		err := c.send(ctx, c.dialect.Body(c.prepare(req)), r)
 		if f, ok := errors.AsType[*Fault](err); ok && f.filtered() {
 			r.Stop, err = model.StopRefusal, nil
-		} else if ok && len(r.blocks) == 0 && c.repair(f) {
+		} else if ok && len(r.blocks) == 0 && (c.repair(f) || c.awaitModel(ctx, f, start)) {
 			continue
 		}
 		reply := model.Reply{
@@ -68,6 +70,20 @@ func (c *conversation) Step(ctx context.Context, req model.Request, emit func(mo
 		}
 		reply.Stop = r.Stop
 		return reply, nil
+	}
+}
+
+// awaitModel pauses for a server that is loading its model, and reports whether to ask again. A large model takes
+// longer than all retries together. Other servers hold the request meanwhile, so this gets the time of a stall too.
+func (c *conversation) awaitModel(ctx context.Context, f *Fault, start time.Time) bool {
+	if f.cause() != loading || time.Since(start) > c.target.Stall {
+		return false
+	}
+	select {
+	case <-time.After(loadingPause):
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }
 

@@ -29,8 +29,8 @@ type notEventsError struct{ body []byte }
 func (*notEventsError) Error() string { return "the body is not an event stream" }
 
 // readEvents calls handle with the data of each server-sent event. It also takes what servers send in their place:
-// events with no blank line between them, an "error:" field, and bare JSON, which is how Gemini reports an error in
-// mid stream and how a server that cannot stream answers.
+// events with no blank line between them, an "error:" field, and bare JSON, which is how Ollama streams, how Gemini
+// reports an error in mid stream and how a server that cannot stream answers.
 func readEvents(r io.Reader, handle func(data []byte) error) error {
 	s := eventScanner{handle: handle}
 	lines := bufio.NewScanner(r)
@@ -66,6 +66,10 @@ type eventScanner struct {
 func (s *eventScanner) line(line []byte) error {
 	if len(line) == 0 {
 		return s.dispatch()
+	}
+	if line[0] == '{' && len(s.data)+len(s.stray) == 0 && whole(line) {
+		s.events++
+		return s.handle(line)
 	}
 	field, value, _ := bytes.Cut(line, []byte(":"))
 	switch string(field) {

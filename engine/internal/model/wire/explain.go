@@ -41,6 +41,10 @@ func (t *Target) explainFault(f *Fault) string {
 		return t.sentence(name+" is limiting the rate of requests", f, "")
 	case overload:
 		return t.sentence(name+" is overloaded", f, "")
+	case loading:
+		return t.sentence(name+" is still loading its model", f, "")
+	case noMemory:
+		return t.sentence(name+" has too little memory for "+t.Model, f, "Give the model a smaller contextWindow in settings, or choose a smaller model.")
 	case spentQuota:
 		return t.sentence("The quota or credit at "+name+" is spent", f, "Add to it, or choose another model.")
 	case badKey:
@@ -51,7 +55,11 @@ func (t *Target) explainFault(f *Fault) string {
 		if t.Preset == "azure" {
 			return t.sentence(name+" has no deployment named "+t.Model, f, "Set the model to azure/NAME, with the name of one of your deployments.")
 		}
-		return t.sentence(name+" does not know the model "+t.Model, f, "Run `bulkhead models` and choose one that it lists.")
+		advice := "Run `bulkhead models` and choose one that it lists."
+		if t.Preset == "ollama" {
+			advice += " To download this one, run `ollama pull " + t.Model + "`."
+		}
+		return t.sentence(name+" does not know the model "+t.Model, f, advice)
 	case wrongAddress:
 		if f.location != "" {
 			return t.sentence(name+" redirected the request to "+t.quote(f.location), f, t.checkAddress())

@@ -30,6 +30,8 @@ type history struct {
 	info    *model.Info
 	dialect Dialect
 	rules   Rules
+	// textResults moves the media of results to after them.
+	textResults bool
 
 	messages []*model.Message
 	turns    []*Turn

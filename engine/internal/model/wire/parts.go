@@ -40,6 +40,10 @@ func (h *history) parts(i int) []model.Part {
 				continue
 			}
 			p.CallID, p.Name = h.rules.CallID(p.CallID), toolName(p.Name)
+			if h.textResults {
+				text, media := Split(&p)
+				p.Content, rest = []model.Part{model.Text(text)}, append(rest, media...)
+			}
 			results = append(results, p)
 		}
 	}
@@ -57,7 +61,7 @@ func resultHeading(p *model.Part) string {
 	return fmt.Sprintf("[Result of %s:]", cmp.Or(p.Name, "a tool"))
 }
 
-// inOrder sorts results by their calls, and gives each the name and the opaque data of its call.
+// inOrder sorts results by their calls, and gives each the name, the arguments and the opaque data of its call.
 func inOrder(results, calls []model.Part) []model.Part {
 	position := make(map[string]int, len(calls))
 	for i := range calls {
@@ -65,7 +69,7 @@ func inOrder(results, calls []model.Part) []model.Part {
 	}
 	for i := range results {
 		if at, ok := position[results[i].CallID]; ok {
-			results[i].Name, results[i].Opaque = calls[at].Name, calls[at].Opaque
+			results[i].Name, results[i].Args, results[i].Opaque = calls[at].Name, calls[at].Args, calls[at].Opaque
 		}
 	}
 	slices.SortStableFunc(results, func(a, b model.Part) int { return position[a.CallID] - position[b.CallID] })

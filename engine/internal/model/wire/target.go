@@ -25,6 +25,10 @@ type Target struct {
 	GuessedOutput bool
 	// Budgeted says that the model takes its effort as a number of tokens, not as a level.
 	Budgeted bool
+	// OneCall says that the model's chat template has room for only one call in a message.
+	OneCall bool
+	// TextResults says that the server drops or refuses media in a result, whatever the API allows.
+	TextResults bool
 	// Session lets a provider send related requests to the same cache.
 	Session string
 	// Stall is how long the provider may stay silent.
@@ -47,6 +51,16 @@ func (t *Target) URL(path string, query url.Values) string {
 		u.RawQuery = strings.TrimPrefix(u.RawQuery+"&"+query.Encode(), "&")
 	}
 	return u.String()
+}
+
+// RootURL is URL for a local server's own API, which lies beside /v1.
+func (t *Target) RootURL(path string, query url.Values) string {
+	root := Target{BaseURL: t.BaseURL}
+	if u, err := url.Parse(t.BaseURL); err == nil {
+		u.Path = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/v1")
+		root.BaseURL = u.String()
+	}
+	return root.URL(path, query)
 }
 
 // Bearer returns the header that carries the key to OpenAI's APIs and their imitators.

@@ -1,13 +1,13 @@
-package openaichat
+package wire
 
 import "strings"
 
 const openTag, closeTag = "<think>", "</think>"
 
-// thinkTags separates the thoughts that some models put in tags at the start of their text. A tag may arrive in
+// ThinkTags separates the thoughts that some models put in tags at the start of their text. A tag may arrive in
 // pieces. One that comes after other text is just text.
-type thinkTags struct {
-	write func(thought bool, text string)
+type ThinkTags struct {
+	Write func(thought bool, text string)
 	state tagState
 	// held may turn out to be part of a tag.
 	held string
@@ -22,7 +22,8 @@ const (
 	inText
 )
 
-func (t *thinkTags) add(text string) {
+// Add takes the next piece of text.
+func (t *ThinkTags) Add(text string) {
 	text, t.held = t.held+text, ""
 	if t.state == beforeText {
 		start := strings.TrimLeft(text, " \t\r\n")
@@ -41,10 +42,10 @@ func (t *thinkTags) add(text string) {
 			if i := strings.LastIndexByte(text, '<'); i >= 0 && strings.HasPrefix(closeTag, text[i:]) {
 				thought, t.held = text[:i], text[i:]
 			}
-			t.write(true, thought)
+			t.Write(true, thought)
 			return
 		}
-		t.write(true, thought)
+		t.Write(true, thought)
 		t.state, text = afterThought, rest
 	}
 	if t.state == afterThought {
@@ -53,13 +54,13 @@ func (t *thinkTags) add(text string) {
 		}
 		t.state = inText
 	}
-	t.write(false, text)
+	t.Write(false, text)
 }
 
-// flush writes what was held for a tag that never came.
-func (t *thinkTags) flush() {
+// Flush writes what was held for a tag that never came.
+func (t *ThinkTags) Flush() {
 	if strings.TrimSpace(t.held) != "" {
-		t.write(t.state == inThought, t.held)
+		t.Write(t.state == inThought, t.held)
 	}
 	t.held = ""
 }
