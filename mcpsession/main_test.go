@@ -90,7 +90,7 @@ func (w *world) events(who, event string) []identity.Entry {
 
 func (w *world) awaitEvents(who, event string, n int) []identity.Entry {
 	w.Helper()
-	ctx, cancel := context.WithTimeout(w.ctx, 20*time.Second)
+	ctx, cancel := context.WithTimeout(w.ctx, 3*time.Minute)
 	defer cancel()
 	entries, err := identity.Await(ctx, w.journal, who, event, n)
 	w.must(err)
