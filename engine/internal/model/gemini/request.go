@@ -95,22 +95,18 @@ func (d *dialect) Turn(role model.Role, parts []model.Part) []byte {
 		return wire.Encode(content{"model", written(parts)})
 	}
 	var results, rest []part
-	for _, p := range parts {
-		if p.Kind != model.KindResult {
-			rest = append(rest, said(&p))
-			continue
-		}
-		text, media := wire.Split(&p)
+	answers, others := wire.SplitResults(parts)
+	for _, p := range answers {
 		result := &functionResponse{ID: wire.Opaque[opaque](&p).Call, Name: p.Name}
 		if p.IsError {
-			result.Response.Error = text
+			result.Response.Error = p.Text
 		} else {
-			result.Response.Output = text
+			result.Response.Output = p.Text
 		}
 		results = append(results, part{FunctionResponse: result})
-		for i := range media {
-			rest = append(rest, said(&media[i]))
-		}
+	}
+	for i := range others {
+		rest = append(rest, said(&others[i]))
 	}
 	// The content that answers calls must have as many parts as there were calls.
 	var contents []content

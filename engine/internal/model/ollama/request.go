@@ -63,15 +63,9 @@ type call struct {
 // Turn implements wire.Dialect.
 func (d *Dialect) Turn(role model.Role, parts []model.Part) []byte {
 	var messages []message
-	var rest []model.Part
-	for _, p := range parts {
-		if p.Kind != model.KindResult {
-			rest = append(rest, p)
-			continue
-		}
-		text, media := wire.Split(&p)
-		messages = append(messages, message{Role: "tool", Content: text, ToolName: p.Name, ToolCallID: p.CallID})
-		rest = append(rest, media...)
+	results, rest := wire.SplitResults(parts)
+	for _, p := range results {
+		messages = append(messages, message{Role: "tool", Content: p.Text, ToolName: p.Name, ToolCallID: p.CallID})
 	}
 	if len(rest) > 0 {
 		messages = append(messages, messageOf(role, rest))

@@ -21,18 +21,13 @@ type chunk struct {
 }
 
 type reader struct {
-	reply         *wire.Reply
-	text, thought *wire.Block
-	// tags finds the thoughts of a model whose template Ollama does not know for one that thinks.
-	tags wire.ThinkTags
+	reply  *wire.Reply
+	speech *wire.Speech
 }
 
 // Reader implements wire.Dialect.
 func (d *Dialect) Reader(reply *wire.Reply) func([]byte) error {
-	r := &reader{reply: reply}
-	r.tags.Write = r.write
-	reply.AtEnd(r.tags.Flush)
-	return r.event
+	return (&reader{reply: reply, speech: wire.NewSpeech(reply)}).event
 }
 
 func (r *reader) event(data []byte) error {
@@ -44,10 +39,11 @@ func (r *reader) event(data []byte) error {
 		return wire.ParseFault(data)
 	}
 	if c.Message.Thinking != "" {
-		r.write(true, c.Message.Thinking)
-		r.thought.Opaque = json.RawMessage(ownThought)
+		r.speech.Write(true, c.Message.Thinking)
+		r.speech.Thought.Opaque = json.RawMessage(ownThought)
 	}
-	r.tags.Add(c.Message.Content)
+	// The thoughts are in here if Ollama does not know the template for one that thinks.
+	r.speech.Add(c.Message.Content)
 	// A call arrives in one piece.
 	for _, call := range c.Message.ToolCalls {
 		b := r.reply.Open(model.KindCall)
@@ -61,20 +57,4 @@ func (r *reader) event(data []byte) error {
 		}
 	}
 	return nil
-}
-
-func (r *reader) write(thought bool, text string) {
-	switch {
-	case text == "":
-	case thought:
-		if r.thought == nil {
-			r.thought = r.reply.Lead(model.KindReasoning)
-		}
-		r.thought.Write(text)
-	default:
-		if r.text == nil {
-			r.text = r.reply.Open(model.KindText)
-		}
-		r.text.Write(text)
-	}
 }

@@ -129,18 +129,12 @@ func (d *dialect) Turn(role model.Role, parts []model.Part) []byte {
 		return wire.Encode(d.assistant(parts))
 	}
 	var messages []message
-	var rest []model.Part
-	for _, p := range parts {
-		if p.Kind != model.KindResult {
-			rest = append(rest, p)
-			continue
-		}
+	results, rest := wire.SplitResults(parts)
+	for _, p := range results {
 		if d.oneCall && len(messages) > 0 {
 			messages = append(messages, d.assistant([]model.Part{{Kind: model.KindCall, CallID: p.CallID, Name: p.Name, Args: p.Args, Opaque: p.Opaque}}))
 		}
-		text, media := wire.Split(&p)
-		messages = append(messages, message{Role: "tool", ToolCallID: p.CallID, Content: d.content(model.Text(text))})
-		rest = append(rest, media...)
+		messages = append(messages, message{Role: "tool", ToolCallID: p.CallID, Content: d.content(model.Text(p.Text))})
 	}
 	if len(rest) > 0 {
 		if d.mistral && len(messages) > 0 {

@@ -69,13 +69,12 @@ type usage struct {
 }
 
 type reader struct {
-	reply         *wire.Reply
-	text, thought *wire.Block
-	tags          wire.ThinkTags
-	field         string
-	details       []detail
-	calls         []openCall
-	refused       bool
+	reply   *wire.Reply
+	speech  *wire.Speech
+	field   string
+	details []detail
+	calls   []openCall
+	refused bool
 }
 
 type openCall struct {
@@ -84,8 +83,7 @@ type openCall struct {
 }
 
 func (d *dialect) Reader(reply *wire.Reply) func([]byte) error {
-	r := &reader{reply: reply}
-	r.tags.Write = r.write
+	r := &reader{reply: reply, speech: wire.NewSpeech(reply)}
 	reply.AtEnd(r.end)
 	return r.event
 }
@@ -113,7 +111,7 @@ func (r *reader) event(data []byte) error {
 	if wire.Present(choice.Error) {
 		return wire.ParseFault(choice.Error)
 	}
-	if choice.Message != nil && r.text == nil && len(r.calls) == 0 {
+	if choice.Message != nil && r.speech.Text == nil && len(r.calls) == 0 {
 		choice.Delta = *choice.Message
 	}
 	r.delta(&choice.Delta)
@@ -146,16 +144,16 @@ func (r *reader) delta(d *delta) {
 		r.field = "reasoning"
 	}
 	thought := cmp.Or(d.ReasoningContent, d.Reasoning)
-	r.write(true, thought)
+	r.speech.Write(true, thought)
 	for _, piece := range d.ReasoningDetails {
 		if r.detail(piece); thought == "" {
-			r.write(true, piece.Text+piece.Summary)
+			r.speech.Write(true, piece.Text+piece.Summary)
 		}
 	}
 	r.content(d.Content)
 	if d.Refusal != "" {
 		r.refused = true
-		r.write(false, d.Refusal)
+		r.speech.Write(false, d.Refusal)
 	}
 	for i := range d.ToolCalls {
 		r.call(&d.ToolCalls[i])
@@ -168,7 +166,7 @@ func (r *reader) content(raw json.RawMessage) {
 		return
 	}
 	if raw[0] == '"' {
-		r.tags.Add(wire.Unquote(raw))
+		r.speech.Add(wire.Unquote(raw))
 		return
 	}
 	var pieces []struct {
@@ -180,36 +178,15 @@ func (r *reader) content(raw json.RawMessage) {
 	_ = wire.Decode(raw, &pieces) // the event was valid JSON, and other shapes hold no text
 	for _, piece := range pieces {
 		for _, thought := range piece.Thinking {
-			r.write(true, thought.Text)
+			r.speech.Write(true, thought.Text)
 		}
-		r.tags.Add(piece.Text)
+		r.speech.Add(piece.Text)
 	}
-}
-
-func (r *reader) write(thought bool, text string) {
-	switch {
-	case text == "":
-	case thought:
-		r.thoughts().Write(text)
-	default:
-		if r.text == nil {
-			r.text = r.reply.Open(model.KindText)
-		}
-		r.text.Write(text)
-	}
-}
-
-func (r *reader) thoughts() *wire.Block {
-	if r.thought == nil {
-		// A signature may come after the text, but belongs before it.
-		r.thought = r.reply.Lead(model.KindReasoning)
-	}
-	return r.thought
 }
 
 // detail joins the pieces of one signed thought, which must go back whole.
 func (r *reader) detail(piece detail) {
-	r.thoughts()
+	r.speech.Think()
 	if n := len(r.details); n > 0 {
 		last := &r.details[n-1]
 		if last.Type == piece.Type && last.Index == piece.Index && last.Data == "" && last.Signature == "" {
@@ -269,8 +246,7 @@ func (r *reader) continued(d *callDelta, args string) *wire.Block {
 }
 
 func (r *reader) end() {
-	r.tags.Flush()
-	if r.thought != nil && (r.field != "" || len(r.details) > 0) {
-		r.thought.Opaque = wire.Encode(opaque{Field: r.field, Details: r.details})
+	if r.speech.Thought != nil && (r.field != "" || len(r.details) > 0) {
+		r.speech.Thought.Opaque = wire.Encode(opaque{Field: r.field, Details: r.details})
 	}
 }

@@ -152,3 +152,17 @@ func Split(result *model.Part) (text string, media []model.Part) {
 	}
 	return text, media
 }
+
+// SplitResults is Split for a whole turn. Each result has its text in Text, and the rest begins with their media.
+func SplitResults(parts []model.Part) (results, rest []model.Part) {
+	for _, p := range parts {
+		if p.Kind != model.KindResult {
+			rest = append(rest, p)
+			continue
+		}
+		var media []model.Part
+		p.Text, media = Split(&p)
+		results, rest = append(results, p), append(rest, media...)
+	}
+	return results, rest
+}

@@ -4,10 +4,10 @@ import "strings"
 
 const openTag, closeTag = "<think>", "</think>"
 
-// ThinkTags separates the thoughts that some models put in tags at the start of their text. A tag may arrive in
+// thinkTags separates the thoughts that some models put in tags at the start of their text. A tag may arrive in
 // pieces. One that comes after other text is just text.
-type ThinkTags struct {
-	Write func(thought bool, text string)
+type thinkTags struct {
+	write func(thought bool, text string)
 	state tagState
 	// held may turn out to be part of a tag.
 	held string
@@ -22,8 +22,7 @@ const (
 	inText
 )
 
-// Add takes the next piece of text.
-func (t *ThinkTags) Add(text string) {
+func (t *thinkTags) add(text string) {
 	text, t.held = t.held+text, ""
 	if t.state == beforeText {
 		start := strings.TrimLeft(text, " \t\r\n")
@@ -42,10 +41,10 @@ func (t *ThinkTags) Add(text string) {
 			if i := strings.LastIndexByte(text, '<'); i >= 0 && strings.HasPrefix(closeTag, text[i:]) {
 				thought, t.held = text[:i], text[i:]
 			}
-			t.Write(true, thought)
+			t.write(true, thought)
 			return
 		}
-		t.Write(true, thought)
+		t.write(true, thought)
 		t.state, text = afterThought, rest
 	}
 	if t.state == afterThought {
@@ -54,13 +53,13 @@ func (t *ThinkTags) Add(text string) {
 		}
 		t.state = inText
 	}
-	t.Write(false, text)
+	t.write(false, text)
 }
 
-// Flush writes what was held for a tag that never came.
-func (t *ThinkTags) Flush() {
+// flush writes what was held for a tag that never came.
+func (t *thinkTags) flush() {
 	if strings.TrimSpace(t.held) != "" {
-		t.Write(t.state == inThought, t.held)
+		t.write(t.state == inThought, t.held)
 	}
 	t.held = ""
 }

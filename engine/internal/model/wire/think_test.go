@@ -11,7 +11,7 @@ func FuzzThinkTags(f *testing.F) {
 		f.Add(text, uint8(0))
 	}
 	split := func(text string, size int) (thought, said string) {
-		tags := ThinkTags{Write: func(isThought bool, piece string) {
+		tags := thinkTags{write: func(isThought bool, piece string) {
 			if isThought {
 				thought += piece
 			} else {
@@ -19,9 +19,9 @@ func FuzzThinkTags(f *testing.F) {
 			}
 		}}
 		for ; text != ""; text = text[min(size, len(text)):] {
-			tags.Add(text[:min(size, len(text))])
+			tags.add(text[:min(size, len(text))])
 		}
-		tags.Flush()
+		tags.flush()
 		return thought, said
 	}
 	f.Fuzz(func(t *testing.T, text string, size uint8) {
