@@ -1,11 +1,9 @@
 package acp
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
-	udiff "github.com/aymanbagabas/go-udiff"
 	sdk "github.com/coder/acp-go-sdk"
 
 	"bulkhead/engine"
@@ -58,7 +56,7 @@ func moveIntoTitle(p *permissionParams, call *engine.ToolCall) {
 		}
 	}
 	for _, d := range call.Diffs {
-		parts = append(parts, textfmt.Fence("diff", unified(d)))
+		parts = append(parts, textfmt.Fence("diff", textfmt.Diff(d.Path, d.Old, d.New, d.Deleted)))
 	}
 	for _, o := range p.Options {
 		if engine.Choice(o.OptionId) == engine.AllowAlways {
@@ -66,16 +64,4 @@ func moveIntoTitle(p *permissionParams, call *engine.ToolCall) {
 		}
 	}
 	u.Title, u.Content = strings.Join(parts, "\n\n"), []toolContent{}
-}
-
-func unified(d engine.Diff) string {
-	const none = "/dev/null"
-	from, to, old := none, d.Path, ""
-	if d.Old != nil {
-		from, old = d.Path, *d.Old
-	}
-	if d.Deleted {
-		to = none
-	}
-	return cmp.Or(udiff.Unified(from, to, old, d.New), "--- "+from+"\n+++ "+to)
 }

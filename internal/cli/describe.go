@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
-
 	"bulkhead/engine"
+	"bulkhead/internal/textfmt"
 )
 
 // blocksText gives the text of blocks, and names those that are something else.
@@ -81,15 +80,7 @@ func callDetail(call *engine.ToolCall) string {
 func diffsText(diffs []engine.Diff) string {
 	var b strings.Builder
 	for _, d := range diffs {
-		from, to, old := "/dev/null", d.Path, ""
-		if d.Old != nil {
-			from, old = d.Path, *d.Old
-		}
-		if d.Deleted {
-			to = "/dev/null"
-		}
-		// An empty file has no lines to differ in, but is still made or deleted.
-		b.WriteString(cmp.Or(udiff.Unified(from, to, old, d.New), fmt.Sprintf("--- %s\n+++ %s\n", from, to)))
+		b.WriteString(textfmt.Diff(d.Path, d.Old, d.New, d.Deleted))
 	}
 	return b.String()
 }

@@ -3,9 +3,12 @@
 package textfmt
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode"
+
+	"github.com/aymanbagabas/go-udiff"
 )
 
 // Line makes text a single line of at most limit characters. The line is a copy, so keeping it does not keep text.
@@ -45,6 +48,20 @@ func Fence(language, text string) string {
 	}
 	fence := strings.Repeat("`", longest+1)
 	return fence + language + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence
+}
+
+// Diff shows the change of a file as a unified diff. A new file has no old text.
+func Diff(path string, old *string, text string, deleted bool) string {
+	const none = "/dev/null"
+	from, to, before := none, path, ""
+	if old != nil {
+		from, before = path, *old
+	}
+	if deleted {
+		to = none
+	}
+	// An empty file has no lines to differ in, but is still made or deleted.
+	return cmp.Or(udiff.Unified(from, to, before, text), fmt.Sprintf("--- %s\n+++ %s\n", from, to))
 }
 
 // Literal escapes a line so that Markdown shows it as it is. It leaves alone what means nothing there, such as the
