@@ -17,9 +17,13 @@ const vacancyID = "bulkhead:vacancy"
 // or the parent has too.
 func (e *Engine) vacancies(row store.Session, parent *Session, a Attachment) (defs []mcpsession.Definition) {
 	st, _ := decodeState(row.State) // opening reports the damage
+	var project []mcpsession.Definition
+	if parent == nil && len(st.OwnServers) > 0 {
+		project = e.settings.Load(a.Cwd).Servers
+	}
 	for _, name := range st.OwnServers {
 		named := func(d mcpsession.Definition) bool { return d.Name == name }
-		above := slices.ContainsFunc(e.settings.Load(a.Cwd).Servers, named)
+		above := slices.ContainsFunc(project, named)
 		if parent != nil {
 			_, above = parent.scope.View().Server(name)
 		}
