@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/tool"
 	"bulkhead/engine/internal/tool/fetch"
@@ -70,7 +69,7 @@ type sessionCall struct {
 // sessionTool makes a tool whose arguments are an A, and whose calls get the whole of their invocation.
 func sessionTool[A any](name, description, schema string, kind tool.Kind, prepare func(A) (sessionCall, error)) *tool.Tool {
 	return &tool.Tool{
-		Tool: model.Tool{Name: name, Description: description, Schema: json.RawMessage(schema)},
+		Tool: tool.Spec(name, description, schema),
 		Kind: kind,
 		Prepare: func(_ context.Context, raw json.RawMessage) (*tool.Call, error) {
 			args, err := tool.Decode[A](raw)

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/tool"
 )
 
@@ -30,15 +29,13 @@ type bashArgs struct {
 
 func (s *Shell) bashTool() *tool.Tool {
 	return &tool.Tool{
-		Tool: model.Tool{
-			Name: "bash",
-			Description: "Run a " + s.Name() + " command in the session's folder. Each call is a new shell, with no stdin or " +
+		Tool: tool.Spec("bash",
+			"Run a "+s.Name()+" command in the session's folder. Each call is a new shell, with no stdin or "+
 				"terminal. Long output is cut to its ends and saved to a file. Use the file tools to read, search and edit.",
-			Schema: json.RawMessage(`{"type":"object","properties":{"command":{"type":"string"},` +
-				`"timeout":{"type":"integer","description":"ms, default 120000"},` +
-				`"background":{"type":"boolean","description":"Return at once with a job id; for servers and watchers"}},` +
+			`{"type":"object","properties":{"command":{"type":"string"},`+
+				`"timeout":{"type":"integer","description":"ms, default 120000"},`+
+				`"background":{"type":"boolean","description":"Return at once with a job id; for servers and watchers"}},`+
 				`"required":["command"]}`),
-		},
 		Kind:    tool.KindExecute,
 		Prepare: s.prepareBash,
 	}

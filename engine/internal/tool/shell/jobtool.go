@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/tool"
 )
@@ -22,12 +21,10 @@ type jobArgs struct {
 
 func (s *Shell) jobTool() *tool.Tool {
 	return &tool.Tool{
-		Tool: model.Tool{
-			Name:        "job",
-			Description: "Read a background job's new output, or stop it. Without id, list the jobs.",
-			Schema: json.RawMessage(`{"type":"object","properties":{"id":{"type":"integer"},` +
+		Tool: tool.Spec("job",
+			"Read a background job's new output, or stop it. Without id, list the jobs.",
+			`{"type":"object","properties":{"id":{"type":"integer"},`+
 				`"wait":{"type":"integer","description":"ms to wait for it to end"},"stop":{"type":"boolean"}}}`),
-		},
 		Kind:    tool.KindOther,
 		Prepare: s.prepareJob,
 	}
