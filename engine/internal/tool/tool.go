@@ -79,6 +79,11 @@ type Result struct {
 	ExitCode *int
 	// Raw is an MCP server's whole result, for hosts.
 	Raw json.RawMessage
+	// Shorten, if set, returns the text in about limit bytes, for a result that exceeds its share of the context window.
+	// Secrets are masked afterwards, so it cuts at line ends where it can.
+	Shorten func(limit int) string
+	// Waiting says that the call waited on something that made progress, so that repeating the call is not a loop.
+	Waiting bool
 }
 
 // Text returns a result that is only text.

@@ -3,12 +3,10 @@ package files
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,15 +18,6 @@ import (
 	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/tool"
 	"bulkhead/internal/textfile"
-)
-
-const (
-	// pageLines is how many lines a read gives unless told.
-	pageLines = 2000
-	// maxLine is how many bytes of a line are shown, unless that line alone is asked for.
-	maxLine = 2000
-	// pageBytes leaves room for a page's notes.
-	pageBytes = tool.MaxOutput - 1024
 )
 
 type readArgs struct {
@@ -95,15 +84,15 @@ func (s *session) read(ctx context.Context, r tool.Runtime, p tool.Path, args re
 	case f.binary != "":
 		return tool.Text(p.Short + " is " + f.binary + "."), nil
 	}
-	text, err := page(ctx, strings.NewReader(f.text), args, true)
+	pg, err := readPage(ctx, strings.NewReader(f.text), args, true)
 	if err != nil {
 		return tool.Result{}, err
 	}
 	s.markSeen(f)
 	if f.buffer == conflicting || f.buffer == diverged {
-		text += "[This is the file on disk. The editor holds another version, which the user should save or reload.]\n"
+		pg.footer = "[This is the file on disk. The editor holds another version, which the user should save or reload.]\n"
 	}
-	return tool.Text(text), nil
+	return pg.result(), nil
 }
 
 // stream pages through a file that is too large to hold.
@@ -121,69 +110,11 @@ func stream(ctx context.Context, p tool.Path, args readArgs) (tool.Result, error
 	if bytes.IndexByte(head, 0) >= 0 {
 		return tool.Text(p.Short + " is " + describeBinary(head, info.Size()) + "."), nil
 	}
-	text, err := page(ctx, r, args, false)
-	return tool.Text(text), err
-}
-
-// page numbers the lines that args asks for. With count it reads on, to say how many there are.
-func page(ctx context.Context, from io.Reader, args readArgs, count bool) (string, error) {
-	first, limit, width := max(args.Offset, 1), cmp.Or(args.Limit, pageLines), maxLine
-	if limit == 1 {
-		width = pageBytes - 100
+	pg, err := readPage(ctx, r, args, false)
+	if err != nil {
+		return tool.Result{}, err
 	}
-	var out strings.Builder
-	r := bufio.NewReaderSize(from, pageBytes)
-	lines, last, full := 0, 0, false
-	for ; !full || count; lines++ {
-		wanted := !full && lines+1 >= first
-		line, err := nextLine(ctx, r, wanted, width)
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return "", err
-		}
-		if full = full || wanted && (lines+1-first >= limit || out.Len()+len(line) > pageBytes && last > 0); wanted && !full {
-			last = lines + 1
-			fmt.Fprintf(&out, "%d\t%s\n", last, line)
-		}
-	}
-	switch {
-	case lines == 0:
-		return "[Empty.]\n", nil
-	case last == 0:
-		return "", fmt.Errorf("offset %d is past its end: it has %d lines", first, lines)
-	case full && count:
-		fmt.Fprintf(&out, "[Lines %d-%d of %d. Continue with offset %d.]\n", first, last, lines, last+1)
-	case full:
-		fmt.Fprintf(&out, "[Lines %d-%d. Continue with offset %d.]\n", first, last, last+1)
-	}
-	return out.String(), nil
-}
-
-// nextLine consumes a line of any length, and if it is wanted returns it cut to width.
-func nextLine(ctx context.Context, r *bufio.Reader, wanted bool, width int) (line string, err error) {
-	length := 0
-	for more := true; more; {
-		var piece []byte
-		if piece, more, err = r.ReadLine(); err != nil && length == 0 {
-			return "", err
-		}
-		if wanted && length == 0 {
-			line = tool.Head(string(piece[:min(len(piece), width+1)]), width)
-		}
-		length += len(piece)
-		if err := ctx.Err(); err != nil {
-			return "", err
-		}
-	}
-	if cut := length - len(line); wanted && cut > 0 {
-		hint := "read this line alone, with limit 1"
-		if width > maxLine {
-			hint = "use grep or bash"
-		}
-		line += fmt.Sprintf("… [%d more bytes: %s]", cut, hint)
-	}
-	return strings.ToValidUTF8(line, "\uFFFD"), nil
+	return pg.result(), nil
 }
 
 func list(ctx context.Context, p tool.Path, args readArgs) (tool.Result, error) {
@@ -199,8 +130,12 @@ func list(ctx context.Context, p tool.Path, args readArgs) (tool.Result, error) 
 		}
 		names.WriteByte('\n')
 	}
-	text, err := page(ctx, strings.NewReader(names.String()), args, true)
-	return tool.Text("[" + p.Short + " is a folder.]\n" + text), err
+	pg, err := readPage(ctx, strings.NewReader(names.String()), args, true)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	pg.header = "[" + p.Short + " is a folder.]\n"
+	return pg.result(), nil
 }
 
 // similarNames suggests the neighbours that a missing file may be a slip for.

@@ -77,3 +77,32 @@ func TestLargeFile(t *testing.T) {
 		t.Errorf("a cancelled read gave %v", err)
 	}
 }
+
+func TestShortenedReadEndsAtAWholeLine(t *testing.T) {
+	long := strings.Repeat("é word ", 200)
+	b := newBench(t, "tall", strings.Repeat("0123456789\n", 50), "wide", long+"\nnext\n", "one", long)
+	for i := range 50 {
+		b.Put(fmt.Sprintf("sub/file%02d", i), "")
+	}
+	for _, c := range []struct {
+		read  args
+		limit int
+		end   string
+	}{
+		{args{"path": "tall"}, 100, "\n4\t0123456789\n[Lines 1-4 of 50. Continue with offset 5.]\n"},
+		{args{"path": "tall", "offset": 20, "limit": 20}, 80, "\n21\t0123456789\n[Lines 20-21 of 50. Continue with offset 22.]\n"},
+		{args{"path": "tall", "offset": 49}, 100, "\n50\t0123456789\n"},
+		{args{"path": "sub"}, 85, "folder.]\n1\tfile00\n2\tfile01\n[Lines 1-2 of 50. Continue with offset 3.]\n"},
+		{args{"path": "wide"}, 200, " … [the rest of this line does not fit: use grep or bash]\n[Lines 1-1 of 2. Continue with offset 2.]\n"},
+		{args{"path": "one"}, 200, "use grep or bash]\n"},
+	} {
+		result, err := b.Run("read", c.read)
+		b.Must(err)
+		if got := result.Shorten(c.limit); len(got) > c.limit || !strings.HasSuffix(got, c.end) {
+			t.Errorf("%v in %d bytes: got %q", c.read, c.limit, got)
+		}
+		if got := result.Shorten(0); !strings.Contains(got, "\t") {
+			t.Errorf("%v with no room: got %q", c.read, got)
+		}
+	}
+}

@@ -80,7 +80,7 @@ func (s *Shell) foreground(ctx context.Context, command string, timeout time.Dur
 	if err != nil {
 		return tool.Result{}, err
 	}
-	defer j.output.detach()
+	defer j.detach()
 	select {
 	case <-j.settled:
 		if !j.hasEnded() {
@@ -117,7 +117,7 @@ func (s *Shell) background(ctx context.Context, command string, timeout time.Dur
 	if err != nil {
 		return tool.Result{}, err
 	}
-	defer j.output.detach()
+	defer j.detach()
 	if timeout > 0 {
 		timer := time.AfterFunc(timeout, func() { j.interrupt(fmt.Sprintf("timed out after %v", timeout)) })
 		context.AfterFunc(j.stop, func() { timer.Stop() })
@@ -134,11 +134,12 @@ func (s *Shell) background(ctx context.Context, command string, timeout time.Dur
 	if j.hasEnded() && j.process.ExitCode() != 0 {
 		return s.finished(j), nil
 	}
-	return s.report(j, fmt.Sprintf("job %d: %s", j.id, j.status())), nil
+	return s.report(j, fmt.Sprintf("job %d: %s", j.id, j.reportStatus())), nil
 }
 
 // finished answers for a job that has ended.
 func (s *Shell) finished(j *job) tool.Result {
+	j.reported.Store(true)
 	if j.outcome != j.process.Status() {
 		result := s.report(j, j.outcome)
 		result.IsError = true

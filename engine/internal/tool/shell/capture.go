@@ -105,6 +105,19 @@ func (c *capture) close() {
 	c.early = nil
 }
 
+// size returns how many bytes of output there have been.
+func (c *capture) size() int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.total
+}
+
+func (c *capture) hasUnread() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.unread > 0
+}
+
 // read returns the output since the last read.
 func (c *capture) read() string {
 	c.mu.Lock()

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"bulkhead/internal/proc"
@@ -36,6 +38,11 @@ type job struct {
 	// settled is closed when the command has exited and its output is in; ended, when all that it started has too.
 	settled, ended chan struct{}
 	outcome        string // written before ended is closed
+
+	// calls is read-locked by each call that is attached, so that the job's end can wait to see whether one reports it.
+	calls sync.RWMutex
+	// reported says that the model knows of the job's end.
+	reported atomic.Bool
 }
 
 func newJob(command string, output *capture, mask func(string) string) *job {
@@ -52,8 +59,19 @@ func (j *job) interrupt(reason string) { j.cancel(errors.New(reason)) }
 
 func (j *job) hasEnded() bool { return isClosed(j.ended) }
 
-func (j *job) status() string {
+// attach notes that a call waits on the job. The call must detach promptly once the job has ended.
+func (j *job) attach() { j.calls.RLock() }
+
+// detach undoes attach, and ends the live view.
+func (j *job) detach() {
+	j.output.detach()
+	j.calls.RUnlock()
+}
+
+// reportStatus returns the status for a tool's result, and remembers if that tells the model of the end.
+func (j *job) reportStatus() string {
 	if j.hasEnded() {
+		j.reported.Store(true)
 		return j.outcome
 	}
 	return "running for " + time.Since(j.started).Round(time.Second).String()

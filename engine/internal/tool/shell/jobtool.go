@@ -58,16 +58,23 @@ func (s *Shell) prepareJob(_ context.Context, raw json.RawMessage) (*tool.Call, 
 	}
 	call.Title = fmt.Sprintf("%s job %d: %s", verb, j.id, title(j.command))
 	call.Run = func(ctx context.Context, _ tool.Runtime) (tool.Result, error) {
+		j.attach()
+		defer j.detach()
 		if args.Stop {
+			j.reported.Store(true)
 			j.interrupt("stopped")
 		}
+		waits := wait > 0 && !args.Stop && !j.hasEnded()
+		before := j.output.size()
 		select {
 		case <-j.ended:
 		case <-time.After(wait):
 		case <-ctx.Done():
 			return tool.Result{}, ctx.Err()
 		}
-		return s.report(j, fmt.Sprintf("job %d: %s", j.id, j.status())), nil
+		result := s.report(j, fmt.Sprintf("job %d: %s", j.id, j.reportStatus()))
+		result.Waiting = waits && j.output.size() > before
+		return result, nil
 	}
 	return call, nil
 }
@@ -79,7 +86,7 @@ func (s *Shell) table() string {
 	}
 	lines := []string{"Jobs:"}
 	for _, j := range jobs {
-		lines = append(lines, fmt.Sprintf("%d (%s): %s", j.id, j.status(), title(j.command)))
+		lines = append(lines, fmt.Sprintf("%d (%s): %s", j.id, j.reportStatus(), title(j.command)))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -29,6 +29,12 @@ type Options struct {
 	Environ func() []string
 	// Mask hides secrets in output. It may be nil.
 	Mask func(string) string
+	// Secrets returns the values that Mask hides, so that output which stops partway through one can be held back.
+	// If it is nil, every unfinished word is held back.
+	Secrets func() []string
+	// JobEnded, if set, is given a line for the user when a listed job ends by itself or by its timeout, unless a call
+	// that waits on the job reports that. No lock is held, and Close waits for it to return.
+	JobEnded func(summary string)
 }
 
 // Shell runs one session's commands.
@@ -41,6 +47,7 @@ type Shell struct {
 	mu     sync.Mutex // guards the rest
 	active map[*job]struct{}
 	listed []*job // background jobs, oldest first
+	ends   []*job // those whose end Ended has yet to return
 	lastID int
 	closed bool
 }
@@ -73,7 +80,7 @@ func (s *Shell) Close() {
 	s.running.Wait()
 }
 
-// start runs a command as a job. live, if not nil, sees its output until it is detached.
+// start runs a command as a job. live, if not nil, sees its output until the caller detaches from the job.
 func (s *Shell) start(command string, live func(string)) (*job, error) {
 	j := newJob(command, &capture{workspace: s.workspace, live: live}, s.options.Mask)
 	s.mu.Lock()
@@ -101,9 +108,11 @@ func (s *Shell) start(command string, live func(string)) (*job, error) {
 		finish()
 		return nil, err
 	}
+	j.attach()
 	go func() {
 		defer finish()
 		j.run()
+		s.announce(j)
 	}()
 	return j, nil
 }
