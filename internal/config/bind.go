@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"bulkhead/internal/config/jsonc"
+	"bulkhead/internal/textfmt"
 )
 
 // maxNumber keeps every count of tokens or milliseconds far from overflow.
@@ -153,12 +154,12 @@ func (b *binder) bindField(v *jsonc.Value, f field, dst reflect.Value) {
 	if !b.bind(v, dst) || len(f.enum) == 0 || v.Kind == jsonc.Null {
 		return
 	}
-	i := slices.IndexFunc(f.enum, func(option string) bool { return fold(option) == fold(dst.String()) })
+	i := slices.IndexFunc(f.enum, func(option string) bool { return textfmt.Fold(option) == textfmt.Fold(dst.String()) })
 	if i >= 0 {
 		dst.SetString(f.enum[i])
 		return
 	}
-	b.fault(v.Line, "must be one of %s%s", strings.Join(f.enum, ", "), didYouMean(closest(dst.String(), f.enum)))
+	b.fault(v.Line, "must be one of %s%s", strings.Join(f.enum, ", "), didYouMean(textfmt.Misspelled(dst.String(), f.enum)))
 	dst.SetZero()
 }
 
@@ -179,7 +180,7 @@ func (b *binder) unknownKey(m jsonc.Member, dst reflect.Value, fields []field) {
 
 // isComment recognises the ways in which people write comments in strict JSON.
 func isComment(m jsonc.Member) bool {
-	return strings.HasPrefix(m.Key, "//") || strings.HasPrefix(m.Key, "#") || m.Value.Kind == jsonc.String && fold(m.Key) == "comment"
+	return strings.HasPrefix(m.Key, "//") || strings.HasPrefix(m.Key, "#") || m.Value.Kind == jsonc.String && textfmt.Fold(m.Key) == "comment"
 }
 
 // bindEntry adds a member to a map.

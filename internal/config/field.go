@@ -4,7 +4,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"unicode"
+
+	"bulkhead/internal/textfmt"
 )
 
 // field is a key of a settings object, as its struct's tags describe it.
@@ -36,17 +37,7 @@ func fieldNames(fields []field) []string {
 	return names
 }
 
-// fold makes baseURL, base_url and BaseUrl the same.
-func fold(key string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '_' || r == '-' || unicode.IsSpace(r) {
-			return -1
-		}
-		return unicode.ToLower(r)
-	}, key)
-}
-
 func isOneOf(key string, names ...string) bool {
-	key = fold(key)
-	return slices.ContainsFunc(names, func(name string) bool { return fold(name) == key })
+	key = textfmt.Fold(key)
+	return slices.ContainsFunc(names, func(name string) bool { return textfmt.Fold(name) == key })
 }

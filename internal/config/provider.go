@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"bulkhead/internal/config/jsonc"
+	"bulkhead/internal/textfmt"
 )
 
 type providerEntry struct {
@@ -37,7 +38,7 @@ func (p *providerEntry) bind(b *binder, v *jsonc.Value) {
 	}
 	// An endpoint under a misspelt key would otherwise send the user's code to the provider's default one.
 	for _, m := range rest.Members {
-		if p.BaseURL == "" && (isOneOf(m.Key, "url", "endpoint", "apiBase", "options") || closest(m.Key, []string{"baseURL"}) != "" && !isOneOf(m.Key, "baseURL")) {
+		if p.BaseURL == "" && (isOneOf(m.Key, "url", "endpoint", "apiBase", "options") || textfmt.Misspelled(m.Key, []string{"baseURL"}) != "" && !isOneOf(m.Key, "baseURL")) {
 			b.fault(m.Line, `the endpoint goes in "baseURL"`)
 		}
 	}

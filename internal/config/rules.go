@@ -7,6 +7,7 @@ import (
 
 	"bulkhead/internal/config/jsonc"
 	"bulkhead/internal/rule"
+	"bulkhead/internal/textfmt"
 )
 
 type ruleEntry struct {
@@ -94,13 +95,13 @@ func likelyTool(name string) string {
 	if strings.ContainsAny(name, "_*") || slices.Contains(builtinTools(), name) {
 		return ""
 	}
-	switch fold(name) {
+	switch textfmt.Fold(name) {
 	case "shell":
 		return "bash"
 	case "webfetch":
 		return "fetch"
 	}
-	return closest(name, builtinTools())
+	return textfmt.Misspelled(name, builtinTools())
 }
 
 // askForAll returns rules under which every call asks, except those that the given rules deny. The catch-all goes

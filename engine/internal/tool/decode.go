@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"bulkhead/internal/textfmt"
 )
 
 // Decode reads a call's arguments into the struct T. It forgives the slips that leave no doubt, such as "5" for 5 or a
@@ -41,8 +43,8 @@ func Decode[T any](args json.RawMessage) (T, error) {
 	}
 }
 
-// checkNames refuses an argument that would be ignored. Models bring those of other agents, and a command whose
-// "workdir" is dropped runs in the wrong folder. Empty values and remarks for the user do no harm.
+// checkNames refuses an argument that would be ignored. Models bring those of other agents, and a write whose
+// "append" is dropped destroys the file. Empty values and remarks for the user do no harm.
 func checkNames(args json.RawMessage, t reflect.Type) error {
 	var given map[string]json.RawMessage
 	if t.Kind() != reflect.Struct || json.Unmarshal(args, &given) != nil {
@@ -57,10 +59,21 @@ func checkNames(args json.RawMessage, t reflect.Type) error {
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		empty := slices.Contains([]string{"null", "false", `""`, "0", "[]", "{}"}, string(given[name]))
 		if !empty && !slices.ContainsFunc(harmless, func(known string) bool { return strings.EqualFold(known, name) }) {
-			return fmt.Errorf("there is no argument %.50q, so nothing was done: this tool takes %s", name, strings.Join(names, ", "))
+			return unknownArgument(name, names, given)
 		}
 	}
 	return nil
+}
+
+// unknownArgument is the error for name, which is not among names. It suggests the nearest that was not given too.
+func unknownArgument(name string, names []string, given map[string]json.RawMessage) error {
+	message := fmt.Sprintf("there is no argument %.50q, so nothing was done: this tool takes %s", name, strings.Join(names, ", "))
+	for _, near := range textfmt.Nearest(name, names) {
+		if given[near] == nil {
+			return fmt.Errorf("%s. Did you mean %q?", message, near)
+		}
+	}
+	return errors.New(message)
 }
 
 // mend rewrites the argument that has the wrong type.

@@ -44,6 +44,7 @@ func TestDecode(t *testing.T) {
 		`{"text":{"a":1}}`:   `"text" must be a string`,
 		`{"flag":"perhaps"}`: `"flag" must be true or false`,
 		`{"workdir":"sub"}`:  `no argument "workdir"`,
+		`{"cuont":1}`:        `Did you mean "count"?`,
 		`{"list":"a"}`:       `"list" must be an array`,
 	} {
 		if _, err := tool.Decode[arguments](json.RawMessage(args)); err == nil || !strings.Contains(err.Error(), want) {
