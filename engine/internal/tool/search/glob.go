@@ -17,6 +17,8 @@ import (
 type globArgs struct {
 	Pattern string `json:"pattern"`
 	Path    string `json:"path"`
+	// Limit is not advertised. Models know it from other agents.
+	Limit int `json:"limit"`
 }
 
 func (s searcher) globTool() *tool.Tool {
@@ -50,7 +52,7 @@ func (s searcher) prepareGlob(_ context.Context, raw json.RawMessage) (*tool.Cal
 		return nil, err
 	}
 	return s.call("glob", "Find "+strings.TrimPrefix(pattern, "./"), root, func(ctx context.Context, w *walker) string {
-		return glob(ctx, w, set)
+		return glob(ctx, w, set, resultLimit(args.Limit))
 	}), nil
 }
 
@@ -66,7 +68,7 @@ func splitBase(pattern string) (dir, rest string) {
 	return pattern[:cut], "./" + pattern[cut:]
 }
 
-func glob(ctx context.Context, w *walker, set globSet) string {
+func glob(ctx context.Context, w *walker, set globSet, limit int) string {
 	type found struct {
 		file
 		modified time.Time
@@ -74,7 +76,7 @@ func glob(ctx context.Context, w *walker, set globSet) string {
 	var newest []found
 	trim := func() {
 		slices.SortStableFunc(newest, func(a, b found) int { return b.modified.Compare(a.modified) })
-		newest = newest[:min(len(newest), maxResults)]
+		newest = newest[:min(len(newest), limit)]
 	}
 	total := 0
 	w.depth = set.depth()

@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
+	"regexp"
 	"regexp/syntax"
 	"runtime"
 	"slices"
@@ -31,6 +33,10 @@ type grepArgs struct {
 	IgnoreCase bool   `json:"ignore_case"`
 	Context    int    `json:"context"`
 	FilesOnly  bool   `json:"files_only"`
+	// The rest is not advertised. Models know these options from other agents.
+	Literal bool `json:"literal"`
+	Count   bool `json:"count"`
+	Limit   int  `json:"limit"`
 }
 
 func (s searcher) grepTool() *tool.Tool {
@@ -54,11 +60,13 @@ type query struct {
 	// note tells the model how its pattern was taken, if not as it would think.
 	note    string
 	context int
-	// limit is how many matches are wanted of one file.
-	limit     int
-	filesOnly bool
-	only      globSet
-	exclude   bool
+	// results is how many lines or files are shown, and limit how many matches are wanted of one file.
+	results, limit int
+	filesOnly      bool
+	// count asks for the number of matching lines in each file.
+	count   bool
+	only    globSet
+	exclude bool
 }
 
 func (s searcher) prepareGrep(_ context.Context, raw json.RawMessage) (*tool.Call, error) {
@@ -81,10 +89,15 @@ func newQuery(args grepArgs) (*query, error) {
 	if err := checkPattern(args.Pattern); err != nil {
 		return nil, err
 	}
-	q := &query{context: min(max(args.Context, 0), maxContext), limit: maxResults + 1, filesOnly: args.FilesOnly}
+	q := &query{context: min(max(args.Context, 0), maxContext), results: resultLimit(args.Limit), filesOnly: args.FilesOnly, count: args.Count}
 	q.escapedBar = strings.Contains(args.Pattern, `\|`)
-	if q.filesOnly {
+	switch {
+	case q.count:
+		q.context, q.limit = 0, math.MaxInt
+	case q.filesOnly:
 		q.context, q.limit = 0, 1
+	default:
+		q.limit = q.results + 1
 	}
 	if args.Glob != "" {
 		if err := checkPattern(args.Glob); err != nil {
@@ -95,6 +108,9 @@ func newQuery(args grepArgs) (*query, error) {
 		if q.only, err = parseGlob(args.Glob); err != nil {
 			return nil, err
 		}
+	}
+	if args.Literal {
+		args.Pattern, q.escapedBar = regexp.QuoteMeta(args.Pattern), false
 	}
 	return q, q.compile(args.Pattern, args.IgnoreCase)
 }
@@ -140,6 +156,14 @@ func (q *query) wants(f file) bool {
 	return f.mode.IsRegular() && (q.only == nil || q.only.matches(f.rel) != q.exclude)
 }
 
+// resultsIn returns how many results a file with matches gives.
+func (q *query) resultsIn(h hit) int {
+	if q.count {
+		return 1
+	}
+	return h.matches
+}
+
 // run searches the files side by side. Files are handed out in order and each is searched to its end, so a search that
 // stops early still gives the same first matches every time.
 func (q *query) run(ctx context.Context, w *walker) string {
@@ -152,7 +176,7 @@ func (q *query) run(ctx context.Context, w *walker) string {
 	enough := func() bool {
 		mu.Lock()
 		defer mu.Unlock()
-		return total > maxResults
+		return total > q.results
 	}
 	jobs := make(chan hit, 64)
 	for range min(runtime.GOMAXPROCS(0), maxWorkers) {
@@ -165,7 +189,7 @@ func (q *query) run(ctx context.Context, w *walker) string {
 				}
 				if h.matches > 0 {
 					mu.Lock()
-					hits, total = append(hits, h), total+h.matches
+					hits, total = append(hits, h), total+q.resultsIn(h)
 					mu.Unlock()
 				}
 			}
@@ -200,13 +224,15 @@ func (q *query) report(w *walker, hits []hit) string {
 	for _, h := range hits {
 		name := w.name(h.file)
 		for i, l := range h.lines {
-			if l.matches && shown == maxResults || out.Len() > tool.MaxOutput-2048 {
+			if l.matches && shown == q.results || out.Len() > tool.MaxOutput-2048 {
 				return out.String() + fmt.Sprintf("[Only the first %d are shown. Narrow the pattern, path or glob.]\n", shown)
 			}
 			if q.context > 0 && out.Len() > 0 && (i == 0 || h.lines[i-1].number+1 < l.number) {
 				out.WriteString("--\n")
 			}
 			switch {
+			case q.count:
+				fmt.Fprintf(&out, "%s:%d\n", name, h.matches)
 			case q.filesOnly:
 				out.WriteString(name + "\n")
 			case l.matches:

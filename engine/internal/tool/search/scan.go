@@ -145,6 +145,9 @@ func (s *scanner) search(ctx context.Context, text []byte, from int) {
 	counted, number := 0, s.number
 	show := func(start, focus int, matches bool) (end int) {
 		_, end = lineAround(text, start)
+		if s.count && len(s.lines) > 0 {
+			return end // the first line stands for the file
+		}
 		number, counted = number+bytes.Count(text[counted:start], []byte("\n")), start
 		if len(s.lines) == 0 || number > s.lines[len(s.lines)-1].number || matches {
 			s.lines = append(s.lines, line{number, excerpt(text[start:end], focus-start), matches})

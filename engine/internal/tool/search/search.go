@@ -45,6 +45,14 @@ func checkPattern(pattern string) error {
 	return nil
 }
 
+// resultLimit returns how many results to give a call that asks for at most limit, or with 0 does not say.
+func resultLimit(limit int) int {
+	if limit <= 0 {
+		return maxResults
+	}
+	return min(limit, maxResults)
+}
+
 func readNeed(path string) permission.Need {
 	return permission.Need{Action: "read", Class: permission.Read, Resource: path}
 }

@@ -51,6 +51,14 @@ func TestGrep(t *testing.T) {
 	b.Fails("grep", args{}, "required")
 }
 
+func TestUnadvertisedOptions(t *testing.T) {
+	b := newBench(t, "a", strings.Repeat("x.y\n", maxResults+50), "b", "xzy\n")
+	expect(b, "grep", args{"pattern": "x.y", "count": true}, fmt.Sprintf("a:%d\nb:1\n", maxResults+50))
+	expect(b, "grep", args{"pattern": "x.y", "literal": true, "files_only": true}, "a\n")
+	b.Says("grep", args{"pattern": "x", "limit": 2}, "a:2:x.y\n[Only the first 2 ")
+	b.Says("glob", args{"pattern": "*", "limit": 1}, "[The newest 1 of 2.")
+}
+
 func TestGrepReadsFilesAsTheyAreSaved(t *testing.T) {
 	for name, content := range map[string]string{
 		"BOM": "\uFEFFcafé\n", "CRLF": "café\r\n", "CR": "café\rb\r", "1252": "caf\xe9\n",
