@@ -1,6 +1,7 @@
 package permission
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -48,6 +49,14 @@ func CommandNeeds(command, dir, home string) []Need {
 		}
 	}
 	return needs
+}
+
+// CommandIn returns the bash command that runs command in dir, which is not empty.
+func CommandIn(dir, command string) string {
+	if dir[0] == '-' {
+		dir = "./" + dir
+	}
+	return "cd " + quote(filepath.ToSlash(dir)) + " && " + command
 }
 
 // collector gathers the parts of a command.

@@ -29,6 +29,14 @@ func PowerShellNeeds(command string) []Need {
 	return []Need{{Action: commandAction, Class: Command, Resource: command, part: p}}
 }
 
+// PowerShellIn returns the PowerShell command that runs command in dir.
+func PowerShellIn(dir, command string) string {
+	if strings.ContainsFunc(dir, specialInPowerShell) || strings.ContainsAny(dir, " \t") {
+		dir = "'" + strings.ReplaceAll(dir, "'", "''") + "'"
+	}
+	return "cd " + dir + "; " + command
+}
+
 func specialInPowerShell(r rune) bool {
 	return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(" \t-_./\\:=+*?~", r)
 }

@@ -77,7 +77,7 @@ func (s *session) read(ctx context.Context, r tool.Runtime, p tool.Path, args re
 	case err != nil:
 		return tool.Result{}, err
 	case !f.exists:
-		return tool.Result{}, fmt.Errorf("there is no such file%s", similarNames(r, p))
+		return tool.Result{}, errors.New("there is no such file." + s.Suggest(r, p))
 	case mediaType(f.data) != "":
 		media := model.Part{Kind: model.KindMedia, MIME: mediaType(f.data), Data: f.data, Name: filepath.Base(p.Shown)}
 		return tool.Result{Content: []model.Part{media}}, nil
@@ -136,21 +136,4 @@ func list(ctx context.Context, p tool.Path, args readArgs) (tool.Result, error) 
 	}
 	pg.header = "[" + p.Short + " is a folder.]\n"
 	return pg.result(), nil
-}
-
-// similarNames suggests the neighbours that a missing file may be a slip for.
-func similarNames(r tool.Runtime, p tool.Path) string {
-	dir, name := filepath.Split(p.Real)
-	entries, _ := os.ReadDir(dir)
-	var names []string
-	for _, e := range entries {
-		need := permission.Need{Action: "read", Class: permission.Read, Resource: dir + e.Name()}
-		if len(names) < 3 && similarity(strings.ToLower(name), strings.ToLower(e.Name())) > 0.6 && r.Allowed(need) {
-			names = append(names, tool.OneLine(e.Name()))
-		}
-	}
-	if len(names) == 0 {
-		return ""
-	}
-	return "; its folder has " + strings.Join(names, ", ")
 }

@@ -34,7 +34,7 @@ func TestRead(t *testing.T) {
 	b.Says("read", args{"path": "."}, "4\tsub/\n")
 	b.Fails("read", args{"path": "a.txt", "offset": 4}, "it has 3 lines")
 	b.Fails("read", args{"path": "a.txt", "limit": -1}, "negative")
-	b.Fails("read", args{"path": "A.txts"}, "no such file; its folder has a.txt")
+	b.Fails("read", args{"path": "A.txts"}, "no such file. Did you mean a.txt?")
 	b.Fails("read", args{}, `"path" is required`)
 	b.Fails("read", args{"path": "a\x00"}, "NUL")
 }

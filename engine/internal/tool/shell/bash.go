@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,8 +14,6 @@ import (
 
 const (
 	defaultTimeout = 2 * time.Minute
-	// maxTimeout bounds every wait that a model can ask for.
-	maxTimeout = 24 * time.Hour
 	// startGrace is how long a background command is watched, so that one that fails at once says so.
 	startGrace = 200 * time.Millisecond
 	// maxTitle is how many characters of a command name it.
@@ -23,16 +22,24 @@ const (
 
 type bashArgs struct {
 	Command    string  `json:"command"`
+	Workdir    string  `json:"workdir"`
 	Timeout    float64 `json:"timeout"`
 	Background bool    `json:"background"`
+}
+
+// command is a checked call of bash.
+type command struct {
+	text, dir  string
+	timeout    time.Duration
+	background bool
 }
 
 func (s *Shell) bashTool() *tool.Tool {
 	return &tool.Tool{
 		Tool: tool.Spec("bash",
-			"Run a "+s.Name()+" command in the session's folder. Each call is a new shell, with no stdin or "+
+			"Run a "+s.Name()+" command in the session's folder, or workdir. Each call is a new shell, with no stdin or "+
 				"terminal. Long output is cut to its ends and saved to a file. Use the file tools to read, search and edit.",
-			`{"type":"object","properties":{"command":{"type":"string"},`+
+			`{"type":"object","properties":{"command":{"type":"string"},"workdir":{"type":"string"},`+
 				`"timeout":{"type":"integer","description":"ms, default 120000"},`+
 				`"background":{"type":"boolean","description":"Return at once with a job id; for servers and watchers"}},`+
 				`"required":["command"]}`),
@@ -55,28 +62,42 @@ func (s *Shell) prepareBash(_ context.Context, raw json.RawMessage) (*tool.Call,
 	if err != nil {
 		return nil, err
 	}
+	c := command{text: args.Command, dir: s.workspace.Dir, timeout: timeout, background: args.Background}
+	if args.Workdir == "" {
+		return s.bashCall(c, c.text), nil
+	}
+	dir, err := s.workspace.Resolve(args.Workdir)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("workdir: %w", err)
+	case dir.Short == ".":
+		return s.bashCall(c, c.text), nil
+	}
+	return s.bashCallIn(dir, c), nil
+}
+
+// bashCall returns the call that runs c. It is shown and judged as the command line written.
+func (s *Shell) bashCall(c command, written string) *tool.Call {
 	return &tool.Call{
-		Title:   title(args.Command),
-		Command: args.Command,
-		Needs:   s.interpreter().needs(args.Command, s.workspace),
+		Title:   title(c.text),
+		Command: written,
+		Needs:   s.interpreter().needs(written, s.workspace.Dir, s.workspace.Home),
 		Run: func(ctx context.Context, r tool.Runtime) (tool.Result, error) {
 			if err := ctx.Err(); err != nil {
 				return tool.Result{}, err
 			}
 			defer s.workspace.Commands.Begin()()
-			if args.Background {
-				return s.background(ctx, args.Command, timeout, r)
+			if c.background {
+				return s.background(ctx, c, r)
 			}
-			return s.foreground(ctx, args.Command, timeout, r)
+			return s.foreground(ctx, c, r)
 		},
-	}, nil
+	}
 }
 
-func (s *Shell) foreground(ctx context.Context, command string, timeout time.Duration, r tool.Runtime) (tool.Result, error) {
-	if timeout == 0 {
-		timeout = defaultTimeout
-	}
-	j, err := s.start(command, r.Output)
+func (s *Shell) foreground(ctx context.Context, c command, r tool.Runtime) (tool.Result, error) {
+	timeout := cmp.Or(c.timeout, defaultTimeout)
+	j, err := s.start(c, r.Output)
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -89,7 +110,8 @@ func (s *Shell) foreground(ctx context.Context, command string, timeout time.Dur
 	case <-ctx.Done():
 		j.interrupt("cancelled")
 	case <-time.After(timeout):
-		j.interrupt(fmt.Sprintf("timed out after %v; give a longer timeout, or run it in the background", timeout))
+		advice := cmp.Or(unitHint("timeout", timeout), "; give a longer timeout, or run it in the background")
+		j.interrupt(fmt.Sprintf("timed out after %v%s", timeout, advice))
 	}
 	<-j.ended
 	return s.finished(j), nil
@@ -109,17 +131,18 @@ func (s *Shell) leftRunning(j *job) tool.Result {
 	return exited(s.report(j, note), j.process.ExitCode())
 }
 
-func (s *Shell) background(ctx context.Context, command string, timeout time.Duration, r tool.Runtime) (tool.Result, error) {
+func (s *Shell) background(ctx context.Context, c command, r tool.Runtime) (tool.Result, error) {
 	if err := s.room(); err != nil {
 		return tool.Result{}, err
 	}
-	j, err := s.start(command, r.Output)
+	j, err := s.start(c, r.Output)
 	if err != nil {
 		return tool.Result{}, err
 	}
 	defer j.detach()
-	if timeout > 0 {
-		timer := time.AfterFunc(timeout, func() { j.interrupt(fmt.Sprintf("timed out after %v", timeout)) })
+	if c.timeout > 0 {
+		reason := fmt.Sprintf("timed out after %v%s", c.timeout, unitHint("timeout", c.timeout))
+		timer := time.AfterFunc(c.timeout, func() { j.interrupt(reason) })
 		context.AfterFunc(j.stop, func() { timer.Stop() })
 	}
 	select {
@@ -158,7 +181,7 @@ func exited(result tool.Result, code int) tool.Result {
 
 // report returns a job's unread output, and then the note if there is one.
 func (s *Shell) report(j *job, note string) tool.Result {
-	// Masked once more for a secret of several lines that was printed slowly.
+	// Masked once more for a secret that became known after it was printed.
 	text := strings.TrimRight(s.options.Mask(j.output.read()), "\n")
 	if text == "" {
 		text = "(no output)"
@@ -167,13 +190,6 @@ func (s *Shell) report(j *job, note string) tool.Result {
 		text += "\n[" + note + "]"
 	}
 	return tool.Text(text)
-}
-
-func milliseconds(name string, ms float64) (time.Duration, error) {
-	if ms < 0 || ms > float64(maxTimeout.Milliseconds()) {
-		return 0, fmt.Errorf("%s is in milliseconds, from 0 to %d", name, maxTimeout.Milliseconds())
-	}
-	return time.Duration(ms * float64(time.Millisecond)), nil
 }
 
 func title(command string) string {

@@ -3,6 +3,7 @@ package shell
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -17,6 +18,8 @@ const (
 	maxSaved = 64 << 20
 	// maxLive is how much of one command's output is shown while it runs.
 	maxLive = 1 << 20
+	// peekSize is how much of the file is looked at in one go.
+	peekSize = 64 << 10
 )
 
 // capture keeps a job's output in bounded memory: the ends of what is unread, and the whole in a file once it is long.
@@ -34,6 +37,7 @@ type capture struct {
 	early      []byte // everything, until there is a file
 	file       *os.File
 	saveErr    error
+	grew       chan struct{} // closed at the next write; nil if nobody waits for one
 }
 
 func (c *capture) write(text string) {
@@ -64,6 +68,10 @@ func (c *capture) detach() {
 func (c *capture) keep(text string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.grew != nil {
+		close(c.grew)
+		c.grew = nil
+	}
 	c.save(text)
 	c.total += int64(len(text))
 	c.unread += int64(len(text))
@@ -110,6 +118,55 @@ func (c *capture) size() int64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.total
+}
+
+// beyond returns a channel that is closed once there is output past offset.
+func (c *capture) beyond(offset int64) <-chan struct{} {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.total > offset {
+		ready := make(chan struct{})
+		close(ready)
+		return ready
+	}
+	if c.grew == nil {
+		c.grew = make(chan struct{})
+	}
+	return c.grew
+}
+
+// peek returns a piece of the unread output from offset on, and the offset after it. It skips what was not kept.
+func (c *capture) peek(offset int64) (piece []byte, next int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	offset = max(offset, c.total-c.unread)
+	inMemory := c.tail
+	if c.unread == int64(len(c.head)+len(c.tail)) {
+		inMemory = slices.Concat(c.head, c.tail)
+	}
+	start := c.total - int64(len(inMemory))
+	if offset < start {
+		if saved := c.readSaved(offset); len(saved) > 0 {
+			return saved, offset + int64(len(saved))
+		}
+		offset = start
+	}
+	return slices.Clone(inMemory[offset-start:]), c.total
+}
+
+// readSaved returns a piece of the file from offset on, or nothing if the file does not reach so far.
+func (c *capture) readSaved(offset int64) []byte {
+	if c.file == nil {
+		return nil
+	}
+	file, _, err := tool.Open(c.file.Name()) // c.file is closed when the job ends
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	piece := make([]byte, min(peekSize, c.total-offset))
+	n, _ := file.ReadAt(piece, offset)
+	return piece[:n]
 }
 
 func (c *capture) hasUnread() bool {

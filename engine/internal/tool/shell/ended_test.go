@@ -43,12 +43,8 @@ func TestKnownEndsAreNotAnnounced(t *testing.T) {
 	expect(t, s, bashArgs{Command: "exit 1"}, "exit status 1")
 	expect(t, s, bashArgs{Command: "sleep 60", Background: true}, "job 1")
 	expect(t, s, jobArgs{ID: 1, Stop: true}, "stopped")
-	expect(t, s, bashArgs{Command: "cat gate", Background: true}, "job 2")
-	waiter := s.jobs()[1]
-	waiter.attach() // so that the job cannot be announced before the call below begins
-	open(s)
-	expect(t, s, jobArgs{ID: 2, Wait: 30000}, "exit status 0")
-	waiter.detach()
+	expect(t, s, bashArgs{Command: "cat", Background: true}, "job 2")
+	expect(t, s, jobArgs{ID: 2, CloseStdin: true, Wait: 30000}, "exit status 0")
 	s.running.Wait()
 	expect(t, s, bashArgs{Command: "sleep 60", Background: true}, "job 3")
 	s.Close()
@@ -60,7 +56,7 @@ func TestKnownEndsAreNotAnnounced(t *testing.T) {
 func TestOnlyTheLatestEndsAreKept(t *testing.T) {
 	s := newShell(t)
 	for range maxListed + 1 {
-		j := newJob("x", &capture{}, nil)
+		j := newJob("x", "", &capture{}, filter{})
 		s.list(j)
 		s.announce(j)
 	}

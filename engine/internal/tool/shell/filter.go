@@ -3,6 +3,7 @@ package shell
 import (
 	"bytes"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -11,14 +12,22 @@ const (
 	maxSecret = 8 << 10
 	// maxHeld is how much output is held back before it is cut, with or without a line end.
 	maxHeld = 128 << 10
+	// maxWordEnd is how many bytes at the end of a word are shown although a secret starts with them. Otherwise any key
+	// that starts with "sk" would turn "Running tests" into "Running test".
+	maxWordEnd = 2
 )
 
 // filter turns a command's bytes into valid UTF-8 without terminal codes or secrets. The mask sees only whole pieces of
-// text, so the filter holds output back and lets it go at places where no secret is likely to be cut in two.
+// text, so the filter holds output back and lets it go at places where no secret is cut in two.
 type filter struct {
-	mask  func(string) string
-	state escapeState
-	held  []byte
+	mask    func(string) string
+	secrets func() []string
+	state   escapeState
+	held    []byte
+	// shown counts the bytes at the start of held that were let go already, and are kept for the mask to see.
+	shown int
+	// inWord says that a letter or a digit came just before held.
+	inWord bool
 }
 
 // escapeState is where we are in a terminal code.
@@ -85,11 +94,53 @@ func (f *filter) safeCut() int {
 	return len(f.held) - maxSecret
 }
 
-// lines returns the whole lines that are held.
-func (f *filter) lines() string { return f.release(bytes.LastIndexAny(f.held, "\r\n") + 1) }
+// ready returns what is held, but for an end that may be the start of a character or of a secret.
+func (f *filter) ready() string {
+	if f.secrets == nil {
+		return f.release(bytes.LastIndexAny(f.held, "\r\n\t ") + 1)
+	}
+	end := wholeRunes(f.held)
+	start := secretStart(string(f.held[:end]), f.secrets())
+	text := f.release(start)
+	if doubtful := end - start; f.inWord && f.shown < doubtful && doubtful <= maxWordEnd {
+		text += strings.ToValidUTF8(string(f.held[f.shown:doubtful]), "\uFFFD")
+		f.shown = doubtful
+	}
+	return text
+}
 
-// words returns all but an unfinished word, for a command that has paused within a line.
-func (f *filter) words() string { return f.release(bytes.LastIndexAny(f.held, "\r\n\t ") + 1) }
+// wholeRunes returns the length of data without a last character that is incomplete.
+func wholeRunes(data []byte) int {
+	for i := max(len(data)-utf8.UTFMax+1, 0); i < len(data); i++ {
+		if !utf8.FullRune(data[i:]) {
+			return i
+		}
+	}
+	return len(data)
+}
+
+// secretStart returns the index from which more text could complete a secret, or else the length of text.
+func secretStart(text string, secrets []string) int {
+	start := len(text)
+	for _, secret := range secrets {
+		for i := max(len(text)-len(secret)+1, 0); i < start; i++ {
+			if strings.HasPrefix(secret, text[i:]) {
+				start = i
+			}
+		}
+	}
+	// The end of a whole secret can look like the start of another, and must not be parted from the rest.
+	for moved := true; moved; {
+		moved = false
+		for _, secret := range secrets {
+			from := min(max(start-len(secret)+1, 0), start)
+			if i := strings.Index(text[from:], secret); i >= 0 && from+i < start {
+				start, moved = from+i, true
+			}
+		}
+	}
+	return start
+}
 
 // rest returns all that is held.
 func (f *filter) rest() string {
@@ -102,9 +153,14 @@ func (f *filter) release(n int) string {
 	if n == 0 {
 		return ""
 	}
-	text := strings.ToValidUTF8(f.mask(string(f.held[:n])), "\uFFFD")
+	text := f.mask(string(f.held[:n]))
+	shown := min(f.shown, n)
+	text = strings.TrimPrefix(text, string(f.held[:shown]))
+	last, _ := utf8.DecodeLastRune(f.held[:n])
+	f.inWord = unicode.IsLetter(last) || unicode.IsDigit(last)
+	f.shown -= shown
 	f.held = f.held[:copy(f.held, f.held[n:])]
-	return text
+	return strings.ToValidUTF8(text, "\uFFFD")
 }
 
 // overwrite keeps of each line what a terminal would show last, so that a progress bar is one line and not thousands.

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -17,11 +18,13 @@ const secret = "sk-0123456789abcdef"
 
 func mask(text string) string { return strings.ReplaceAll(text, secret, "***") }
 
+func secrets() []string { return []string{secret} }
+
 func filtered(input string, size int) string {
-	f := filter{mask: mask}
+	f := filter{mask: mask, secrets: secrets}
 	var out strings.Builder
 	for ; input != ""; input = input[min(size, len(input)):] {
-		out.WriteString(f.add([]byte(input[:min(size, len(input))])) + f.words())
+		out.WriteString(f.add([]byte(input[:min(size, len(input))])) + f.ready())
 	}
 	return out.String() + f.rest()
 }
@@ -42,6 +45,29 @@ func TestFilter(t *testing.T) {
 	}
 	if got := overwrite("1%\r50%\r100%\ndos\r\nend\r"); got != "100%\ndos\nend" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestUnfinishedLines(t *testing.T) {
+	known := []string{secret, "two words\nand lines"}
+	hide := strings.NewReplacer(known[0], "***", known[1], "***").Replace
+	// Each pair is a piece of output, and what is shown after it.
+	for _, steps := range [][]string{
+		{"Password: ", "Password: ", `{"ok":true}`, `{"ok":true}`},
+		{"a\xe2\x82", "a", "\xac\x1b[3", "€", "1mb", "b"},
+		{"key=s", "key=", secret[1:12], "", secret[12:], "***"},
+		{"key=sk-01", "key=", "!", "sk-01!"},
+		{"> two ", "> ", "words\n", "", "and lines", "", "!", "***!"},
+		{"Running tests", "Running tests", "k", "k", "!", "!"},
+		{"ask", "ask", "-", "", secret[3:], "***"},
+	} {
+		f := filter{mask: hide, secrets: func() []string { return known }}
+		for step := range slices.Chunk(steps, 2) {
+			f.add([]byte(step[0]))
+			if got := f.ready(); got != step[1] {
+				t.Errorf("%q: after %q got %q, want %q", steps, step[0], got, step[1])
+			}
+		}
 	}
 }
 
@@ -70,7 +96,9 @@ func FuzzFilter(f *testing.F) {
 		if !utf8.ValidString(got) || strings.ContainsAny(got, "\x1b\x00") || strings.Contains(got, secret) {
 			t.Errorf("unclean: %q", got)
 		}
-		if whole := filtered(input, len(input)); got != whole {
+		// A run of invalid bytes is one mark only if it comes at once, and a secret may show the end of a word.
+		whole := filtered(input, len(input))
+		if got != whole && utf8.ValidString(input) && !strings.Contains(whole, "***") {
 			t.Errorf("%q in pieces, %q whole", got, whole)
 		}
 	})

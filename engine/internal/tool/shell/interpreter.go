@@ -71,11 +71,19 @@ func firstProgram(env []string, names ...string) string {
 	return ""
 }
 
-func (in interpreter) needs(command string, w *tool.Workspace) []permission.Need {
+// inFolder returns the command that goes to dir and runs command there.
+func (in interpreter) inFolder(dir, command string) string {
+	if in.name == powerShell {
+		return permission.PowerShellIn(dir, command)
+	}
+	return permission.CommandIn(dir, command)
+}
+
+func (in interpreter) needs(command, dir, home string) []permission.Need {
 	if in.name == powerShell {
 		return permission.PowerShellNeeds(command)
 	}
-	return permission.CommandNeeds(command, w.Dir, w.Home)
+	return permission.CommandNeeds(command, dir, home)
 }
 
 // argv returns the arguments that run command, and a function to call once it has ended.

@@ -28,8 +28,10 @@ const (
 type job struct {
 	id      int // 0 unless it is in the background
 	command string
+	dir     string
 	started time.Time
 	process *proc.Process
+	input   *input // nil unless it was started in the background
 	output  *capture
 	filter  filter // run's alone
 
@@ -45,9 +47,9 @@ type job struct {
 	reported atomic.Bool
 }
 
-func newJob(command string, output *capture, mask func(string) string) *job {
+func newJob(command, dir string, output *capture, f filter) *job {
 	j := &job{
-		command: command, started: time.Now(), output: output, filter: filter{mask: mask},
+		command: command, dir: dir, started: time.Now(), output: output, filter: f,
 		settled: make(chan struct{}), ended: make(chan struct{}),
 	}
 	j.stop, j.cancel = context.WithCancelCause(context.Background())
@@ -94,7 +96,7 @@ func (j *job) run() {
 	}
 	lingers := j.stop.Err() == nil && (!gone || pipe.chunks != nil)
 	if lingers {
-		j.output.write(j.filter.words())
+		j.output.write(j.filter.ready())
 		close(j.settled)
 		j.collect(pipe, j.process.Gone(), killed, nil)
 		// Closing the pipe now would break a daemon that writes to it.
@@ -108,6 +110,9 @@ func (j *job) run() {
 	j.collect(pipe, killed, nil, nil)
 	j.drain(pipe)
 	pipe.close()
+	if j.input != nil {
+		j.input.release()
+	}
 	j.output.write(j.filter.rest())
 	j.output.close()
 	close(j.ended)
@@ -119,22 +124,16 @@ func (j *job) run() {
 // collect takes in output until one of the three channels is ready.
 func (j *job) collect(pipe *feed, until, or <-chan struct{}, timeout <-chan time.Time) {
 	batch := time.After(batchDelay)
-	fresh := true
 	for {
 		select {
 		case chunk, open := <-pipe.chunks:
 			j.take(pipe, chunk, open)
-			if fresh = true; batch == nil {
+			if batch == nil {
 				batch = time.After(batchDelay)
 			}
 		case <-batch:
-			if fresh {
-				j.output.write(j.filter.lines())
-				batch, fresh = time.After(batchDelay), false
-			} else {
-				j.output.write(j.filter.words())
-				batch = nil
-			}
+			j.output.write(j.filter.ready())
+			batch = nil
 		case <-until:
 			return
 		case <-or:

@@ -2,7 +2,7 @@
 //
 // Every command is a job: a process family, and a goroutine that turns its output into clean, masked text. A call to
 // bash waits for its job. One that asked for the background, or that left processes running, gets an id by which the job
-// tool finds it. All jobs end when the Shell closes.
+// tool finds it, to read it, wait on it, write to it or stop it. All jobs end when the Shell closes.
 package shell
 
 import (
@@ -81,8 +81,9 @@ func (s *Shell) Close() {
 }
 
 // start runs a command as a job. live, if not nil, sees its output until the caller detaches from the job.
-func (s *Shell) start(command string, live func(string)) (*job, error) {
-	j := newJob(command, &capture{workspace: s.workspace, live: live}, s.options.Mask)
+func (s *Shell) start(c command, live func(string)) (*job, error) {
+	output := &capture{workspace: s.workspace, live: live}
+	j := newJob(c.text, c.dir, output, filter{mask: s.options.Mask, secrets: s.options.Secrets})
 	s.mu.Lock()
 	if s.closed {
 		s.mu.Unlock()
@@ -92,7 +93,7 @@ func (s *Shell) start(command string, live func(string)) (*job, error) {
 	s.running.Add(1)
 	s.mu.Unlock()
 
-	argv, removeScript, err := s.interpreter().argv(command, s.workspace)
+	argv, removeScript, err := s.interpreter().argv(c.text, s.workspace)
 	finish := func() {
 		removeScript()
 		s.mu.Lock()
@@ -101,12 +102,15 @@ func (s *Shell) start(command string, live func(string)) (*job, error) {
 		s.running.Done()
 	}
 	if err == nil {
-		env := unattended(s.options.Environ(), s.workspace.Dir)
-		j.process, err = s.options.Keeper.Start(proc.Spec{Command: argv, Dir: s.workspace.Dir, Env: env, MergeStderr: true})
+		env := unattended(s.options.Environ(), c.dir)
+		j.process, err = s.options.Keeper.Start(proc.Spec{Command: argv, Dir: c.dir, Env: env, Stdin: c.background, MergeStderr: true})
 	}
 	if err != nil {
 		finish()
 		return nil, err
+	}
+	if c.background {
+		j.input = &input{pipe: j.process.Stdin}
 	}
 	j.attach()
 	go func() {

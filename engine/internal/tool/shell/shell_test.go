@@ -13,7 +13,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
+	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/tool"
 	"bulkhead/internal/proc"
 	"bulkhead/internal/proc/proctest"
@@ -31,12 +33,14 @@ func (s screen) Output(text string) {
 	}
 }
 
+func (screen) Allowed(permission.Need) bool { return true }
+
 func newShell(t *testing.T) *Shell {
 	t.Parallel()
 	k := proc.NewKeeper()
 	t.Cleanup(k.Close)
 	env := []string{"PATH=" + os.Getenv("PATH"), "PAGER=less", "KEY=" + secret}
-	s := New(&tool.Workspace{Dir: t.TempDir(), Spill: t.TempDir()}, Options{Keeper: k, Environ: func() []string { return env }, Mask: mask})
+	s := New(&tool.Workspace{Dir: t.TempDir(), Spill: t.TempDir()}, Options{Keeper: k, Environ: func() []string { return env }, Mask: mask, Secrets: secrets})
 	t.Cleanup(s.Close)
 	if err := syscall.Mkfifo(filepath.Join(s.workspace.Dir, "gate"), 0o600); err != nil {
 		t.Fatal(err)
@@ -129,7 +133,7 @@ func TestCallShowsAndNeedsEveryPart(t *testing.T) {
 	}
 	size := 0
 	for _, each := range s.Tools() {
-		if size += len(each.Name) + len(each.Description) + len(each.Schema); !json.Valid(each.Schema) || size > 900 {
+		if size += len(each.Name) + len(each.Description) + len(each.Schema); !json.Valid(each.Schema) || size > 950 {
 			t.Errorf("%s: invalid, or %d bytes in all", each.Name, size)
 		}
 	}
@@ -174,9 +178,14 @@ func TestCancelEndsTheTree(t *testing.T) {
 
 func TestTimeout(t *testing.T) {
 	s := newShell(t)
-	expect(t, s, bashArgs{Command: "yes", Timeout: 50}, "[timed out after 50ms")
+	expect(t, s, bashArgs{Command: "yes", Timeout: 50}, "[timed out after 50ms; timeout is in milliseconds: for 50 seconds give 50000]")
 	call(t.Context(), s, bashArgs{Command: "sleep 60", Timeout: 300, Background: true}, nil)
-	expect(t, s, jobArgs{ID: 1, Wait: 30000}, "[job 1: timed out after 300ms]")
+	expect(t, s, jobArgs{ID: 1, Wait: 30000}, "[job 1: timed out after 300ms; timeout is in milliseconds: for 300 seconds give 300000]")
+	for d, want := range map[time.Duration]bool{time.Second: false, maxLikeSeconds: true, maxLikeSeconds + time.Millisecond: false} {
+		if got := unitHint("timeout", d); (got != "") != want {
+			t.Errorf("%v: got %q", d, got)
+		}
+	}
 }
 
 func TestWhatIsLeftRunningBecomesAJob(t *testing.T) {
@@ -231,7 +240,7 @@ func TestCloseEndsJobs(t *testing.T) {
 func TestJobLimits(t *testing.T) {
 	s := newShell(t)
 	for i := range maxListed + maxJobs {
-		j := newJob("x", nil, nil)
+		j := newJob("x", "", nil, filter{})
 		if s.list(j); i < maxListed {
 			close(j.ended)
 		}

@@ -1,0 +1,29 @@
+package shell
+
+import (
+	"fmt"
+	"time"
+)
+
+const (
+	// maxTimeout bounds every wait that a model can ask for.
+	maxTimeout = 24 * time.Hour
+	// maxLikeSeconds is the longest time that may have been meant as seconds: an hour's worth of them.
+	maxLikeSeconds = 3600 * time.Millisecond
+)
+
+func milliseconds(name string, ms float64) (time.Duration, error) {
+	if ms < 0 || ms > float64(maxTimeout.Milliseconds()) {
+		return 0, fmt.Errorf("%s is in milliseconds, from 0 to %d", name, maxTimeout.Milliseconds())
+	}
+	return time.Duration(ms * float64(time.Millisecond)), nil
+}
+
+// unitHint follows the news that the argument name ran out after d. It is empty unless d looks like a number of seconds.
+func unitHint(name string, d time.Duration) string {
+	if d > maxLikeSeconds || d%time.Second == 0 {
+		return ""
+	}
+	given := float64(d) / float64(time.Millisecond)
+	return fmt.Sprintf("; %s is in milliseconds: for %v seconds give %d", name, given, d.Microseconds())
+}
