@@ -21,7 +21,7 @@ func TestEverydayCommandsAskNothing(t *testing.T) {
 		call("bash", JSON{"command": "rm new.txt", "workdir": "sub"}))
 	has(t, turn.Result(1).Text, "denied")
 	has(t, turn.Result(2).Text, "denied")
-	has(t, turn.Result(3).Text, `no argument "workdir"`)
+	has(t, turn.Result(3).Text, "No such file")
 	equal(t, "written", exists(w, "new.txt"), true)
 	equal(t, "requests", len(ed.Permissions()), 0)
 }

@@ -2,6 +2,7 @@ package files
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"strings"
@@ -20,6 +21,8 @@ type change struct {
 	like fs.FileInfo
 	// remove, if set, is the path to delete: the link itself, where before was reached through one.
 	remove string
+	// outdated says that the file holds changes that the model has not read, and so must not count as seen afterwards.
+	outdated bool
 }
 
 func newChange(before *snapshot, text string) *change {
@@ -73,11 +76,22 @@ func editNeeds(name string, paths ...tool.Path) (needs []permission.Need) {
 	return needs
 }
 
+// missingError says that a file to be changed does not exist.
+type missingError struct{ path tool.Path }
+
+func (e missingError) Error() string { return "there is no file " + e.path.Short }
+
 // doomed is a call that can only fail with err. An error such as "old_string was not found" tells what a file holds,
 // so the model hears it only once it is permitted to read the file. Where that takes no asking, the user is not asked
 // to approve a change that will not happen.
 func (s *session) doomed(name, title string, err error, paths ...tool.Path) *tool.Call {
-	call := &tool.Call{Title: title, Run: func(context.Context, tool.Runtime) (tool.Result, error) { return tool.Result{}, err }}
+	call := &tool.Call{Title: title}
+	call.Run = func(_ context.Context, r tool.Runtime) (tool.Result, error) {
+		if missing, ok := errors.AsType[missingError](err); ok {
+			return tool.Result{}, fmt.Errorf("%w.%s", err, s.Suggest(r, missing.path))
+		}
+		return tool.Result{}, err
+	}
 	for _, p := range paths {
 		call.Needs = append(call.Needs, p.Need("read", permission.Read))
 		call.Locations = append(call.Locations, tool.Location{Path: p.Shown})

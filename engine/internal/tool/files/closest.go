@@ -10,6 +10,16 @@ import (
 
 // closest shows the part of lines that is most like old, to follow the news that old is not there.
 func closest(lines, old []string) string {
+	if !hasNumbers(old) {
+		return closestLines(lines, old)
+	}
+	if n, ok := findNumbering(old); ok && !slices.ContainsFunc(lines, n.isNumbered) {
+		old = n.plain
+	}
+	return numbersHint + closestLines(lines, old)
+}
+
+func closestLines(lines, old []string) string {
 	const compared, shown = 20, 30
 	wanted := keys(old[:min(len(old), compared)], loosest)
 	longest := slices.Index(wanted, slices.MaxFunc(wanted, func(a, b string) int { return len(a) - len(b) }))

@@ -189,7 +189,9 @@ func keepFormat(ctx context.Context, c *change) {
 func (s *session) readBack(ctx context.Context, c *change) (text, note string) {
 	p := c.before.path
 	written := &snapshot{path: p, exists: c.remove == "", text: c.text}
-	defer s.markSeen(written)
+	if !c.outdated {
+		defer s.markSeen(written)
+	}
 	if c.remove != "" {
 		return "", ""
 	}

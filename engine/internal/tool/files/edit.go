@@ -60,36 +60,79 @@ func (s *session) planEdit(ctx context.Context, p tool.Path, args editArgs) (c *
 	switch {
 	case old == "" && f.text == "":
 		c = newChange(f, replacement)
-		return c, "Wrote " + p.Short + ".", c.check()
+		return c, "Wrote " + p.Short + "." + f.pastedNote(replacement), s.checkWrite(c)
 	case !f.exists:
-		return nil, "", fmt.Errorf("there is no file %s: to create it use write", p.Short)
+		return nil, "", fmt.Errorf("%w: to create it use write", missingError{p})
 	case old == "":
 		return nil, "", errors.New("old_string is empty: give the text to replace, or use write to replace the whole file")
 	}
-	matches, exact := findMatches(f.text, old, replacement)
-	if len(matches) == 0 {
-		return nil, "", fmt.Errorf("old_string was not found in %s.%s", p.Short, closest(strings.Split(f.text, "\n"), strings.Split(old, "\n")))
+	found, err := s.locate(f, old, replacement)
+	// Changes that the model has not read are safe from an edit that names its one place exactly.
+	outdated := s.outdated(f)
+	if outdated && (args.ReplaceAll || len(found.matches) != 1 || !found.exact) {
+		return nil, "", errOutdated(f)
 	}
-	if len(matches) > maxMatches {
-		return nil, "", fmt.Errorf("old_string matches more than %d places in %s: add nearby lines, or use a command", maxMatches, p.Short)
+	if err != nil {
+		return nil, "", err
 	}
-	if len(matches) > 1 && !args.ReplaceAll {
+	if len(found.matches) > 1 && !args.ReplaceAll {
 		return nil, "", fmt.Errorf("old_string matches %d places in %s, at %s: add nearby lines to pick one, or set replace_all",
-			len(matches), p.Short, lineNumbers(f.text, matches))
+			len(found.matches), p.Short, lineNumbers(f.text, found.matches))
 	}
-	text, made, err := replace(f.text, matches)
+	text, made, err := replace(f.text, found.matches)
 	if err != nil {
 		return nil, "", fmt.Errorf("cannot write %s: %w", p.Short, err)
+	}
+	if text == f.text && found.numbered {
+		return nil, "", errors.New("without their line numbers old_string and new_string are the same, so there is nothing to change")
 	}
 	if text == f.text {
 		return nil, "", fmt.Errorf("this would change nothing in %s, as old_string matches only loosely: copy its whitespace exactly", p.Short)
 	}
-	summary = fmt.Sprintf("Edited %s at %s.", p.Short, lineNumbers(f.text, made))
-	if !exact {
-		summary += " old_string matched but for whitespace or typographic marks; the file's indentation was kept."
+	summary = fmt.Sprintf("Edited %s at %s.%s", p.Short, lineNumbers(f.text, made), found.notes())
+	if outdated {
+		summary += changedNote
 	}
 	c = newChange(f, text)
+	c.outdated = outdated
 	return c, summary, c.check()
+}
+
+// places are where an old_string stands in a file.
+type places struct {
+	matches []match
+	// exact says that no whitespace had to be ignored, and numbered that pasted line numbers had to be.
+	exact, numbered bool
+}
+
+func (p places) notes() (text string) {
+	if p.numbered {
+		text += numbersDropped
+	}
+	if !p.exact {
+		text += " old_string matched but for whitespace or typographic marks; the file's indentation was kept."
+	}
+	return text
+}
+
+// locate finds old in f, and fails if there is no place for the edit or too many.
+func (s *session) locate(f *snapshot, old, replacement string) (found places, err error) {
+	found.matches, found.exact = findMatches(f.text, old, replacement)
+	if len(found.matches) == 0 {
+		found.numbered = true
+		found.matches, found.exact, err = findNumbered(f.text, old, replacement)
+	}
+	switch {
+	case err != nil:
+		return found, err
+	case len(found.matches) == 0:
+		return found, fmt.Errorf("old_string was not found in %s.%s", f.path.Short, closest(strings.Split(f.text, "\n"), strings.Split(old, "\n")))
+	case len(found.matches) > maxMatches:
+		return found, fmt.Errorf("old_string matches more than %d places in %s: add nearby lines, or use a command", maxMatches, f.path.Short)
+	case !found.numbered && startsLine(f.text, found.matches[0].start):
+		return found, s.checkPasted(f, replacement, lineAt(f.text, found.matches[0].start))
+	}
+	return found, nil
 }
 
 // replace applies the matches that do not overlap an earlier one, and returns them.
@@ -113,7 +156,7 @@ func lineNumbers(text string, matches []match) string {
 	const shown = 10
 	var numbers []string
 	for _, m := range matches[:min(len(matches), shown)] {
-		numbers = append(numbers, strconv.Itoa(strings.Count(text[:m.start], "\n")+1))
+		numbers = append(numbers, strconv.Itoa(lineAt(text, m.start)))
 	}
 	switch {
 	case len(matches) == 1:

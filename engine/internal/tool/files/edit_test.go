@@ -101,16 +101,30 @@ func changesOf(path string) map[string]args {
 }
 
 func TestChangedSinceRead(t *testing.T) {
-	for name, call := range changesOf("f") {
-		b := newBench(t, "f", "a\n")
-		b.Text("read", args{"path": "f"})
-		b.Put("f", "a\nmine\n")
-		b.Fails(name, call, "changed since you read it")
-		b.Expect("f", "a\nmine\n")
-		b.Text("read", args{"path": "./f"})
-		b.Text(name, call)
-		b.Text("edit", edit("f", "b", "c"))
+	const changed = "a\n\tmine\nx\nx\n"
+	b := newBench(t, "f", "a\n")
+	b.Text("read", args{"path": "f"})
+	b.Put("f", changed)
+	for _, call := range []args{
+		edit("f", "  mine", "b"), edit("f", "x", "b"), edit("f", "gone", "b"),
+		{"path": "f", "old_string": "a", "new_string": "b", "replace_all": true},
+	} {
+		b.Fails("edit", call, "has changed since you read it")
 	}
+	for _, body := range []string{
+		"*** Update File: f\n-mine\n+b", "*** Update File: f\n-x\n+b", "*** Update File: f\n+b",
+		"*** Update File: f\n*** Move to: g\n-a\n+b", "*** Delete File: f", "*** Add File: f\n+b",
+	} {
+		b.Fails("apply_patch", patch(body), "has changed since you read it")
+	}
+	b.Expect("f", changed)
+
+	b.Says("edit", edit("f", "a", "b"), "Edited f at line 1. The file had changed since you read it")
+	b.Says("apply_patch", patch("*** Update File: f\n-b\n+c"), "M f: The file had changed")
+	b.Fails("write", args{"path": "f", "content": "d\n"}, "has changed since you read it")
+	b.Expect("f", "c\n\tmine\nx\nx\n")
+	b.Text("read", args{"path": "./f"})
+	b.Text("write", args{"path": "f", "content": "d\n"})
 }
 
 func TestChangedSinceApproved(t *testing.T) {
@@ -206,16 +220,17 @@ func TestMatchesAreBounded(t *testing.T) {
 }
 
 func TestChangedSinceReadBeforeARestart(t *testing.T) {
-	for name, call := range changesOf("f") {
-		b := newBench(t, "f", "a\n")
-		b.Text("read", args{"path": "f"})
-		b.Tools = New(b.Workspace)
-		b.Put("f", "a\nmine\n")
-		b.Fails(name, call, "changed since you read it")
-		b.Text("read", args{"path": "f"})
-		b.Tools = New(b.Workspace)
-		b.Text(name, call)
-	}
+	write := args{"path": "f", "content": "b\n"}
+	b := newBench(t, "f", "a\n")
+	b.Text("read", args{"path": "f"})
+	b.Tools = New(b.Workspace)
+	b.Put("f", "a\nmine\n")
+	b.Says("edit", edit("f", "a", "b"), "had changed")
+	b.Tools = New(b.Workspace)
+	b.Fails("write", write, "changed since you read it")
+	b.Text("read", args{"path": "f"})
+	b.Tools = New(b.Workspace)
+	b.Text("write", write)
 }
 
 func TestReplacingAFileThatWasNeverRead(t *testing.T) {

@@ -56,7 +56,9 @@ func TestUnsavedBufferCounts(t *testing.T) {
 	b.Text("edit", edit("f", "a", "b"))
 	b.Expect("f", "b\ntyped\n")
 	e.buffer += "more\n"
-	b.Fails("edit", edit("f", "b", "c"), "changed since you read it")
+	b.Fails("write", args{"path": "f", "content": "c\n"}, "changed since you read it")
+	b.Says("edit", edit("f", "b", "c"), "had changed since you read it")
+	b.Expect("f", "c\ntyped\nmore\n")
 }
 
 func TestStaleBufferNeverWins(t *testing.T) {
@@ -64,10 +66,9 @@ func TestStaleBufferNeverWins(t *testing.T) {
 	e.format = func(string) string { return "a\nshell\n" } // The reload overtakes the write.
 	b.Text("read", args{"path": "f"})
 	b.Put("f", "a\nshell\n")
-	b.Fails("edit", edit("f", "a", "b"), "changed since you read it")
-	b.Says("read", args{"path": "f"}, "shell")
-	b.Text("edit", edit("f", "a", "b"))
+	b.Says("edit", edit("f", "a", "b"), "had changed since you read it")
 	b.Expect("f", "b\nshell\n")
+	b.Says("read", args{"path": "f"}, "shell")
 	b.Text("edit", edit("f", "b", "c"))
 	b.Expect("f", "c\nshell\n")
 	b.Must(os.Remove(b.Path("f")))

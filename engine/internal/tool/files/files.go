@@ -13,7 +13,7 @@ import (
 
 // New returns the tools of one session. They share what it has seen of each file.
 func New(w *tool.Workspace) []*tool.Tool {
-	s := &session{Workspace: w, seen: map[string]digest{}, buffers: map[string]observation{}}
+	s := &session{Workspace: w, seen: map[string]digest{}, buffers: map[string]observation{}, refused: map[string]digest{}}
 	return []*tool.Tool{s.readTool(), s.writeTool(), s.editTool(), s.patchTool()}
 }
 
@@ -25,4 +25,6 @@ type session struct {
 	// seen is the text that the model last read or wrote.
 	seen    map[string]digest
 	buffers map[string]observation
+	// refused is the text that was last turned down for looking numbered.
+	refused map[string]digest
 }

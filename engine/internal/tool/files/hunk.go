@@ -2,12 +2,21 @@ package files
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
-// applyHunks changes text by each hunk, looking for each after the one before. The format gives a hunk the first place
-// that fits, so doubts names those that had another.
-func applyHunks(text string, hunks []hunk) (result, doubts string, err error) {
+// patched is a text after its hunks.
+type patched struct {
+	text string
+	// doubts names the hunks that had a second place, since the format gives each the first that fits.
+	doubts string
+	// certain says that the old lines of each hunk stood exactly so in the text, and only once.
+	certain bool
+}
+
+// applyHunks changes text by each hunk, looking for each after the one before.
+func applyHunks(text string, hunks []hunk) (patched, error) {
 	body, endsLine := strings.CutSuffix(text, "\n")
 	s := seeker{lines: strings.Split(body, "\n")}
 	if text == "" {
@@ -15,13 +24,18 @@ func applyHunks(text string, hunks []hunk) (result, doubts string, err error) {
 	}
 	var out []string
 	var places []int
-	done := 0
+	done, certain := 0, true
 	for i, h := range hunks {
 		at, err := s.place(h, done)
 		if err != nil {
-			return "", "", fmt.Errorf("hunk %d: %w", i+1, err)
+			var numbered bool
+			h, at, numbered = s.placeNumbered(h, done)
+			if !numbered {
+				return patched{}, fmt.Errorf("hunk %d: %w", i+1, err)
+			}
 		}
 		old := h.old()
+		certain = certain && s.onlyAt(old, at)
 		places = append(places, at)
 		out = append(out, s.lines[done:at]...)
 		done = at + len(old)
@@ -43,7 +57,12 @@ func applyHunks(text string, hunks []hunk) (result, doubts string, err error) {
 	if out = append(out, s.lines[done:]...); endsLine && len(out) > 0 {
 		out = append(out, "")
 	}
-	return strings.Join(out, "\n"), s.doubts(hunks, append(places, len(s.lines))), nil
+	return patched{text: strings.Join(out, "\n"), doubts: s.doubts(hunks, append(places, len(s.lines))), certain: certain}, nil
+}
+
+// onlyAt reports whether lines stand exactly at the index at, and nowhere else.
+func (s *seeker) onlyAt(lines []string, at int) bool {
+	return len(lines) > 0 && slices.Equal(slices.Collect(occurrences(s.lines, lines)), []int{at})
 }
 
 // doubts names the hunks without an anchor whose lines come again before the place of the next.
@@ -62,13 +81,25 @@ func (s *seeker) doubts(hunks []hunk, places []int) (text string) {
 	return text
 }
 
-func (h hunk) old() (lines []string) {
+func (h hunk) old() []string { return h.linesOf(" -") }
+
+// linesOf returns the text of the lines that start with one of marks.
+func (h hunk) linesOf(marks string) (texts []string) {
 	for _, line := range h.lines {
-		if line[0] != '+' {
-			lines = append(lines, line[1:])
+		if strings.Contains(marks, line[:1]) {
+			texts = append(texts, line[1:])
 		}
 	}
-	return lines
+	return texts
+}
+
+// setLines replaces the texts that linesOf returns.
+func (h *hunk) setLines(marks string, texts []string) {
+	for i, line := range h.lines {
+		if strings.Contains(marks, line[:1]) {
+			h.lines[i], texts = line[:1]+texts[0], texts[1:]
+		}
+	}
 }
 
 // seeker finds runs of lines in a file.

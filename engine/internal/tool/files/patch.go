@@ -150,7 +150,7 @@ func (pl *patchPlan) take(ctx context.Context, st step) error {
 		return err
 	}
 	if !exists && st.operation != addFile {
-		return fmt.Errorf("there is no file %s", st.from.Short)
+		return missingError{st.from}
 	}
 	if st.entry != "" && (c.before.buffer == unsaved || c.before.buffer == conflicting) {
 		return fmt.Errorf("%s has unsaved changes in the editor: ask the user to save or close it", st.from.Short)
@@ -163,27 +163,54 @@ func (pl *patchPlan) take(ctx context.Context, st step) error {
 	if err := pl.changeable(c.before); err != nil {
 		return err
 	}
-	if st.operation == addFile && exists && pl.unread(c.before) {
+	if st.operation == addFile {
+		return pl.add(c, st, exists)
+	}
+	return pl.update(ctx, c, st)
+}
+
+func (pl *patchPlan) add(c *change, st step, exists bool) error {
+	if exists && pl.unread(c.before) {
 		return fmt.Errorf("%s exists already: read it, then update it or add it again", st.from.Short)
 	}
-	if st.operation == addFile {
-		var content strings.Builder
-		for _, line := range st.content {
-			content.WriteString(strings.TrimPrefix(line, "+") + "\n")
-		}
-		c.text, c.remove = content.String(), ""
-		pl.summary = append(pl.summary, "A "+st.from.Short)
-		return c.check()
+	var content strings.Builder
+	for _, line := range st.content {
+		content.WriteString(strings.TrimPrefix(line, "+") + "\n")
 	}
-	var doubts string
-	if c.text, doubts, err = applyHunks(c.text, st.hunks); err != nil {
+	c.text, c.remove = content.String(), ""
+	pl.summary = append(pl.summary, "A "+st.from.Short+sentences(c.before.pastedNote(c.text)))
+	return pl.checkWrite(c)
+}
+
+func (pl *patchPlan) update(ctx context.Context, c *change, st step) error {
+	result, err := applyHunks(c.text, st.hunks)
+	moves := st.entry != ""
+	// Changes that the model has not read are safe from hunks that name their places exactly.
+	c.outdated = pl.outdated(c.before)
+	if c.outdated && (moves || !result.certain) {
+		return errOutdated(c.before)
+	}
+	if err != nil {
 		return fmt.Errorf("%s, %w", st.from.Short, err)
 	}
-	if st.entry != "" {
+	c.text = result.text
+	if moves {
 		return pl.move(ctx, c, st)
 	}
-	pl.summary = append(pl.summary, "M "+st.from.Short+doubts)
+	line := "M " + st.from.Short + result.doubts
+	if c.outdated {
+		line += sentences(changedNote)
+	}
+	pl.summary = append(pl.summary, line)
 	return c.check()
+}
+
+// sentences makes a note, which may be empty, fit to follow a file's name.
+func sentences(note string) string {
+	if note == "" {
+		return ""
+	}
+	return ":" + note
 }
 
 func (pl *patchPlan) move(ctx context.Context, from *change, st step) error {

@@ -114,15 +114,15 @@ func FuzzPatch(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text, body string) {
 		sections, _ := parsePatch("*** Begin Patch\n" + body + "\n*** End Patch")
 		for _, s := range sections {
-			got, _, err := applyHunks(text+"\n", s.hunks)
+			got, err := applyHunks(text+"\n", s.hunks)
 			want := strings.Count(text, "\n") + 1
 			for _, h := range s.hunks {
 				for _, line := range h.lines {
 					want += strings.Count(line[:1], "+") - strings.Count(line[:1], "-")
 				}
 			}
-			if err == nil && strings.Count(got, "\n") != want {
-				t.Errorf("got %q, want %d lines", got, want)
+			if err == nil && strings.Count(got.text, "\n") != want {
+				t.Errorf("got %q, want %d lines", got.text, want)
 			}
 		}
 	})

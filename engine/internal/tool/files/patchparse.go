@@ -123,7 +123,7 @@ func (s *section) addToUpdate(line string) error {
 	case line == "" || strings.IndexByte(" +-", line[0]) >= 0:
 		h.lines = append(h.lines, line)
 	case line != `\ No newline at end of file`:
-		return errors.New("a line of a hunk must start with a space (kept), - (removed) or + (added)")
+		return errors.New("a line of a hunk must start with a space (kept), - (removed) or + (added), and have no line number")
 	}
 	return nil
 }

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"bulkhead/engine/internal/tool"
 	"bulkhead/engine/internal/tool/tooltest"
+	"bulkhead/internal/rule"
 )
 
 type args = tooltest.Args
@@ -104,5 +106,20 @@ func TestShortenedReadEndsAtAWholeLine(t *testing.T) {
 		if got := result.Shorten(0); !strings.Contains(got, "\t") {
 			t.Errorf("%v with no room: got %q", c.read, got)
 		}
+	}
+}
+
+func TestMissingPathGetsTheNearest(t *testing.T) {
+	b := newBench(t, "src/main.go", "", "src/index.ts", "", "lib/deep/util.py", "", "secret/util.py", "",
+		"a/x", "", "b/x", "", "c/x", "", "d/x", "")
+	b.SetRules(rule.Rule{Action: "read", Resource: "secret", Effect: rule.Deny})
+	for path, want := range map[string]string{
+		"src/mian.go": "src/main.go", "src/index.js": "src/index.ts", "scr/main.go": "src/main.go",
+		"util.py": "lib/deep/util.py", "libs/other": "lib", "x": "a/x or b/x or c/x",
+	} {
+		want = " Did you mean " + filepath.FromSlash(want) + "?"
+		b.Fails("read", args{"path": path}, want)
+		b.Fails("edit", edit(path, "a", "b"), want)
+		b.Fails("apply_patch", patch("*** Delete File: "+path), want)
 	}
 }

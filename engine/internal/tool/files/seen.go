@@ -50,12 +50,26 @@ func (s *session) lastSeen(path string) (seen digest, ok bool) {
 	return seen, ok
 }
 
-// checkSeen fails if the model knows an older text of f. A file that it never read passes: it may know it from a search.
+// changedNote follows the summary of a change to a file that is outdated.
+const changedNote = " The file had changed since you read it; those changes were kept."
+
+// outdated reports whether the model knows an older text of f. A file that it never read is not: it may know it from
+// a search.
+func (s *session) outdated(f *snapshot) bool {
+	seen, ok := s.lastSeen(f.path.Real)
+	return ok && f.exists && seen != digestOf(f.text)
+}
+
+// checkSeen fails if f is outdated.
 func (s *session) checkSeen(f *snapshot) error {
-	if seen, ok := s.lastSeen(f.path.Real); ok && f.exists && seen != digestOf(f.text) {
-		return fmt.Errorf("%s has changed since you read it: read it again, then redo the change", f.path.Short)
+	if s.outdated(f) {
+		return errOutdated(f)
 	}
 	return nil
+}
+
+func errOutdated(f *snapshot) error {
+	return fmt.Errorf("%s has changed since you read it: read it again, then redo the change", f.path.Short)
 }
 
 // unread reports whether f holds text that the model has never read.

@@ -214,5 +214,5 @@ func (s *session) changeable(f *snapshot) error {
 	case f.info != nil && f.info.Mode().Perm()&0o222 == 0:
 		return fmt.Errorf("%s is read-only: if it is meant to change, make it writable first", f.path.Short)
 	}
-	return s.checkSeen(f)
+	return nil
 }

@@ -49,7 +49,7 @@ func (s *session) prepareWrite(ctx context.Context, raw json.RawMessage) (*tool.
 		return s.doomed("write", title, err, p), nil
 	}
 	c := newChange(f, f.adopt(*args.Content))
-	if err := c.check(); err != nil {
+	if err := s.checkWrite(c); err != nil {
 		return s.doomed("write", title, err, p), nil
 	}
 	summary := "Created " + p.Short + "."
@@ -58,7 +58,20 @@ func (s *session) prepareWrite(ctx context.Context, raw json.RawMessage) (*tool.
 	} else if f.exists {
 		summary = "Replaced " + p.Short + "."
 	}
-	return s.propose(title, summary, []permission.Need{editNeed("write", p)}, c), nil
+	return s.propose(title, summary+f.pastedNote(c.text), []permission.Need{editNeed("write", p)}, c), nil
+}
+
+// checkWrite says why c cannot replace the whole of its file, if it cannot.
+func (s *session) checkWrite(c *change) error {
+	if err := s.checkSeen(c.before); err != nil {
+		return err
+	}
+	if c.before.text != "" {
+		if err := s.checkPasted(c.before, c.text, 1); err != nil {
+			return err
+		}
+	}
+	return c.check()
 }
 
 func (s *session) loadToChange(ctx context.Context, p tool.Path) (*snapshot, error) {
