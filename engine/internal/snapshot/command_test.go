@@ -76,7 +76,7 @@ func TestRepositoryIsNeitherWrittenNorRun(t *testing.T) {
 	s.write(".git/hooks/post-index-change", "#!/bin/sh\ntouch "+s.path(".git/ran")+"\n")
 	s.sh(`h=$PWD/.git/hooks/post-index-change; chmod +x $h; touch a b
 		for key in core.fsmonitor filter.f.clean filter.f.smudge core.pager; do git config $key $h; done`)
-	s.store.git.env = append(s.env, "GIT_DIR=/nowhere", "GIT_LITERAL_PATHSPECS=1")
+	s.store.git.Env = append(s.env, "GIT_DIR=/nowhere", "GIT_LITERAL_PATHSPECS=1")
 	before := picture(s.path(".git"))
 	s.roundTrip(func() Changes { return s.turn("echo 2 >a; echo 2 >b; echo 2 >c") })
 	if !maps.Equal(picture(s.path(".git")), before) {
@@ -139,7 +139,7 @@ func TestUndoFollowsNoNewLink(t *testing.T) {
 
 func TestPrivateFoldersAreNotRecorded(t *testing.T) {
 	s := repository(t, "mkdir data; echo 1 >data/db; echo 1 >a")
-	s.store = New(s.store.git.keeper, s.env, s.path("store"), s.path("data"))
+	s.store = New(s.store.git.Keeper, s.env, s.path("store"), s.path("data"))
 	if report := s.undo(s.turn("echo 2 >data/db; echo 2 >a", "echo 3 >a")); len(report.Restored) != 1 || s.read("data/db") != "2\n" {
 		t.Errorf("got %+v", report)
 	}
@@ -162,7 +162,7 @@ func TestCancelledCommandIsRecorded(t *testing.T) {
 func TestWhatIsNotRecordedIsSaid(t *testing.T) {
 	for want, prepare := range map[string]func(*site){
 		"not in a git repository":  func(s *site) { s.sh("rm -rf .git") },
-		"git is not installed":     func(s *site) { s.store.git.env = []string{"PATH="} },
+		"git is not installed":     func(s *site) { s.store.git.Env = []string{"PATH="} },
 		"git failed":               func(s *site) { s.write(".git/index", "damaged") },
 		"too many files (over 1)":  func(s *site) { s.store.limits.treeFiles = 1 },
 		"takes too long":           func(s *site) { s.store.limits.gitTime = time.Microsecond },

@@ -1,107 +1,21 @@
 package snapshot
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"path/filepath"
-	"slices"
-	"strings"
-	"sync"
 
-	"bulkhead/internal/proc"
+	"bulkhead/engine/internal/git"
 )
 
-type git struct {
-	keeper *proc.Keeper
-	env    []string
-}
-
-// findRoot returns the work tree that dir lies in, or "".
-func findRoot(dir string) string {
-	for ; !isRoot(dir); dir = filepath.Dir(dir) {
-		if filepath.Dir(dir) == dir {
-			return ""
-		}
-	}
-	return dir
-}
-
-func isRoot(dir string) bool { return stampOf(filepath.Join(dir, ".git")) != stamp{} }
-
-// run runs git in root, gives it input, and lets consume read its output.
-func (g git) run(ctx context.Context, root, input string, consume func(*bufio.Reader) error, args ...string) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	env := slices.DeleteFunc(slices.Clone(g.env), func(v string) bool {
-		return strings.HasPrefix(v, "GIT_") && !strings.HasPrefix(v, "GIT_CONFIG")
-	})
-	// No protocol is allowed because a partial clone would otherwise fetch what it lacks.
-	env = append(env, "GIT_WORK_TREE="+root, "GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1",
-		"GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none")
-	command := append([]string{"git", "-c", "core.fsmonitor="}, args...)
-	p, err := g.keeper.Start(proc.Spec{Command: command, Dir: root, Env: env, Stdin: input != ""})
-	if errors.Is(err, proc.ErrNotFound) {
-		return errors.New("git is not installed")
-	}
-	if err != nil {
-		return err
-	}
-	defer p.Stdout.Close()
-	defer p.Stderr.Close()
-	defer context.AfterFunc(ctx, p.Kill)()
-	var complaint []byte
-	var helpers sync.WaitGroup
-	helpers.Go(func() {
-		complaint, _ = io.ReadAll(io.LimitReader(p.Stderr, 500))
-		_, _ = io.Copy(io.Discard, p.Stderr)
-	})
-	if input != "" {
-		helpers.Go(func() {
-			_, _ = io.WriteString(p.Stdin, input) // if git stops reading, its status says why
-			_ = p.Stdin.Close()
-		})
-	}
-	if err = consume(bufio.NewReaderSize(p.Stdout, 64<<10)); err == nil {
-		<-p.Done()
-	}
-	p.Kill()
-	helpers.Wait()
-	switch {
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	case err == nil && p.ExitCode() != 0:
-		first, _, _ := strings.Cut(string(complaint), "\n")
-		return fmt.Errorf("git failed (%s) %s", p.Status(), first)
-	}
-	return err
-}
-
-// each returns a consumer that calls f with every record up to end, and with what follows the last one.
-func each(end byte, f func(record string) error) func(*bufio.Reader) error {
-	return func(r *bufio.Reader) error {
-		for {
-			record, readErr := r.ReadString(end)
-			if record = strings.TrimSuffix(record, string(rune(end))); record != "" {
-				if err := f(record); err != nil {
-					return err
-				}
-			}
-			if readErr != nil {
-				return nil
-			}
-		}
-	}
-}
+// repositories asks git about work trees.
+type repositories struct{ git.Runner }
 
 var errTooMany = errors.New("the repository has too many files")
 
 // list returns the paths, relative and with slashes, that ls-files gives for options.
-func (g git) list(ctx context.Context, root string, limit int, options ...string) (names []string, err error) {
-	err = g.run(ctx, root, "", each(0, func(name string) error {
+func (g repositories) list(ctx context.Context, root string, limit int, options ...string) (names []string, err error) {
+	err = g.Run(ctx, root, "", git.Each(0, func(name string) error {
 		if names = append(names, name); len(names) > limit {
 			return fmt.Errorf("%w (over %d)", errTooMany, limit)
 		}

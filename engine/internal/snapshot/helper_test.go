@@ -85,7 +85,7 @@ func (s *site) resumed(c Changes) (*Store, Changes) {
 	if err := json.Unmarshal(data, &decoded); err != nil || len(data) > 1000 {
 		s.Fatalf("%s: %v", data, err)
 	}
-	return New(s.store.git.keeper, s.env, s.store.blobs.dir), decoded
+	return New(s.store.git.Keeper, s.env, s.store.blobs.dir), decoded
 }
 
 func (s *site) undo(c Changes) Report {

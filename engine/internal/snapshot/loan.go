@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"bulkhead/engine/internal/git"
 )
 
 // loan names content that we need not copy because git has it.
@@ -60,7 +62,7 @@ type indexEntry struct {
 func parseIndex(r *bufio.Reader, found func(name string, e indexEntry)) error {
 	var name string
 	var e indexEntry
-	return each(0, func(record string) error {
+	return git.Each(0, func(record string) error {
 		for strings.HasPrefix(record, " ") {
 			var line string
 			line, record, _ = strings.Cut(record, "\n")
@@ -100,9 +102,9 @@ func (e indexEntry) vouches(st stamp, written int64) bool {
 
 // borrow finds what git knows of the files. For each it gives the object that it may be; where the file is sure to be
 // that object, it completes the sighting.
-func (g git) borrow(ctx context.Context, root string, files []*file) error {
+func (g repositories) borrow(ctx context.Context, root string, files []*file) error {
 	var written int64
-	err := g.run(ctx, root, "", each('\n', func(index string) error {
+	err := g.Run(ctx, root, "", git.Each('\n', func(index string) error {
 		if !filepath.IsAbs(index) {
 			index = filepath.Join(root, index)
 		}
@@ -120,7 +122,7 @@ func (g git) borrow(ctx context.Context, root string, files []*file) error {
 	var objects strings.Builder
 	// A file with one of these attributes may differ from its object in any way, even at the same size.
 	const unconverted = ":(attr:!filter !ident !working-tree-encoding)"
-	err = g.run(ctx, root, "", func(r *bufio.Reader) error {
+	err = g.Run(ctx, root, "", func(r *bufio.Reader) error {
 		return parseIndex(r, func(name string, e indexEntry) {
 			if f := byName[name]; f != nil {
 				if f.object = e.object; e.vouches(f.stamp, written) {
@@ -134,7 +136,7 @@ func (g git) borrow(ctx context.Context, root string, files []*file) error {
 		return err
 	}
 	// What is left is the conversion of line ends, and that always changes the size.
-	return g.run(ctx, root, objects.String(), each('\n', func(size string) error {
+	return g.Run(ctx, root, objects.String(), git.Each('\n', func(size string) error {
 		if len(clean) == 0 {
 			return errors.New("git gave more answers than were asked for")
 		}
@@ -166,7 +168,7 @@ func (s *Store) redeem(ctx context.Context, root string, files []*sighting) {
 		return
 	}
 	// After a failure the rest stay lost, and say so when someone asks for them.
-	_ = s.git.run(ctx, root, objects.String(), func(r *bufio.Reader) error {
+	_ = s.git.Run(ctx, root, objects.String(), func(r *bufio.Reader) error {
 		for _, f := range wanted {
 			header, err := r.ReadString('\n')
 			if err != nil {

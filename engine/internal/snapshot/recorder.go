@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+
+	"bulkhead/engine/internal/git"
 )
 
 // Recorder records one turn. It is safe for concurrent use.
@@ -90,7 +92,7 @@ var errSlow = errors.New("looking at the repository takes too long")
 func (r *Recorder) workTrees(ctx context.Context) (trees []*tree) {
 	s := r.store
 	dir, _ := resolve(r.dir)
-	roots := []string{findRoot(dir)}
+	roots := []string{git.FindRoot(dir)}
 	if roots[0] == "" {
 		r.unrecorded(dir, errors.New("it is not in a git repository"))
 		return nil

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"bulkhead/engine/internal/git"
 	"bulkhead/internal/proc"
 )
 
@@ -40,7 +41,7 @@ func defaultLimits() limits {
 
 // Store keeps one session's recordings. It is safe for concurrent use.
 type Store struct {
-	git     git
+	git     repositories
 	blobs   *blobs
 	private func() []string
 	limits  limits
@@ -55,7 +56,7 @@ type Store struct {
 // changes within storeDir and the private folders are never recorded.
 func New(k *proc.Keeper, env []string, storeDir string, private ...string) *Store {
 	return &Store{
-		git: git{keeper: k, env: env}, blobs: &blobs{dir: storeDir}, limits: defaultLimits(),
+		git: repositories{git.Runner{Keeper: k, Env: env}}, blobs: &blobs{dir: storeDir}, limits: defaultLimits(),
 		known: map[string]sighting{}, tooLarge: map[string]error{},
 		private: sync.OnceValue(func() (folders []string) {
 			for _, folder := range append(slices.Clone(private), storeDir) {

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"bulkhead/engine/internal/git"
 )
 
 // tree is a git work tree at one moment. It is not changed once made.
@@ -110,7 +112,7 @@ func (s *Store) stat(root string, names []string, last *tree) (t *tree, unknown 
 	for i, name := range names {
 		st, old := stamps[i], earlier[name]
 		switch {
-		case st.mode.IsDir() && isRoot(t.path(name)):
+		case st.mode.IsDir() && git.IsRoot(t.path(name)):
 			t.nested = append(t.nested, t.path(name))
 		case !st.isFile() || t.files[name] != nil:
 		case old != nil && old.settled && old.stamp == st:
