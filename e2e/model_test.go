@@ -107,7 +107,7 @@ func TestLastingFailuresAreToldAndTheSessionGoesOn(t *testing.T) {
 
 		cutCall := call("write", JSON{"path": "a.txt", "content": "a long text"})
 		cutCall.Fail = scripted.OutputLimit
-		equal(t, "the output limit in mid call", w.Turn(s, cutCall).StopReason, "max_tokens")
+		equal(t, "the output limit in mid call, four times", w.Turn(s, cutCall, cutCall, cutCall, cutCall).StopReason, "max_tokens")
 		equal(t, "it ran", exists(w, "a.txt"), false)
 
 		refused := w.Turn(s, scripted.Fail(scripted.Refusal))
@@ -250,7 +250,7 @@ func TestCompactAndContextCommands(t *testing.T) {
 	w.Turn(s, write("kept.txt"), scripted.Say(strings.Repeat("A long answer. ", 500)))
 	has(t, w.Command(s, "/context"), "System prompt", "AGENTS.md", "Tools of ctx", "History", "1000000")
 	w.Model.HandleSide(func(r *scripted.Request) scripted.Reply {
-		has(t, r.System, "the tests")
+		has(t, r.Last().Text, "the tests")
 		return scripted.Say("The gist.")
 	})
 	has(t, w.Command(s, "/compact the tests"), "Compacted")
@@ -329,7 +329,7 @@ func TestOnASmallWindowTheModelStillSeesItsResults(t *testing.T) {
 	turn := w.Turn(w.Open(w.Launch(editor.Plain())), steps...)
 	for i, request := range turn.Requests[1:] {
 		for _, result := range request.Results() {
-			has(t, result.Text, fmt.Sprint("the body of file ", i), "ask for less")
+			has(t, result.Text, fmt.Sprint("the body of file ", i), "offset")
 		}
 		equal(t, "results", len(request.Results()), 3)
 	}
@@ -350,8 +350,8 @@ func TestAStrayRefusalOrAStopDuringARescueLosesNothing(t *testing.T) {
 	w.Turn(s, scripted.Say("An old answer."))
 	refused := scripted.Fail(scripted.BadRequest)
 	has(t, w.Turn(s, refused).Requests[1].Text(), "An old answer.")
-	running := w.Start(s, refused, refused, refused, scripted.Hang(""))
-	has(t, running.AwaitRequest(4).Text(), "left out")
+	running := w.Start(s, refused, refused, refused, refused, scripted.Hang(""))
+	has(t, running.AwaitRequest(5).Text(), "left out")
 	w.Must(s.Cancel())
 	running.End()
 	has(t, w.Turn(s).Requests[0].Text(), "An old answer.")

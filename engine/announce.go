@@ -161,7 +161,7 @@ func (v *invocation) record(result tool.Result) tool.Result {
 	}
 	_ = v.tell(&Event{Type: EventToolResult, Result: shown}, false, func() { // the next step stops if the store fails
 		if v.source != nil {
-			v.s.history.AddResult(*v.source, bounded.Content, bounded.IsError)
+			v.s.history.AddResult(*v.source, v.shown.Name, bounded.Content, bounded.IsError)
 		}
 	})
 	if v.source == nil {

@@ -1,15 +1,27 @@
 package engine
 
-func compactCommand(t *turn, focus string) (_ []Block, err error) {
-	if t.model, err = t.s.openModel(t.ctx); err != nil {
+import (
+	"errors"
+
+	"bulkhead/engine/internal/window"
+)
+
+func compactCommand(t *turn, focus string) ([]Block, error) {
+	if err := t.openModel(); err != nil {
 		return nil, err
 	}
+	t.s.settle(t.ctx) // the request has the tools of the last, which the provider has cached
 	before := t.used()
-	compacted, err := t.compact(t.recent()/2, focus, "Compacting the conversation…")
-	if compacted {
+	compacted, err := window.Compact(windowSession{t}, focus)
+	switch {
+	case errors.As(err, new(window.NoSummary)):
+		t.say("Nothing was compacted, since %v. Try again, or choose another model.", err)
+	case err != nil:
+		return nil, err
+	case compacted:
 		t.say("Compacted: the context went from about %d to %d tokens.", before, t.used())
-	} else if err == nil {
+	default:
 		t.say("There is nothing to compact yet.")
 	}
-	return nil, err
+	return nil, nil
 }

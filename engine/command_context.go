@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"bulkhead/engine/internal/window"
 )
 
 func contextCommand(t *turn, _ string) (_ []Block, err error) {
@@ -12,12 +14,12 @@ func contextCommand(t *turn, _ string) (_ []Block, err error) {
 		return nil, err
 	}
 	s.settle(t.ctx)
-	tools, window := s.tools(), t.model.Info.ContextWindow
+	tools, size := s.tools(), t.model.Info.ContextWindow
 	type share struct {
 		what   string
 		tokens int
 	}
-	shares := []share{{"System prompt", textTokens(s.systemPrompt())}}
+	shares := []share{{"System prompt", window.TextTokens(s.systemPrompt())}}
 	add := func(what string, tokens int) {
 		if i := slices.IndexFunc(shares, func(s share) bool { return s.what == what }); i >= 0 {
 			shares[i].tokens += tokens
@@ -38,20 +40,20 @@ func contextCommand(t *turn, _ string) (_ []Block, err error) {
 		}
 	}
 	for _, fact := range t.facts(tools) {
-		what := "Skills, agents, folders, date and mode"
+		what := "Skills, agents, folders, git, date and mode"
 		if strings.HasPrefix(fact.Key, "Instructions ") {
 			what = fact.Key
 		}
-		add(what, textTokens(fact.Text))
+		add(what, window.TextTokens(fact.Text))
 	}
 	s.mu.Lock()
 	add("History", s.history.Tokens()-s.history.FactTokens())
 	usage := s.state.Usage
 	s.mu.Unlock()
 
-	t.say("| In the context of %s | Tokens | Of %d |\n|---|--:|--:|\n", cell(t.model.Info.ID), window)
+	t.say("| In the context of %s | Tokens | Of %d |\n|---|--:|--:|\n", cell(t.model.Info.ID), size)
 	row := func(what string, tokens int) {
-		t.say("| %s | %d | %.1f%% |\n", cell(what), tokens, 100*float64(tokens)/float64(window))
+		t.say("| %s | %d | %.1f%% |\n", cell(what), tokens, 100*float64(tokens)/float64(size))
 	}
 	total := 0
 	for _, share := range shares {

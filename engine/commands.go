@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"bulkhead/engine/internal/note"
 	"bulkhead/engine/internal/store"
 )
 
@@ -102,7 +103,11 @@ func (t *turn) runSlash() (finished bool, err error) {
 		if err != nil || len(blocks) == 0 {
 			return true, err
 		}
-		prompt = append(s.maskBlocks(blocks), prompt[1:]...)
+		blocks = s.maskBlocks(blocks)
+		for i, b := range blocks {
+			blocks[i].Text = note.Data(b.Text) // it comes from a file or a server
+		}
+		prompt = append(blocks, prompt[1:]...)
 	}
 	if err := checkPrompt(prompt); err != nil {
 		return true, fmt.Errorf("/%s gave an empty prompt", t.slash.name)
@@ -110,7 +115,7 @@ func (t *turn) runSlash() (finished bool, err error) {
 	if t.model, err = s.openModel(t.ctx); err != nil {
 		return true, err
 	}
-	parts, facts := t.parts(prompt), t.facts(nil)
+	parts, facts := t.parts(prompt), t.firstFacts()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return false, s.commit(store.Change{Checkpoints: t.open(parts, facts)})

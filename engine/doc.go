@@ -14,7 +14,8 @@
 //
 // The files follow a session's life. open.go and session.go begin and end it, and attach.go takes a client's folders and
 // servers. state.go says what is stored of it, commit.go stores that, and drive.go takes it over from another process.
-// prompt.go starts a turn, turn.go is its loop, reply.go asks the model and compact.go keeps the history within the
-// window. toolset.go says which tools a session has, and invoke.go is the one path that every call takes. A tool_*.go or
-// command_*.go file holds a tool or a slash command that needs the session; the other tools are under internal/tool.
+// prompt.go starts a turn, and turn.go is its loop: facts.go and window.go prepare a request, reply.go asks the model,
+// calls.go runs its calls as slips.go reads them, and recovery.go decides whether to go on. toolset.go says which tools a
+// session has, and invoke.go is the one path that every call takes. A tool_*.go or command_*.go file holds a tool or a
+// slash command that needs the session; the other tools are under internal/tool.
 package engine

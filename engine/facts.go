@@ -7,8 +7,11 @@ import (
 	"strings"
 	"time"
 
+	"bulkhead/engine/internal/git"
 	"bulkhead/engine/internal/history"
 	"bulkhead/engine/internal/knowledge"
+	"bulkhead/engine/internal/overview"
+	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/prompts"
 	"bulkhead/engine/internal/tool"
 	"bulkhead/internal/textfmt"
@@ -16,29 +19,59 @@ import (
 
 // The keys of facts start with these where more than one kind of thing must be told apart. They are stored.
 const (
-	serverFact = "Instructions of the MCP server "
-	nestedFact = "Instructions for the files under "
+	serverFact  = "Instructions of the MCP server "
+	nestedFact  = "Instructions for the files under "
+	changesFact = "Uncommitted changes, as this turn began"
 )
 
 // maxInstructions bounds, in bytes, what one server may tell the model.
 const maxInstructions = 8 << 10
 
-// tell appends the facts that have changed and the messages that wait, and fails if the history cannot be stored.
+// tell appends the facts that have changed, the jobs that have ended and the messages that wait. It fails if the history
+// cannot be stored.
 func (t *turn) tell() error {
 	tools := t.s.tools()
-	facts := t.facts(tools)
+	facts, ended := t.facts(tools), t.s.shell.Ended()
 	return t.s.update(func() []Event {
 		t.s.history.Tell(append(facts, t.nested...), withdrawn(tools))
+		if len(ended) > 0 {
+			t.s.history.AddNote(strings.Join(ended, "\n"))
+		}
 		t.s.takeSteering()
 		return nil
 	})
 }
 
 // withdrawn says which told facts are void once they are missing. Without tools, servers have not been heard yet.
+// The changes are missing while git runs.
 func withdrawn(tools *toolset) func(key string) bool {
 	return func(key string) bool {
-		return !strings.HasPrefix(key, nestedFact) && (tools != nil || !strings.HasPrefix(key, serverFact))
+		return key != changesFact && !strings.HasPrefix(key, nestedFact) && (tools != nil || !strings.HasPrefix(key, serverFact))
 	}
+}
+
+// firstFacts returns the facts that go before the turn's prompt.
+func (t *turn) firstFacts() []history.Fact {
+	t.look().Wait()
+	return t.facts(nil)
+}
+
+// look returns the overview of the session's folder, which is taken once in a turn.
+func (t *turn) look() *overview.Overview {
+	if t.overview != nil {
+		return t.overview
+	}
+	s, policy := t.s, t.s.policy()
+	mayRead := s.tools().available("read")
+	options := overview.Options{Dir: s.dir, Visible: func(name string) bool {
+		path, err := s.workspace.Resolve(name)
+		return mayRead && err == nil && policy.Within(path.Need("read", permission.Read))
+	}}
+	if s.origin == nil { // many subagents would each scan the same repository
+		options.Git = &git.Runner{Keeper: s.engine.keeper, Env: s.engine.childEnviron(s.project.current(), nil)}
+	}
+	t.overview = overview.Start(t.ctx, options)
+	return t.overview
 }
 
 // facts lists what the model must know now. With tools, that takes in the instructions of the servers that it may use.
@@ -46,53 +79,74 @@ func (t *turn) facts(tools *toolset) []history.Fact {
 	s := t.s
 	library := s.knowledge()
 	var facts []history.Fact
-	add := func(key, text string) {
+	addFact := func(key, text string, quoted bool) {
 		if strings.TrimSpace(text) != "" {
-			facts = append(facts, history.Fact{Key: key, Text: s.mask(text)})
+			facts = append(facts, history.Fact{Key: key, Text: s.mask(text), Quoted: quoted})
 		}
 	}
+	add := func(key, text string) { addFact(key, text, false) }
+	quote := func(key, text string) { addFact(key, text, true) }
 	for _, doc := range library.Instructions {
-		add("Instructions from "+doc.Path, doc.Text)
+		quote("Instructions from "+tool.OneLine(doc.Path), doc.Text)
 	}
 	offered := tools
 	if offered == nil {
 		offered = s.tools()
 	}
 	if offered.available("skill") {
-		add("Skills, to load with skill when one fits the task", list(library.Skills, func(k knowledge.Skill) string {
+		quote("Skills, to load with skill when one fits the task", list(library.Skills, func(k knowledge.Skill) string {
 			return k.Name + ": " + k.Description
 		}))
 	}
 	if offered.available("task") {
-		add("Agents for task", list(library.Agents, func(a knowledge.Agent) string { return a.Name + ": " + a.Description }))
+		quote("Agents for task", list(library.Agents, func(a knowledge.Agent) string { return a.Name + ": " + a.Description }))
 	}
 	folders := s.folders()
 	add("Working folder", folders[0])
 	add("Further folders", strings.Join(folders[1:], "\n"))
+	place := t.look()
+	quote("Top of the working folder, as this turn began", place.Tree)
+	add("Git branch", place.Branch)
+	quote(changesFact, place.Changes())
 	add("Date", time.Now().Format(time.DateOnly))
 	add("Mode", s.modeFact())
+	add("User", s.userFact())
 	if tools != nil {
 		for _, server := range tools.key.view.Servers {
 			if tools.usable[server.Name] {
-				add(fmt.Sprintf("%s%q", serverFact, server.Name), textfmt.Clip(s.mask(server.Instructions), maxInstructions))
+				quote(fmt.Sprintf("%s%q", serverFact, server.Name), textfmt.Clip(s.mask(server.Instructions), maxInstructions))
 			}
 		}
 	}
 	return facts
 }
 
+// modeFact says what the mode allows.
 func (s *Session) modeFact() string {
-	s.mu.Lock()
-	readOnly := s.state.Agent.ReadOnly
-	s.mu.Unlock()
-	switch mode := s.mode(); {
-	case readOnly || mode == modePlan && s.origin != nil:
+	if s.readOnly() {
 		return prompts.ReadOnly
-	case mode == modePlan:
-		return prompts.Plan
-	default:
-		return mode
 	}
+	switch permission.Mode(s.mode()) {
+	case permission.Plan:
+		return prompts.Plan
+	case permission.AcceptEdits:
+		return prompts.AcceptEdits
+	case permission.FullAccess:
+		return prompts.FullAccess
+	default:
+		return prompts.Default
+	}
+}
+
+// userFact says whether anyone can answer.
+func (s *Session) userFact() string {
+	switch {
+	case !s.abilities().Permissions:
+		return prompts.Unattended
+	case s.origin != nil:
+		return prompts.AttendedSubagent
+	}
+	return prompts.Attended
 }
 
 // touched takes in the instruction files that govern the places of a call. The model gets them at its next step.
@@ -100,7 +154,7 @@ func (t *turn) touched(locations []tool.Location) {
 	s := t.s
 	for _, location := range locations {
 		for _, doc := range knowledge.Nested(s.places(s.project.current()), location.Path) {
-			fact := history.Fact{Key: nestedFact + filepath.Dir(doc.Path), Text: s.mask(doc.Text)}
+			fact := history.Fact{Key: nestedFact + tool.OneLine(filepath.Dir(doc.Path)), Text: s.mask(doc.Text), Quoted: true}
 			s.mu.Lock()
 			t.nested = append(slices.DeleteFunc(t.nested, func(f history.Fact) bool { return f.Key == fact.Key }), fact)
 			s.mu.Unlock()

@@ -1,6 +1,9 @@
 package engine
 
-import "bulkhead/engine/internal/history"
+import (
+	"bulkhead/engine/internal/history"
+	"bulkhead/engine/internal/store"
+)
 
 // loadHistory reads the history if it has not been read. The caller holds s.mu.
 func (s *Session) loadHistory() error {
@@ -21,6 +24,20 @@ func (s *Session) setHead(head int64) error {
 		s.history = h
 	}
 	return err
+}
+
+// head returns the newest message of the history.
+func (s *Session) head() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.history.Head()
+}
+
+// putBack makes an earlier history the present one. It fails only if the store does, which the next turn will say.
+// The caller holds s.mu.
+func (s *Session) putBack(head int64) bool {
+	s.state.Slack = 0
+	return s.commit(store.Change{}) == nil && s.setHead(head) == nil
 }
 
 // takeSteering moves the messages that wait into the history. The caller holds s.mu.

@@ -12,6 +12,7 @@ import (
 	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/tool"
+	"bulkhead/engine/internal/window"
 	"bulkhead/internal/textfmt"
 )
 
@@ -19,10 +20,10 @@ import (
 // It is the tool.Runtime of that call.
 type invocation struct {
 	s      *Session
-	turn   *turn       // nil for a host's call
-	source *model.Part // the model's call, if the result goes into the history
-	room   *allowance  // likewise
-	outer  *invocation // the execute call, if a script makes this one
+	turn   *turn             // nil for a host's call
+	source *model.Part       // the model's call, if the result goes into the history
+	room   *window.Allowance // likewise
+	outer  *invocation       // the execute call, if a script makes this one
 	// announced, if set, is called whenever an event about the call is in the journal.
 	announced func()
 
@@ -87,10 +88,11 @@ func (v *invocation) resolve(name string) (*toolEntry, error) {
 	if v.turn == nil && v.entry != nil && v.entry.Server == "" {
 		return v.entry, nil // a host brings the tool that reads a resource, which the model need not have
 	}
-	entry := v.s.tools().byName[name]
+	tools := v.s.tools()
+	entry := tools.byName[name]
 	switch {
 	case entry == nil:
-		return nil, fail(ErrNoTool, "there is no tool %.100q in this session: use only the tools that you are offered", name)
+		return nil, tools.unknown(name)
 	case entry.barred != "" || !entry.Available && v.turn != nil:
 		return nil, fail(ErrDenied, "the tool %s is not available: %s", name, entry.Reason)
 	}
@@ -151,12 +153,15 @@ func (v *invocation) bound(result tool.Result) tool.Result {
 	whole := v.s.mask(strings.ToValidUTF8(strings.Join(texts, "\n"), "\uFFFD"))
 	limit := min(len(whole), tool.MaxOutput)
 	if v.room != nil {
-		limit = v.room.take(limit)
+		limit = v.room.Take(limit)
 	}
 	var text string
-	if limit < min(len(whole), tool.MaxOutput) {
+	switch {
+	case limit < len(whole) && result.Shorten != nil:
+		text = v.s.mask(strings.ToValidUTF8(result.Shorten(limit), "\uFFFD"))
+	case limit < min(len(whole), tool.MaxOutput):
 		text = textfmt.Clip(whole, limit) + "\n[Too long for your context: ask for less at a time." + v.s.keep("output-*.txt", []byte(whole)) + "]"
-	} else {
+	default:
 		text = v.s.workspace.Bound(whole)
 	}
 	if strings.TrimSpace(text) == "" && len(media) == 0 {

@@ -3,10 +3,12 @@ package engine
 import (
 	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 
 	"bulkhead/engine/internal/model"
+	"bulkhead/engine/internal/note"
+	"bulkhead/engine/internal/prompts"
+	"bulkhead/engine/internal/window"
 	"bulkhead/internal/textfmt"
 )
 
@@ -17,20 +19,16 @@ func (t *turn) parts(prompt []Block) []model.Part {
 	return t.s.parts(prompt, t.model.Info.ContextWindow)
 }
 
-// parts turns a prompt into what a model takes. Its texts share about half of the window, since nothing could later make
-// room for a prompt that fills it. What is cut is kept in a file that the model can read in pages.
-func (s *Session) parts(prompt []Block, window int) []model.Part {
-	const usualWindow, maxText = 128_000, 4 << 20
-	if window == 0 {
-		window = usualWindow
-	}
+// parts turns a prompt into what a model with a window of that size takes. What is cut is kept in a file that the model
+// can read in pages.
+func (s *Session) parts(prompt []Block, size int) []model.Part {
 	parts := make([]model.Part, 0, len(prompt))
 	for _, b := range prompt {
 		if part := s.part(b); part.Kind != model.KindText || strings.TrimSpace(part.Text) != "" {
 			parts = append(parts, part)
 		}
 	}
-	limit := fairShare(parts, min(window*bytesPerToken/2, maxText))
+	limit := window.PromptLimit(size, parts)
 	for i, p := range parts {
 		if len(p.Text) > limit {
 			parts[i].Text = textfmt.Clip(p.Text, limit) + "\n[Too long for your context." + s.keep("prompt-*.txt", []byte(p.Text)) + "]"
@@ -39,33 +37,20 @@ func (s *Session) parts(prompt []Block, window int) []model.Part {
 	return parts
 }
 
-// fairShare returns the greatest length to which cutting each text would bring them all within budget.
-func fairShare(parts []model.Part, budget int) int {
-	sizes := make([]int, len(parts))
-	for i, p := range parts {
-		sizes[i] = len(p.Text)
-	}
-	slices.Sort(sizes)
-	left := budget
-	for i, size := range sizes {
-		if share := left / (len(sizes) - i); size > share {
-			return share
-		}
-		left -= size
-	}
-	return budget
-}
-
+// part converts a block. Only what the user typed is passed on as it is: the rest must not pass for a note.
 func (s *Session) part(b Block) model.Part {
+	var part model.Part
 	switch {
 	case len(b.Data) > 0 || b.Type == BlockImage || b.Type == BlockAudio:
-		return s.fitMedia(model.Part{Kind: model.KindMedia, MIME: b.MIME, Data: b.Data, Name: localName(b.URI)})
+		part = s.fitMedia(model.Part{Kind: model.KindMedia, MIME: b.MIME, Data: b.Data, Name: localName(b.URI)})
 	case b.Type == BlockResource:
-		return model.Text(fmt.Sprintf("<attachment source=%q>\n%s\n</attachment>", localName(b.URI), b.Text))
+		part = model.Text(fmt.Sprintf("%s%q>\n%s\n</attachment>", prompts.AttachmentStart, localName(b.URI), b.Text))
 	case b.Type == BlockLink:
-		return model.Text(fmt.Sprintf("[%s](%s)", b.Name, localName(b.URI)))
+		part = model.Text(fmt.Sprintf("[%s](%s)", b.Name, localName(b.URI)))
+	default:
+		return model.Text(b.Text)
 	}
-	return model.Text(b.Text)
+	return note.Part(part)
 }
 
 // fitMedia makes media fit for a model. What none can take is described, and kept in a file for commands to work on.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"bulkhead/engine/internal/history"
 	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/store"
 )
@@ -60,10 +61,10 @@ func (t *turn) begin(ctx context.Context, prompt []Block) error {
 		return err
 	}
 	var parts []model.Part
+	var facts []history.Fact
 	if t.slash == nil {
-		parts = t.parts(t.prompt)
+		parts, facts = t.parts(t.prompt), t.firstFacts()
 	}
-	facts := t.facts(nil)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -1,12 +1,14 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/prompts"
 	"bulkhead/engine/internal/repeat"
+	"bulkhead/engine/internal/window"
 )
 
 // talk is what a session keeps of its exchange with the model from one turn to the next.
@@ -15,27 +17,45 @@ type talk struct {
 	conversation model.Conversation
 }
 
+// reply is a message of the model's, as the turn's loop needs it.
+type reply struct {
+	// text is what the user was shown.
+	text  string
+	calls []model.Part
+	stop  model.Stop
+	// badCall says what is wrong with a call that the model wrote as text, if there is one that cannot be run.
+	badCall string
+}
+
 // prepare brings the model, the facts and the size of the history up to date for the next request.
-func (t *turn) prepare() (err error) {
+func (t *turn) prepare() error {
 	if err := t.ctx.Err(); err != nil {
 		return err
 	}
 	t.s.refreshSettings()
+	if err := t.openModel(); err != nil {
+		return err
+	}
+	t.s.warnOnce("model", t.model.Info.Warning)
+	if err := t.tell(); err != nil {
+		return err
+	}
+	return window.Fit(windowSession{t})
+}
+
+// openModel opens the model that is chosen now, and starts a new conversation if it is another than before.
+func (t *turn) openModel() (err error) {
 	if t.model, err = t.s.openModel(t.ctx); err != nil {
 		return err
 	}
 	if key := t.model.Info.ID + t.model.Fingerprint; t.s.talk.fingerprint != key {
 		t.s.talk = talk{key, t.model.Converse()}
 	}
-	t.s.warnOnce("model", t.model.Info.Warning)
-	if err := t.tell(); err != nil {
-		return err
-	}
-	return t.fit()
+	return nil
 }
 
-// reply gets the model's next message into the history, and returns its calls.
-func (t *turn) reply() (calls []model.Part, stop model.Stop, err error) {
+// ask gets the model's next message into the history.
+func (t *turn) ask() (r reply, err error) {
 	var text, thought repeat.Echo
 	show := func(d model.Delta) {
 		if d.Thought {
@@ -44,36 +64,33 @@ func (t *turn) reply() (calls []model.Part, stop model.Stop, err error) {
 			t.s.journal.Stream(string(EventText), "", text.Filter(d.Text))
 		}
 	}
-	attempt := func() error {
+	err = t.rescued(func() error {
 		text.Retry()
 		thought.Retry()
 		request := t.request()
-		reply, err := t.s.talk.conversation.Step(t.ctx, request, show)
+		got, err := t.step(request, show)
 		if err != nil {
-			return t.keepPartial(reply, err)
+			return t.keepPartial(got, err)
 		}
-		stop, t.answer = reply.Stop, text.Shown()
-		calls, err = t.record(reply)
+		t.replied = true
+		r.text, r.stop = text.Shown(), got.Stop
+		got.Message, r.badCall = t.withTextCalls(got, request)
+		r.calls, err = t.record(got)
 		return err
-	}
-	for rescue := (&rescue{t: t}); ; {
-		if err = t.retry(attempt); err == nil {
-			return calls, stop, nil
-		}
-		if err = rescue.after(err); err != nil {
-			return nil, "", err
-		}
-	}
+	})
+	return r, err
+}
+
+// step makes one attempt at a request, and counts what it cost even if it failed.
+func (t *turn) step(request model.Request, show func(model.Delta)) (model.Reply, error) {
+	got, err := t.s.talk.conversation.Step(t.ctx, request, show)
+	t.s.spend(t.model.Info, got.Usage)
+	return got, err
 }
 
 func (t *turn) request() model.Request {
 	s, info := t.s, t.model.Info
-	tools, used := s.tools(), t.used()
-	request := model.Request{System: s.systemPrompt(), Tools: tools.offered}
-	// Some APIs refuse a request whose input and limit on output exceed the window together.
-	if room := info.ContextWindow - used - info.ContextWindow/20; room < info.MaxOutput {
-		request.MaxOutput = min(max(room, minOutput), info.MaxOutput)
-	}
+	request := model.Request{System: s.systemPrompt(), Tools: s.tools().offered, MaxOutput: window.MaxOutput(info, t.used())}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	request.Messages = s.history.Messages()
@@ -89,24 +106,13 @@ func (s *Session) systemPrompt() string {
 	return prompts.System(s.shell.Name(), s.origin != nil, s.state.Agent.Prompt)
 }
 
-// sideRequest is a request that is no part of the conversation, such as for a title.
-func sideRequest(info model.Info, system, text string) model.Request {
-	request := model.Request{System: system, Messages: []*model.Message{{Role: model.User, Parts: []model.Part{model.Text(text)}}}}
-	if len(info.Efforts) > 0 {
-		request.Effort = info.Efforts[0]
-	}
-	request.MaxOutput = min(info.MaxOutput, max(info.ContextWindow/4, minOutput))
-	return request
-}
-
-// record commits a finished reply, with what it cost.
-func (t *turn) record(reply model.Reply) (calls []model.Part, err error) {
+// record commits a finished reply, and returns its calls.
+func (t *turn) record(got model.Reply) (calls []model.Part, err error) {
 	s, overhead := t.s, t.overhead()
-	s.spend(t.model.Info, reply.Usage)
-	reply.Message.Origin = t.model.Info.ID
+	got.Message.Origin = t.model.Info.ID
 	err = s.update(func() []Event {
-		calls = s.history.AddReply(reply.Message)
-		if reported := reply.Usage.Total(); reported > 0 {
+		calls = s.history.AddReply(got.Message)
+		if reported := got.Usage.Total(); reported > 0 {
 			s.state.Slack = reported - overhead - s.history.Tokens()
 		}
 		return []Event{t.usage(overhead)}
@@ -114,24 +120,24 @@ func (t *turn) record(reply model.Reply) (calls []model.Part, err error) {
 	return calls, err
 }
 
-// keepPartial puts the text of a broken reply, which the user has seen, into the history, so that another attempt goes on
-// from there. It returns the failure, or a worse one.
-func (t *turn) keepPartial(reply model.Reply, failure error) error {
-	text := reply.Message.Text()
-	if strings.TrimSpace(text) == "" {
+// keepPartial commits what a broken reply cost, and puts its text, which the user has seen, into the history, so that
+// another attempt goes on from there. It returns the failure, or a worse one.
+func (t *turn) keepPartial(got model.Reply, failure error) error {
+	text, overhead := got.Message.Text(), t.overhead()
+	said := strings.TrimSpace(text) != ""
+	if !said && got.Usage.Total() == 0 {
 		return failure
 	}
 	err := t.s.update(func() []Event {
-		t.s.history.AddReply(model.Message{Parts: []model.Part{model.Text(text)}})
-		if t.ctx.Err() == nil {
+		if said {
+			t.s.history.AddReply(model.Message{Parts: []model.Part{model.Text(text)}})
+		}
+		if said && t.ctx.Err() == nil {
 			t.s.history.AddNote(prompts.Continue)
 		}
-		return nil
+		return []Event{t.usage(overhead)}
 	})
-	if err != nil {
-		return err
-	}
-	return failure
+	return cmp.Or(err, failure)
 }
 
 // spend adds what a request cost to the session and to those above it. The next commit of each stores it.

@@ -30,7 +30,7 @@ func TestRetry(t *testing.T) {
 				ctx, cancel := context.WithTimeout(t.Context(), c.stopAfter)
 				defer cancel()
 				began, attempts := time.Now(), 0
-				err := retry(ctx, func() error { attempts++; return errors.Join(&c.failure) }, func(string) {})
+				err := retry(ctx, maxAttempts, func() error { attempts++; return errors.Join(&c.failure) }, func(string) {})
 				if took := time.Since(began); attempts != c.attempts || took < c.least || took > c.most || !strings.Contains(err.Error(), c.want) {
 					t.Errorf("%d attempts in %v: %v", attempts, took, err)
 				}

@@ -15,6 +15,18 @@ func (s *Session) mode() string {
 	return d.state.Config.Mode
 }
 
+// readOnly reports whether the session is a subagent that may change nothing: by its own definition, by that of one above
+// it, or because of plan mode.
+func (s *Session) readOnly() bool {
+	if s.origin == nil {
+		return false
+	}
+	s.mu.Lock()
+	defined := s.state.Agent.ReadOnly
+	s.mu.Unlock()
+	return defined || s.mode() == modePlan || s.parent.readOnly()
+}
+
 // policy returns the rules in force at this moment, with those of every session above as a ceiling. extra are grants to
 // judge with as if the user had given them.
 func (s *Session) policy(extra ...permission.Grant) *permission.Policy {

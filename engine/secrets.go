@@ -44,6 +44,14 @@ func (e *Engine) ownSecrets(settings *config.Settings) []string {
 	return values
 }
 
+// maskedValues returns the values that mask hides.
+func (s *Session) maskedValues() []string {
+	s.mu.Lock()
+	own := s.secrets
+	s.mu.Unlock()
+	return slices.Concat(own, s.scope.Secrets())
+}
+
 // mask hides our keys and the credentials of the session's servers in what a tool has produced.
 func (s *Session) mask(text string) string {
 	s.mu.Lock()

@@ -12,6 +12,7 @@ import (
 	"bulkhead/engine/internal/model/provider"
 	"bulkhead/engine/internal/prompts"
 	"bulkhead/engine/internal/store"
+	"bulkhead/engine/internal/window"
 	"bulkhead/internal/textfmt"
 )
 
@@ -62,9 +63,9 @@ func (s *Session) improveTitle(m *provider.Model, draft, prompt string) {
 	ctx, cancel := context.WithTimeout(s.ctx, titleTimeout)
 	defer cancel()
 	defer s.engine.recovered(new(error)) // the draft stays
-	reply, err := m.Converse().Step(ctx, sideRequest(m.Info, prompts.Title, textfmt.Clip(prompt, 2000)), func(model.Delta) {})
+	reply, err := m.Converse().Step(ctx, window.SideRequest(m.Info, prompts.Title, textfmt.Clip(prompt, 2000)), func(model.Delta) {})
+	s.spend(m.Info, reply.Usage)
 	if err == nil {
-		s.spend(m.Info, reply.Usage)
 		line, _, _ := strings.Cut(strings.TrimSpace(reply.Message.Text()), "\n")
 		if title, _ := textfmt.Line(strings.Trim(line, "\"'`*#. "), autoTitle); title != "" && reply.Stop == model.StopEnd {
 			err = s.engine.setTitle(s.id, title, &draft)

@@ -55,7 +55,7 @@ func (v *invocation) callFromScript(ctx context.Context, server, name string, ar
 		return nil, fmt.Errorf("the server %q has no tool %q", server, name)
 	}
 	inner := &invocation{s: v.s, turn: v.turn, outer: v}
-	result, err := inner.invoke(ctx, entry.Name, args)
+	result, err := inner.invoke(ctx, entry.Name, mcptool.Coerce(entry.InputSchema, args))
 	if err != nil {
 		return nil, err
 	}

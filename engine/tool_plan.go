@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	"bulkhead/engine/internal/prompts"
 	"bulkhead/engine/internal/tool"
 )
 
@@ -47,5 +48,5 @@ func (s *Session) offerPlan(ctx context.Context, v *invocation, plan string) (to
 	if !approved {
 		return tool.Text("The user did not approve this plan. Ask what to change, and stop."), nil
 	}
-	return tool.Text("The user approved the plan. Carry it out."), s.Configure(ctx, ConfigPatch{Mode: &mode})
+	return tool.Text(prompts.PlanApproved), s.Configure(ctx, ConfigPatch{Mode: &mode})
 }

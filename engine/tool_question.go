@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 
+	"bulkhead/engine/internal/prompts"
 	"bulkhead/engine/internal/tool"
 	"bulkhead/internal/textfmt"
 )
@@ -61,7 +62,7 @@ func (args questionArgs) ask(ctx context.Context, v *invocation) (tool.Result, e
 	var values struct{ Answer, Other string }
 	_ = json.Unmarshal(answer.Content, &values) // a form that was declined has none
 	if text := strings.TrimSpace(values.Answer + "\n" + values.Other); text != "" {
-		return tool.Text("The user answered: " + text), nil
+		return tool.Text(prompts.Answered + text), nil
 	}
 	return tool.Text("The user gave no answer."), nil
 }

@@ -13,6 +13,7 @@ import (
 	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/tool"
 	"bulkhead/engine/internal/tool/mcptool"
+	"bulkhead/engine/internal/window"
 	"bulkhead/internal/config"
 	"bulkhead/mcpsession"
 )
@@ -68,6 +69,7 @@ type toolsetKey struct {
 	settings               *config.Settings
 	revision               int
 	patches, forms, skills bool
+	readOnly               bool
 }
 
 type toolEntry struct {
@@ -98,6 +100,14 @@ func (ts *toolset) bars(name, action string) (reason string) {
 	return ""
 }
 
+// barsWriting says why a tool is taken away if it writes.
+func (ts *toolset) barsWriting(writes bool) (reason string) {
+	if writes && ts.key.readOnly {
+		return "this agent is read-only"
+	}
+	return ""
+}
+
 // Tools lists every tool that the session has or could have, and says what took away each that it lacks. It first waits
 // for starting servers, as a turn does.
 func (s *Session) Tools(ctx context.Context) []Tool {
@@ -119,7 +129,7 @@ func (s *Session) Tools(ctx context.Context) []Tool {
 func (s *Session) tools() *toolset {
 	key := toolsetKey{
 		settings: s.project.current(), view: s.scope.View(), revision: s.revisions(),
-		patches: s.patches.Load(), forms: s.abilities().Forms, skills: len(s.knowledge().Skills) > 0,
+		patches: s.patches.Load(), forms: s.abilities().Forms, skills: len(s.knowledge().Skills) > 0, readOnly: s.readOnly(),
 	}
 	if ts := s.toolset.Load(); ts != nil && ts.key == key {
 		return ts
@@ -130,7 +140,7 @@ func (s *Session) tools() *toolset {
 	}
 	served := s.addServerTools(ts) // first, since some of our own tools are there only for theirs
 	for _, b := range s.builtins {
-		reason := ts.bars(b.Name, b.Action)
+		reason := cmp.Or(ts.bars(b.Name, b.Action), ts.barsWriting(b.Kind == tool.KindEdit))
 		if reason == "" && b.useless != nil {
 			reason = b.useless(ts)
 		}
@@ -164,7 +174,7 @@ func (s *Session) addServerTools(ts *toolset) (entries []*toolEntry) {
 	for _, server := range ts.key.view.Servers {
 		for _, t := range server.Tools {
 			name, ref := names[len(entries)], refs[len(entries)]
-			entry := &toolEntry{tool: s.serverTool(name, server, t), barred: ts.bars(name, "")}
+			entry := &toolEntry{tool: s.serverTool(name, server, t), barred: cmp.Or(ts.bars(name, ""), ts.barsWriting(!t.ReadOnly))}
 			// A name that had to be changed must not slip past what was said of the plain one.
 			if plain := server.Name + "_" + t.Name; plain != name && entry.barred == "" && !ts.switches.named(name) {
 				entry.barred = cmp.Or(ts.bars(plain, ""), ts.bars(mcptool.Clean(plain), ""))
@@ -239,4 +249,6 @@ func (ts *toolset) offer() {
 	}
 }
 
-func toolTokens(t *model.Tool) int { return textTokens(t.Name + t.Description + string(t.Schema)) }
+func toolTokens(t *model.Tool) int {
+	return window.TextTokens(t.Name + t.Description + string(t.Schema))
+}

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"hash/maphash"
 	"sync"
 
 	"go.uber.org/zap"
@@ -11,15 +10,11 @@ import (
 	"bulkhead/engine/internal/history"
 	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/model/provider"
-	"bulkhead/engine/internal/prompts"
-	"bulkhead/engine/internal/repeat"
+	"bulkhead/engine/internal/overview"
 	"bulkhead/engine/internal/snapshot"
 	"bulkhead/engine/internal/store"
-	"bulkhead/engine/internal/tool"
+	"bulkhead/engine/internal/window"
 )
-
-// maxParallel is how many calls of one step run at once.
-const maxParallel = 8
 
 // turn is the work on one prompt. Its fields belong to its own goroutine, except where they say otherwise.
 type turn struct {
@@ -33,10 +28,11 @@ type turn struct {
 
 	checkpoint *checkpoint // set once the turn has entered the history
 	changes    *snapshot.Recorder
-	saving     sync.Mutex // keeps the checkpoints of parallel subagents in order; taken before s.mu
-	worked     bool       // some call has run
-	loop       repeat.Loop
-	seed       maphash.Seed
+	saving     sync.Mutex         // keeps the checkpoints of parallel subagents in order; taken before s.mu
+	overview   *overview.Overview // nil until the turn needs it
+	rescue     *window.Rescue     // set while a request is being rescued
+	replied    bool               // the model has answered a request
+	worked     bool               // some call has run
 
 	// Guarded by s.mu.
 	steerable bool
@@ -44,18 +40,21 @@ type turn struct {
 
 	done    chan struct{}
 	outcome TurnEnd // set before done is closed
-	answer  string  // the text of the last reply; likewise
+	answer  string  // the text of the last reply, with those that it continues; likewise
 }
 
 // newTurn takes over the caller's s.enter.
 func (s *Session) newTurn() *turn {
-	t := &turn{s: s, changes: s.snapshots.Begin(s.dir), seed: maphash.MakeSeed(), done: make(chan struct{})}
+	t := &turn{s: s, changes: s.snapshots.Begin(s.dir), done: make(chan struct{})}
 	t.ctx, t.cancel = context.WithCancel(s.ctx)
 	return t
 }
 
 func (t *turn) release() {
 	t.cancel()
+	if t.overview != nil {
+		t.overview.Close()
+	}
 	t.s.work.Done()
 }
 
@@ -94,27 +93,27 @@ func (t *turn) run() {
 
 // converse asks the model and runs its calls until it has no more.
 func (t *turn) converse() (StopReason, error) {
+	recovery := recovery{t: t}
 	for {
 		if err := t.prepare(); err != nil {
 			return "", err
 		}
-		calls, stop, err := t.reply()
-		switch {
-		case err != nil:
+		r, err := t.ask()
+		if err != nil {
 			return "", err
-		case stop == model.StopRefusal:
+		}
+		t.answer = recovery.unfinished + r.text
+		if r.stop == model.StopRefusal {
 			t.drop("The model refused to go on.")
 			return StopRefusal, nil
-		case len(calls) > 0 && t.loop.Step(t.runCalls(calls)) && !t.mayRepeat():
-			return StopLoop, nil
 		}
-		reason := StopEndTurn
-		if stop == model.StopLength {
-			t.s.notice(LevelWarning, "The reply was cut off at the model's limit on output.")
-			reason, err = StopMaxTokens, t.note(prompts.TooLong)
+		results := t.runCalls(r.calls)
+		end, err := recovery.after(r, results)
+		if err != nil {
+			return "", err
 		}
-		if err != nil || len(calls) == 0 && !t.steered() {
-			return reason, err
+		if end == StopLoop || end != goOn && !t.steered() {
+			return end, nil
 		}
 	}
 }
@@ -132,60 +131,6 @@ func (t *turn) note(text string) error {
 		t.s.history.AddNote(text)
 		return nil
 	})
-}
-
-// runCalls runs a reply's calls in order, and those that only read beside their like. It returns a hash of the calls and
-// one of their results.
-func (t *turn) runCalls(calls []model.Part) (callSum, resultSum uint64) {
-	tools := t.s.tools()
-	results := make([]tool.Result, len(calls))
-	room := newAllowance(t.model.Info.ContextWindow, len(calls))
-	var running sync.WaitGroup
-	slots := make(chan struct{}, maxParallel)
-	for i, call := range calls {
-		if entry := tools.byName[call.Name]; len(calls) == 1 || entry == nil || !entry.tool.Parallel {
-			running.Wait()
-			results[i] = t.call(call, room, nil)
-			continue
-		}
-		slots <- struct{}{}
-		shown := make(chan struct{})
-		running.Go(func() {
-			defer func() { <-slots }()
-			announced := sync.OnceFunc(func() { close(shown) })
-			defer announced()
-			results[i] = t.call(call, room, announced)
-		})
-		<-shown // so that the user sees the calls in the model's order
-	}
-	running.Wait()
-	t.worked = true
-	for i, call := range calls {
-		callSum = callSum*31 + maphash.String(t.seed, call.Name+call.BadArgs) + maphash.Bytes(t.seed, call.Args)
-		resultSum = resultSum*31 + maphash.String(t.seed, model.JoinText(results[i].Content))
-	}
-	return callSum, resultSum
-}
-
-// call runs one of the model's calls, unless the turn was cancelled first.
-func (t *turn) call(call model.Part, room *allowance, announced func()) tool.Result {
-	if t.ctx.Err() != nil {
-		return tool.Result{} // the turn's end answers it
-	}
-	v := &invocation{s: t.s, turn: t, source: &call, room: room, announced: announced}
-	result, _ := v.invoke(t.ctx, call.Name, call.Args) // a failure is in the result too
-	return result
-}
-
-// mayRepeat asks whether a model that goes round in a circle may go on.
-func (t *turn) mayRepeat() bool {
-	goOn := t.s.confirm(t.ctx, "loop", "The model keeps repeating the same calls",
-		"It has made the same calls several times over, and seems to be stuck.",
-		Option{AllowOnce, "Let it go on"}, Option{RejectOnce, "Stop it"}) == AllowOnce
-	if !goOn && t.ctx.Err() == nil {
-		t.s.notice(LevelWarning, "The model was stopped, since it kept repeating the same calls.")
-	}
-	return t.note(prompts.Repeating) == nil && goOn
 }
 
 // guard runs a turn's work, and says how the turn ends. A panic costs this turn and no other.

@@ -48,7 +48,11 @@ func (srv *server) tokens() (all secrets) {
 // Mask hides the credentials of every server that the scope sees. It leaves
 // alone the values that neither their name nor their shape marks as one, and
 // short ones that are also ordinary words or identifiers, such as app_user.
-func (s *Scope) Mask(text string) string {
+func (s *Scope) Mask(text string) string { return secrets(s.Secrets()).Mask(text) }
+
+// Secrets returns the values that Mask hides. A caller that masks a stream needs
+// them to hold back text that ends partway through one.
+func (s *Scope) Secrets() []string {
 	var all secrets
 	for _, b := range s.now.Load().bindings {
 		all = append(all, b.entry.credentials...)
@@ -56,7 +60,7 @@ func (s *Scope) Mask(text string) string {
 			all = append(all, b.server.tokens().Distinctive()...)
 		}
 	}
-	return all.Mask(text)
+	return all
 }
 
 // mask hides whatever the server was given that could be secret. It is for errors

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"bulkhead/engine/internal/model"
+	"bulkhead/internal/textfmt"
 )
 
 // Fact is something that the model must know and that can change, such as the date or a server's instructions. Facts
@@ -16,6 +17,8 @@ type Fact struct {
 	// Key names the fact to the model: "Instructions from AGENTS.md".
 	Key  string
 	Text string
+	// Quoted marks text that is not our own. It is told in a fence, so that it cannot pass for further facts.
+	Quoted bool
 }
 
 // FactTokens estimates the size of the messages that tell facts.
@@ -40,13 +43,17 @@ func (h *History) Tell(facts []Fact, gone func(key string) bool) {
 			continue
 		}
 		present[f.Key] = true
+		text := f.Text
+		if f.Quoted {
+			text = textfmt.Fence("", text)
+		}
 		switch h.told[f.Key] {
 		case digest:
 			continue
 		case "":
-			lines = append(lines, f.Key+":\n"+f.Text)
+			lines = append(lines, f.Key+":\n"+text)
 		default:
-			lines = append(lines, f.Key+" (replaces the earlier):\n"+f.Text)
+			lines = append(lines, f.Key+" (replaces the earlier):\n"+text)
 		}
 		digests[f.Key] = digest
 	}
@@ -57,6 +64,8 @@ func (h *History) Tell(facts []Fact, gone func(key string) bool) {
 		}
 	}
 	if len(lines) > 0 {
-		h.add(&entry{Message: user(note(strings.Join(lines, "\n\n"))), Facts: digests})
+		e := Note(strings.Join(lines, "\n\n"))
+		e.Facts = digests
+		h.add(e)
 	}
 }

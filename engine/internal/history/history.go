@@ -1,9 +1,9 @@
-// Package history is what a model is sent of a session: a list of messages that only grows, until it is rewritten to
-// fit the context window.
+// Package history is what a model is sent of a session: a list of messages that only grows, until package window
+// replaces it with a shorter one.
 //
-// It keeps the list valid. Call ids are unique, Close answers every open call, and each rewrite keeps calls with their
-// results. It also remembers which facts the model has been told, in the messages that told them, so that whatever
-// removes such a message has the fact told again.
+// It keeps the list valid: call ids are unique, Answer answers every open call, and no result can pass for a note. It
+// also remembers which facts the model has been told, in the messages that told them, so that whatever removes such a
+// message has the fact told again.
 package history
 
 import (
@@ -14,11 +14,12 @@ import (
 	"strings"
 
 	"bulkhead/engine/internal/model"
+	"bulkhead/engine/internal/note"
 	"bulkhead/engine/internal/store"
 )
 
-// entry is a message as it is stored: add fields, and rename none.
-type entry struct {
+// Entry is a message as it is stored: add fields, and rename none. It does not change once it is in a History.
+type Entry struct {
 	model.Message
 	// Prompt marks what the user wrote, Steering a prompt that joined a running turn, and Summary what stands for
 	// compacted messages.
@@ -27,11 +28,27 @@ type entry struct {
 	Summary  bool `json:"summary,omitempty"`
 	// Facts maps the key of each fact that the message tells to a digest of its text, or to "" for one withdrawn.
 	Facts map[string]string `json:"facts,omitempty"`
+	// Tool is the tool that gave a result, if the model called it by another name.
+	Tool string `json:"tool,omitempty"`
+	// Pin marks a message that carries text word for word across compactions.
+	Pin *Pin `json:"pin,omitempty"`
+}
+
+// Pin says what a pinned message holds.
+type Pin struct {
+	Kind string `json:"kind"`
+	// Title tells the model what the text is.
+	Title string `json:"title"`
+}
+
+// Note returns a message that holds a note, and then parts.
+func Note(text string, parts ...model.Part) *Entry {
+	return &Entry{Message: user(append([]model.Part{model.Text(note.Wrap(text))}, parts...)...)}
 }
 
 // History is one chain of messages. It is not safe for concurrent use.
 type History struct {
-	entries  []*entry
+	entries  []*Entry
 	messages []*model.Message // of entries, kept so that a step need not build the list
 	tokens   int
 	told     map[string]string
@@ -46,7 +63,7 @@ func Load(chain []store.Message, last int64) (*History, error) {
 	h := &History{last: last}
 	h.clear()
 	for _, m := range chain {
-		var e entry
+		var e Entry
 		if err := json.Unmarshal(m.Data, &e); err != nil {
 			return nil, fmt.Errorf("message %d of the stored history is damaged: %w", m.N, err)
 		}
@@ -61,7 +78,7 @@ func (h *History) clear() {
 	h.told, h.callIDs = map[string]string{}, map[string]bool{}
 }
 
-func (h *History) index(e *entry) {
+func (h *History) index(e *Entry) {
 	h.entries, h.messages = append(h.entries, e), append(h.messages, &e.Message)
 	h.tokens += model.Tokens(e.Parts)
 	for key, digest := range e.Facts {
@@ -74,7 +91,7 @@ func (h *History) index(e *entry) {
 	}
 }
 
-func (h *History) add(e *entry) {
+func (h *History) add(e *Entry) {
 	h.index(e)
 	// Raw parts must read back byte for byte, or a resumed session would miss the provider's cache.
 	var data bytes.Buffer
@@ -86,8 +103,11 @@ func (h *History) add(e *entry) {
 	h.head = h.last
 }
 
-// replace starts a new chain. The old one stays in the store, for undo.
-func (h *History) replace(entries []*entry) {
+// Entries returns the messages with their marks. Neither the list nor its entries change afterwards.
+func (h *History) Entries() []*Entry { return slices.Clip(h.entries) }
+
+// Replace starts a new chain, in which each call must have its result. The old one stays in the store, for undo.
+func (h *History) Replace(entries []*Entry) {
 	h.clear()
 	for _, e := range entries {
 		h.add(e)
@@ -112,17 +132,15 @@ func (h *History) Drain() (added []store.Message, last int64) {
 func user(parts ...model.Part) model.Message { return model.Message{Role: model.User, Parts: parts} }
 
 // AddPrompt adds what the user wrote.
-func (h *History) AddPrompt(parts []model.Part) { h.add(&entry{Message: user(parts...), Prompt: true}) }
+func (h *History) AddPrompt(parts []model.Part) { h.add(&Entry{Message: user(parts...), Prompt: true}) }
 
 // AddSteering adds what the user wrote during a turn.
 func (h *History) AddSteering(parts []model.Part) {
-	h.add(&entry{Message: user(parts...), Prompt: true, Steering: true})
+	h.add(&Entry{Message: user(parts...), Prompt: true, Steering: true})
 }
 
 // AddNote adds words of our own for the model.
-func (h *History) AddNote(text string) { h.add(&entry{Message: user(note(text))}) }
-
-func note(text string) model.Part { return model.Text("<note>\n" + text + "\n</note>") }
+func (h *History) AddNote(text string) { h.add(Note(text)) }
 
 // AddReply adds the model's message, and returns its calls, each with an id of its own.
 func (h *History) AddReply(m model.Message) []model.Part {
@@ -146,7 +164,7 @@ func (h *History) AddReply(m model.Message) []model.Part {
 	if blank(m.Text()) && len(m.Calls()) == 0 {
 		m.Parts = append(m.Parts, model.Text("(no reply)"))
 	}
-	h.add(&entry{Message: m})
+	h.add(&Entry{Message: m})
 	return m.Calls()
 }
 
@@ -159,11 +177,19 @@ func compact(raw json.RawMessage) json.RawMessage {
 	return b.Bytes()
 }
 
-// AddResult answers a call of the latest reply.
-func (h *History) AddResult(call model.Part, content []model.Part, isError bool) {
-	h.add(&entry{Message: user(model.Part{
+// AddResult answers a call of the latest reply with what a tool gave.
+func (h *History) AddResult(call model.Part, tool string, content []model.Part, isError bool) {
+	content = slices.Clone(content)
+	for i, p := range content {
+		content[i] = note.Part(p)
+	}
+	e := &Entry{Message: user(model.Part{
 		Kind: model.KindResult, CallID: call.CallID, Name: call.Name, Content: content, IsError: isError,
-	})})
+	})}
+	if tool != call.Name {
+		e.Tool = tool
+	}
+	h.add(e)
 }
 
 // Answer gives every call that lacks a result an error that says why.
@@ -178,7 +204,7 @@ func (h *History) Answer(why string) {
 		}
 		for _, call := range e.Calls() {
 			if !answered[call.CallID] {
-				h.AddResult(call, []model.Part{model.Text(why)}, true)
+				h.AddResult(call, call.Name, []model.Part{model.Text(why)}, true)
 			}
 		}
 		return

@@ -81,7 +81,7 @@ const (
 type Reply struct {
 	Message Message
 	Stop    Stop
-	// Usage is zero when the provider gave none.
+	// Usage is zero when the provider gave none. That of a reply that broke off is estimated where it must be.
 	Usage Usage
 }
 
@@ -116,6 +116,8 @@ type Error struct {
 	Message string
 	// RetryAfter is how long the provider asked us to wait, if it did.
 	RetryAfter time.Duration
+	// ServerError marks a Transient failure inside the provider, which something in the request may be the cause of.
+	ServerError bool
 }
 
 func (e *Error) Error() string { return e.Message }

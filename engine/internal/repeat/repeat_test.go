@@ -1,6 +1,8 @@
 package repeat
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -30,24 +32,35 @@ func TestEcho(t *testing.T) {
 }
 
 func TestLoop(t *testing.T) {
+	call := func(args, result int) Call {
+		return Call{Name: "read", Args: fmt.Sprint(args), Result: fmt.Sprint(result)}
+	}
 	for name, c := range map[string]struct {
-		step func(i uint64) (calls, results uint64)
-		want uint64
+		step     func(i int) Call
+		warnings []int
+		stop     int
 	}{
-		"one step":           {func(uint64) (uint64, uint64) { return 1, 1 }, rounds},
-		"three steps":        {func(i uint64) (uint64, uint64) { return i % 3, 1 }, 3 * rounds},
-		"changing results":   {func(i uint64) (uint64, uint64) { return 1, i }, patientRounds},
-		"a test among edits": {func(i uint64) (uint64, uint64) { return i * (i % 2), 1 }, 0},
+		"one step":           {func(int) Call { return call(1, 1) }, []int{3}, 5},
+		"three steps":        {func(i int) Call { return call(i%3, 1) }, []int{9}, 15},
+		"changing results":   {func(i int) Call { return call(1, i) }, []int{15}, 25},
+		"a second loop":      {func(i int) Call { return call(min(i/5, 1), 1) }, []int{3, 7}, 9},
+		"a test among edits": {func(i int) Call { return call(i*(i%2), 1) }, nil, 0},
+		"a job that goes on": {func(i int) Call { return Call{Name: "job", Progress: i%2 == 0} }, nil, 0},
 	} {
 		var l Loop
-		var got uint64
-		for i := uint64(1); i < 200 && got == 0; i++ {
-			if l.Step(c.step(i)) {
-				got = i
+		var warnings []int
+		stop := 0
+		for i := 1; i < 200 && stop == 0; i++ {
+			switch l.Step([]Call{c.step(i)}) {
+			case Warn:
+				warnings = append(warnings, i)
+			case Stop:
+				stop = i
+			case GoOn:
 			}
 		}
-		if got != c.want {
-			t.Errorf("%s: stopped at step %d, want %d", name, got, c.want)
+		if !slices.Equal(warnings, c.warnings) || stop != c.stop {
+			t.Errorf("%s: warned at %v and stopped at %d, want %v and %d", name, warnings, stop, c.warnings, c.stop)
 		}
 	}
 }

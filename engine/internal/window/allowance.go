@@ -1,25 +1,48 @@
-package engine
+package window
 
-import "sync"
+import (
+	"cmp"
+	"sync"
 
-// minResult is the least text, in bytes, to which a result is cut.
-const minResult = 2 << 10
+	"bulkhead/engine/internal/model"
+)
 
-// allowance shares a third of the context window among the results of one step. Compaction cannot make room for results
-// that the model has yet to see, so on a small window they must be cut as they come.
-type allowance struct {
-	mu             sync.Mutex // guards bytes and calls: what is left, and for how many
-	bytes, calls   int
+const (
+	// minResult is the least text, in bytes, to which a result is cut.
+	minResult = 2 << 10
+	// maxPrompt is the most text, in bytes, that a prompt gives a model.
+	maxPrompt = 4 << 20
+	// usualWindow stands for a window whose size is not known yet.
+	usualWindow = 128_000
+)
+
+// PromptLimit returns the length in bytes to which each text of a prompt is cut. Together they get about half of a
+// window of that size, since nothing could later make room for a prompt that fills it. A size of 0 is unknown.
+func PromptLimit(size int, prompt []model.Part) int {
+	lengths := make([]int, len(prompt))
+	for i, p := range prompt {
+		lengths[i] = len(p.Text)
+	}
+	return fairShare(lengths, min(cmp.Or(size, usualWindow)*bytesPerToken/2, maxPrompt))
+}
+
+// Allowance shares a third of the window among the results of one step. Compaction cannot make room for results that
+// the model has yet to see, so on a small window they must be cut as they come. It is safe for concurrent use.
+type Allowance struct {
 	reservePerCall int
+
+	mu           sync.Mutex // guards bytes and calls: what is left, and for how many
+	bytes, calls int
 }
 
-func newAllowance(window, calls int) *allowance {
-	bytes := window * bytesPerToken / 3
-	return &allowance{bytes: bytes, calls: calls, reservePerCall: bytes / calls / 2}
+// NewAllowance returns the allowance for a step with that many calls.
+func NewAllowance(info model.Info, calls int) *Allowance {
+	bytes := info.ContextWindow * bytesPerToken / 3
+	return &Allowance{bytes: bytes, calls: calls, reservePerCall: bytes / calls / 2}
 }
 
-// take returns how much of a result of that size the model may have.
-func (a *allowance) take(size int) int {
+// Take returns how many bytes of a result of that size the model may have.
+func (a *Allowance) Take(size int) int {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.calls--

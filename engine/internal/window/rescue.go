@@ -1,124 +1,200 @@
-package engine
+package window
 
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"bulkhead/engine/internal/history"
 	"bulkhead/engine/internal/model"
-	"bulkhead/engine/internal/store"
+	"bulkhead/engine/internal/prompts"
 )
 
-// rescue gets a request past a provider that refuses the history itself, by giving up ever more of it. What is given up
-// stays so only if that helps. If nothing does, the history was not the cause, and the turn is taken out of it. Either way
-// the next request differs from the refused one, so a session never breaks for good.
-type rescue struct {
-	t     *turn
-	tried int   // how many remedies
-	head  int64 // of the history before the first; 0 while there is nothing to put back
+// minUnpin is the least, in tokens, that pins must take to be worth giving up by themselves.
+const minUnpin = 1000
+
+// refusal is a way for a request to fail that its history may be the cause of.
+type refusal int
+
+const (
+	notRefused refusal = iota
+	overflow
+	rejection
+	// serverError is one that has outlasted the retries.
+	serverError
+)
+
+func refusalOf(err error) refusal {
+	failure, ok := errors.AsType[*model.Error](err)
+	switch {
+	case !ok:
+		return notRefused
+	case failure.Kind == model.Overflow:
+		return overflow
+	case failure.Kind == model.Rejected:
+		return rejection
+	case failure.ServerError:
+		return serverError
+	}
+	return notRefused
 }
 
-// remedy changes what the next attempt sends, or reports false if it has nothing to change.
-type remedy func(t *turn, cause string) (changed bool, err error)
+// remedy is a change to what the next attempt sends.
+type remedy int
 
-func remedies(kind model.Failure) []remedy {
-	if kind == model.Overflow {
-		return []remedy{summarizeAll}
+const (
+	repeat remedy = iota
+	shedMedia
+	summarizeOlder
+	summarizeAll
+	unpin
+	forget
+)
+
+// remedies lists what to try against a refusal, from the least loss to the greatest.
+func (kind refusal) remedies() []remedy {
+	switch kind {
+	case overflow:
+		return []remedy{summarizeAll, shedMedia, unpin}
+	case rejection:
+		return []remedy{shedMedia, repeat, summarizeOlder, summarizeAll, unpin, forget}
+	default:
+		// The error may have passed since, so nothing is given up before it has come once more.
+		return []remedy{repeat, shedMedia, summarizeOlder, summarizeAll, unpin, forget}
 	}
-	return []remedy{shedOrRepeat, summarizeOlder, summarizeAll, forget}
 }
 
-// after returns nil if the failed request is worth another try.
-func (r *rescue) after(err error) error {
-	t, failure := r.t, refusal(err)
-	if failure == nil || t.ctx.Err() != nil {
-		return r.giveUp(err)
+// Verdict says what is to follow a failed request.
+type Verdict int
+
+// The verdicts. After any but Retry, the caller puts back the history as it was before the first remedy.
+const (
+	// Retry means that the request is worth sending again, with the history as it now is.
+	Retry Verdict = iota
+	// GiveUp means that the history is not known to be the cause.
+	GiveUp
+	// DropTurn means that no remedy helped, which leaves the turn itself as the cause.
+	DropTurn
+)
+
+// Rescue gets one request past a provider that refuses its history, by giving up ever more of it. It tries each remedy
+// once, however the failures change on the way.
+type Rescue struct {
+	session Session
+	// answered says that the provider has already answered this turn's prompt.
+	answered bool
+	probed   bool
+	tried    []remedy
+}
+
+// NewRescue returns the rescue of a session's next request. answered says that it is not its turn's first.
+func NewRescue(s Session, answered bool) *Rescue { return &Rescue{session: s, answered: answered} }
+
+// ExpectsServerErrors reports whether server errors have already outlasted the retries, and are not worth waiting out.
+func (r *Rescue) ExpectsServerErrors() bool { return r.probed }
+
+// Tried reports whether a remedy has been applied.
+func (r *Rescue) Tried() bool { return len(r.tried) > 0 }
+
+// After applies the next remedy for a request's error. With any verdict but Retry it returns the error to tell.
+func (r *Rescue) After(failure error) (Verdict, error) {
+	kind := refusalOf(failure)
+	if kind == notRefused {
+		return GiveUp, failure
 	}
-	if r.head == 0 {
-		t.s.mu.Lock()
-		r.head = t.s.history.Head()
-		t.s.mu.Unlock()
+	if kind == serverError && !r.probed {
+		r.probed = true
+		if !providerIsUp(r.session) {
+			return GiveUp, failure
+		}
 	}
-	for all := remedies(failure.Kind); r.tried < len(all); {
-		r.tried++
-		changed, err := all[r.tried-1](t, failure.Message)
+	for _, next := range kind.remedies() {
+		if slices.Contains(r.tried, next) {
+			continue
+		}
+		changed, err := r.apply(next, cause(failure))
 		if err != nil {
-			return r.giveUp(err)
+			return GiveUp, err
 		}
 		if changed {
-			return t.tell()
+			r.tried = append(r.tried, next)
+			return Retry, nil
 		}
 	}
-	t.drop("The provider refused this turn.")
-	return err
-}
-
-// giveUp puts back what the remedies took, since a Stop or another failure has left open whether they helped.
-func (r *rescue) giveUp(err error) error {
-	if s := r.t.s; r.head != 0 {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.putBack(r.head)
+	if kind == serverError && r.answered {
+		return GiveUp, failure // the prompt got through before, so the fault is the provider's
 	}
-	return err
+	return DropTurn, failure
 }
 
-// putBack makes an earlier history the present one. It fails only if the store does, which the next turn will say.
-// The caller holds s.mu.
-func (s *Session) putBack(head int64) bool {
-	s.state.Slack = 0
-	return s.commit(store.Change{}) == nil && s.setHead(head) == nil
+// providerIsUp tells a history that breaks the server from an outage, by sending the request without its history.
+func providerIsUp(s Session) bool {
+	request := s.Request()
+	request.Messages = []*model.Message{&history.Note(prompts.Probe).Message}
+	request.MaxOutput = minOutput
+	_, err := s.Ask(request)
+	return err == nil
 }
 
-// shedOrRepeat leaves attachments out. With none it changes nothing, since gateways also refuse a request at random.
-func shedOrRepeat(t *turn, cause string) (bool, error) {
-	count := 0
-	shed, err := t.rewrite(func(h *history.History) bool {
-		count = h.Shed()
-		return count > 0
-	})
-	t.s.notice(LevelWarning, "%s\nTrying again%s.", cause, unless(!shed, fmt.Sprintf(" without the conversation's attachments (%d)", count)))
-	return true, err
+// cause returns the provider's failure in words, without the advice that goes with giving up.
+func cause(err error) string {
+	failure, _ := errors.AsType[*model.Error](err)
+	return failure.Message
 }
 
-func summarizeOlder(t *turn, cause string) (bool, error) {
-	return t.compact(t.recent()/2, "", cause+"\nCompacting the conversation, and trying again with its older part summarized…")
+// apply tells the user of a remedy and applies it. It reports false if the remedy has nothing to change.
+func (r *Rescue) apply(next remedy, cause string) (changed bool, err error) {
+	s := r.session
+	switch next {
+	case repeat:
+		// Gateways also refuse a request at random.
+		s.Warn(cause + "\nTrying again.")
+		return true, nil
+	case shedMedia:
+		return r.shedMedia(cause)
+	case summarizeOlder:
+		return compact(s, compaction{
+			keep: recent(s.Model()) / 2, refused: true,
+			announcement: cause + "\nCompacting the conversation, and trying again with its older part summarized…",
+		})
+	case summarizeAll:
+		return compact(s, compaction{
+			refused:      true,
+			announcement: cause + "\nCompacting the conversation, and trying again with a summary in its place…",
+		})
+	case unpin:
+		return r.unpin(cause)
+	default:
+		return r.forget()
+	}
 }
 
-func summarizeAll(t *turn, cause string) (bool, error) {
-	return t.compact(0, "", cause+"\nCompacting the conversation, and trying again with a summary in its place…")
+func (r *Rescue) shedMedia(cause string) (bool, error) {
+	entries, count := withoutMedia(r.session.History())
+	if count == 0 {
+		return false, nil
+	}
+	r.session.Warn(fmt.Sprintf("%s\nTrying again without the conversation's attachments (%d).", cause, count))
+	return true, r.session.Replace(entries)
 }
 
-func forget(t *turn, _ string) (bool, error) {
-	cut, ok := t.cut(0)
+func (r *Rescue) unpin(cause string) (bool, error) {
+	entries := r.session.History()
+	rest := slices.DeleteFunc(slices.Clone(entries), func(e *history.Entry) bool { return e.Pin != nil })
+	if tokens(entries...)-tokens(rest...) < minUnpin {
+		return false, nil
+	}
+	r.session.Warn(cause + "\nTrying again without the plan, skills, reports and earlier prompts that were kept beside the summary.")
+	return true, r.session.Replace(rest)
+}
+
+func (r *Rescue) forget() (bool, error) {
+	c, ok := divide(r.session.History(), 0)
 	if !ok {
 		return false, nil
 	}
-	t.s.notice(LevelWarning, "The provider refused the summary too. Trying again with the earlier conversation left out.")
-	return true, t.replace(cut, "The earlier conversation was left out, since the provider refused it. Look at the files, or ask, for what you need.")
-}
-
-// drop takes the turn out of the history, which is again as it was before the prompt, and tells the user why.
-func (t *turn) drop(why string) {
-	s := t.s
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.putBack(t.checkpoint.Before) {
-		return
-	}
-	if t.worked {
-		s.history.AddNote("A turn was removed from this history here. Its calls had run, so files may have changed.")
-	}
-	_ = s.commit(store.Change{}, Event{
-		Type: EventNotice, Level: LevelWarning,
-		Text: why + " Your last message, and what followed it, will not be sent again. All before it is kept.",
-	})
-}
-
-// refusal returns err if it is a provider's refusal of a request's content or size.
-func refusal(err error) *model.Error {
-	if failure, ok := errors.AsType[*model.Error](err); ok && (failure.Kind == model.Overflow || failure.Kind == model.Rejected) {
-		return failure
-	}
-	return nil
+	r.session.Warn("The provider refused the summary too. Trying again with the earlier conversation left out.")
+	notes := append(reminders(r.session, c), prompts.Forgotten)
+	return true, r.session.Replace(c.join(nil, history.Note(strings.Join(notes, "\n\n"))))
 }

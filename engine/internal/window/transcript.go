@@ -1,77 +1,54 @@
-package history
+package window
 
 import (
-	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
+	"bulkhead/engine/internal/history"
 	"bulkhead/engine/internal/model"
 	"bulkhead/internal/textfmt"
 )
 
-const (
-	// A transcript has this many bytes of each prompt or reply, and of each call or result.
-	transcriptText = 16 << 10
-	transcriptTool = 1500
-	// maxFiles bounds the list of the files touched.
-	maxFiles = 60
-)
+// minSection is the least, in bytes, to which a transcript cuts one message, call or result.
+const minSection = 300
 
-// Transcript renders the older part as plain text of about limit bytes. Plain text, since it must be accepted by a
-// provider that may just have refused the messages themselves. Without tools, it has only what was said.
-func (c Cut) Transcript(limit int, tools bool) string {
+type section struct{ heading, text string }
+
+// transcript renders entries as plain text, which a provider takes even if it has just refused the messages themselves.
+// Nothing is cut unless the whole would pass limit bytes, and then the longest sections are.
+func transcript(entries []*history.Entry, limit int, withTools bool) string {
+	var sections []section
+	for _, e := range entries {
+		sections = append(sections, sectionsOf(e, withTools)...)
+	}
+	lengths := make([]int, len(sections))
+	for i, s := range sections {
+		lengths[i] = len(s.text)
+	}
+	share := max(fairShare(lengths, limit), minSection)
 	var b strings.Builder
-	for _, e := range c.old {
-		for _, p := range e.Parts {
-			switch {
-			case e.Summary:
-				fmt.Fprintf(&b, "[earlier summary]\n%s\n\n", p.Text)
-			case p.Kind == model.KindText && (e.Prompt || e.Role == model.Assistant):
-				fmt.Fprintf(&b, "[%s]\n%s\n\n", e.Role, textfmt.Clip(p.Text, transcriptText))
-			case p.Kind == model.KindMedia:
-				fmt.Fprintf(&b, "%s\n\n", describe(p))
-			case p.Kind == model.KindCall && tools:
-				fmt.Fprintf(&b, "[call %s]\n%s\n\n", p.Name, textfmt.Clip(string(p.Args), transcriptTool))
-			case p.Kind == model.KindResult && tools:
-				fmt.Fprintf(&b, "[result of %s]\n%s\n\n", p.Name, textfmt.Clip(model.JoinText(p.Content), transcriptTool))
-			}
-		}
+	for _, s := range sections {
+		fmt.Fprintf(&b, "[%s]\n%s\n\n", s.heading, textfmt.Clip(s.text, share))
 	}
-	return textfmt.Clip(b.String(), limit)
+	// The headings and the marks of the cuts may take a quarter more.
+	return textfmt.Clip(b.String(), limit+limit/4)
 }
 
-// Files lists the paths that the older part's successful calls of the file tools changed, the latest last.
-func (c Cut) Files() (paths []string) {
-	calls := map[string]model.Part{}
-	for _, e := range c.old {
-		for _, p := range e.Parts {
-			if p.Kind == model.KindCall {
-				calls[p.CallID] = p
-			} else if p.Kind == model.KindResult && !p.IsError {
-				for _, path := range changedBy(calls[p.CallID]) {
-					paths = append(slices.DeleteFunc(paths, func(other string) bool { return other == path }), path)
-					paths = paths[max(len(paths)-maxFiles, 0):]
-				}
-			}
+func sectionsOf(e *history.Entry, withTools bool) (sections []section) {
+	if e.Summary || e.Pin != nil && (withTools || e.Pin.Kind == pinPrompt) {
+		return []section{{"from an earlier compaction", e.Text()}}
+	}
+	for _, p := range e.Parts {
+		switch {
+		case p.Kind == model.KindText && (e.Prompt || e.Role == model.Assistant):
+			sections = append(sections, section{string(e.Role), p.Text})
+		case p.Kind == model.KindMedia:
+			sections = append(sections, section{string(e.Role), describe(p)})
+		case p.Kind == model.KindCall && withTools:
+			sections = append(sections, section{"call " + p.Name, string(p.Args)})
+		case p.Kind == model.KindResult && withTools:
+			sections = append(sections, section{"result of " + p.Name, model.JoinText(p.Content)})
 		}
 	}
-	return paths
-}
-
-func changedBy(call model.Part) (paths []string) {
-	var args struct{ Path, Input string }
-	switch _ = json.Unmarshal(call.Args, &args); call.Name { // what did not decode names no file
-	case "write", "edit":
-		if args.Path != "" {
-			paths = append(paths, args.Path)
-		}
-	case "apply_patch":
-		for line := range strings.Lines(args.Input) {
-			if header, path, ok := strings.Cut(line, ": "); ok && strings.HasPrefix(header, "*** ") {
-				paths = append(paths, strings.TrimSpace(path))
-			}
-		}
-	}
-	return paths
+	return sections
 }

@@ -114,6 +114,18 @@ func (f *Fault) filtered() bool {
 		mentions(strings.ToLower(f.Message), "blocked by content filtering policy", "violating our usage policy")
 }
 
+// crashed reports whether the server failed on the request, and does not say that load is why.
+func (f *Fault) crashed() bool {
+	switch f.cause() {
+	case serverError:
+		return f.Status == 0 || f.Status >= http.StatusInternalServerError
+	case overload:
+		return f.Status == http.StatusServiceUnavailable && !mentions(f.Code+strings.ToLower(f.Message), "overloaded", "high demand", "capacity")
+	default:
+		return false
+	}
+}
+
 func (f *Fault) kind() model.Failure {
 	switch f.cause() {
 	case serverError, rateLimit, overload, loading, garbledCall:

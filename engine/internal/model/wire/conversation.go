@@ -36,6 +36,8 @@ type conversation struct {
 	tools        []*model.Tool
 	encodedTools []byte
 	names        map[string]string
+	// cached is how many tokens the provider's cache is likely to hold of the next request.
+	cached int
 }
 
 // Converse starts a conversation with target in a dialect.
@@ -50,7 +52,8 @@ func (c *Client) Converse(target *Target, dialect Dialect) model.Conversation {
 func (c *conversation) Step(ctx context.Context, req model.Request, emit func(model.Delta)) (model.Reply, error) {
 	for start := time.Now(); ; {
 		r := &Reply{emit: emit}
-		err := c.send(ctx, c.dialect.Body(c.prepare(req)), r)
+		request := c.prepare(req)
+		err := c.send(ctx, c.dialect.Body(request), r)
 		if f, ok := errors.AsType[*Fault](err); ok && f.filtered() {
 			r.Stop, err = model.StopRefusal, nil
 		} else if ok && len(r.blocks) == 0 && (c.repair(f) || c.awaitModel(ctx, f, start)) {
@@ -58,7 +61,7 @@ func (c *conversation) Step(ctx context.Context, req model.Request, emit func(mo
 		}
 		reply := model.Reply{
 			Message: model.Message{Role: model.Assistant, Origin: c.target.Info.ID, Parts: r.parts(err != nil, c.names)},
-			Usage:   r.Usage,
+			Usage:   c.usage(request, r, err != nil),
 		}
 		switch {
 		case err != nil && ctx.Err() != nil:
@@ -121,10 +124,7 @@ func (c *conversation) prepare(req model.Request) *Request {
 		out.MaxOutput = min(out.MaxOutput, req.MaxOutput)
 	}
 	// Many servers refuse a request whose input and limit on output together pass the window.
-	used := (len(req.System) + len(out.Tools)) / 3
-	for _, t := range out.Turns {
-		used += t.tokens
-	}
+	used := out.tokens()
 	out.MaxOutput = min(out.MaxOutput, max(info.ContextWindow-used-used/8, minOutput))
 	return out
 }

@@ -1,0 +1,76 @@
+package window
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"bulkhead/engine/internal/history"
+)
+
+// maxExcerpt is the most bytes of the conversation that stand in for a summary that could not be had.
+const maxExcerpt = 8 << 10
+
+// compaction says how to compact.
+type compaction struct {
+	// keep is how many of the latest tokens stay as they are.
+	keep int
+	// announcement is told to the user once there is something to summarize.
+	announcement string
+	// focus is what the user wants the summary to stress.
+	focus string
+	// optional says that the session can go on as it is, which is then better than an excerpt in the place of a summary.
+	optional bool
+	// refused says that the provider has just refused these messages, so that only their transcript is worth sending.
+	refused bool
+}
+
+// Compact compacts the history because the user asks for it. It reports false if there is nothing to summarize.
+// After an error, which may be a [NoSummary], the history is as it was.
+func Compact(s Session, focus string) (bool, error) {
+	return compact(s, compaction{keep: recent(s.Model()) / 2, announcement: "Compacting the conversation…", focus: focus, optional: true})
+}
+
+func compact(s Session, how compaction) (bool, error) {
+	c, ok := divide(s.History(), how.keep)
+	if !ok {
+		return false, nil
+	}
+	s.Inform(how.announcement)
+	info := s.Model()
+	heading := "The earlier conversation was compacted into this summary:"
+	summary, err := summarize(s, c, how)
+	missing, isMissing := errors.AsType[NoSummary](err)
+	switch {
+	case isMissing && how.optional:
+		return false, missing
+	case isMissing:
+		s.Warn(fmt.Sprintf("Only an excerpt of the conversation stays in the context, since %s.", missing))
+		heading = "The earlier conversation was compacted into this excerpt:"
+		summary = transcript(c.old, min(maxExcerpt, info.ContextWindow/2), false)
+	case err != nil:
+		return false, fmt.Errorf("the conversation could not be compacted: %w", err)
+	}
+
+	room := limit(info) - s.Fixed() - tokens(c.task...) - tokens(c.kept...) - TextTokens(summary)
+	pins, lost := choosePins(c.pins(), info, room)
+	notes := reminders(s, c)
+	if len(lost) > 0 {
+		text := "The context had no room to keep these word for word:\n- " + strings.Join(lost, "\n- ")
+		s.Warn(text)
+		notes = append(notes, text)
+	}
+	notes = append(notes, heading)
+	return true, s.Replace(c.join(pins, history.Note(strings.Join(notes, "\n\n"), quote(summary))))
+}
+
+// reminders returns what we know for sure of the old part, and so do not leave to a summary.
+func reminders(s Session, c cut) (notes []string) {
+	if files := editedFiles(c.old); len(files) > 0 {
+		notes = append(notes, "Files that you edited: "+strings.Join(files, ", "))
+	}
+	if todos := s.Todos(); todos != "" {
+		notes = append(notes, "Your todo list:\n"+todos)
+	}
+	return notes
+}

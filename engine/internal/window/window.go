@@ -1,0 +1,105 @@
+package window
+
+import (
+	"slices"
+
+	"bulkhead/engine/internal/history"
+	"bulkhead/engine/internal/model"
+)
+
+// bytesPerToken is about what prose and code come to.
+const bytesPerToken = 4
+
+// In tokens.
+const (
+	// minOutput is the least room that a request leaves for its reply.
+	minOutput = 2048
+	// The history is shrunk when less than a sixth of the window, or maxReserve, is left.
+	maxReserve = 40_000
+	// maxRecent is the most of the latest history that pruning leaves alone. Compaction keeps half as much.
+	maxRecent = 40_000
+)
+
+// Session is what this package needs of the session that it works on. Only one goroutine calls it.
+type Session interface {
+	// Model describes the model in use.
+	Model() model.Info
+	// Request returns the next request of the conversation, and Used an estimate of its tokens.
+	Request() model.Request
+	Used() int
+	// Fixed estimates the tokens that come back after any compaction: the system prompt, the tools and the facts.
+	Fixed() int
+	// History returns the present history, and Replace stores another in its place.
+	History() []*history.Entry
+	Replace([]*history.Entry) error
+	// Todos returns the todo list as text, or "".
+	Todos() string
+	// Ask sends a request whose reply is neither shown nor stored. It waits out failures that may pass.
+	Ask(model.Request) (model.Reply, error)
+	// Inform and Warn tell the user something. WarnOnce does not repeat its last warning.
+	Inform(text string)
+	Warn(text string)
+	WarnOnce(text string)
+}
+
+// Used corrects the estimate of a request's tokens by slack, which is how far the provider's last count lay above ours.
+// It corrects only so far downwards: some local servers count just what their cache lacked, or what was left after they
+// silently cut the request.
+func Used(estimate, slack int) int { return max(estimate+slack, estimate*3/4) }
+
+// Rescale returns the slack of a request whose estimate has gone from before to after.
+func Rescale(slack, before, after int) int { return slack * after / max(before, 1) }
+
+// MaxOutput returns the limit on output for a request of used tokens, or 0 if the model's own will do. Some APIs refuse
+// a request whose input and limit on output exceed the window together.
+func MaxOutput(info model.Info, used int) int {
+	room := usable(info) - used
+	if room >= info.MaxOutput {
+		return 0
+	}
+	return min(max(room, minOutput), info.MaxOutput)
+}
+
+// SideRequest returns a request that is no part of the conversation, such as for a title.
+func SideRequest(info model.Info, system, text string) model.Request {
+	request := model.Request{
+		System:    system,
+		Messages:  []*model.Message{{Role: model.User, Parts: []model.Part{model.Text(text)}}},
+		MaxOutput: min(info.MaxOutput, max(info.ContextWindow/4, minOutput)),
+	}
+	if len(info.Efforts) > 0 {
+		request.Effort = info.Efforts[0]
+	}
+	return request
+}
+
+// TextTokens estimates the size of a text.
+func TextTokens(text string) int { return model.Tokens([]model.Part{model.Text(text)}) }
+
+// usable is the window less a margin for the error of our estimates.
+func usable(info model.Info) int { return info.ContextWindow - info.ContextWindow/20 }
+
+// limit is the size of a request past which the history is shrunk.
+func limit(info model.Info) int { return info.ContextWindow - min(info.ContextWindow/6, maxReserve) }
+
+// recent is how many tokens count as the latest history.
+func recent(info model.Info) int { return min(info.ContextWindow/4, maxRecent) }
+
+func tokens(entries ...*history.Entry) (sum int) {
+	for _, e := range entries {
+		sum += model.Tokens(e.Parts)
+	}
+	return sum
+}
+
+// fairShare returns the greatest size to which cutting each of sizes would bring their sum within budget.
+func fairShare(sizes []int, budget int) int {
+	left := budget
+	for i, size := range slices.Sorted(slices.Values(sizes)) {
+		if share := left / (len(sizes) - i); size > share {
+			return share
+		}
+		left -= size
+	}
+	return budget
+}
