@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -19,7 +20,7 @@ func (c *client) fit(p *permissionParams, call *engine.ToolCall) (changed bool) 
 		moveIntoTitle(p, call)
 	case agentShell:
 		// It shows the command of rawInput itself, in a fence of three backticks.
-		if call.Command != "" && !strings.Contains(call.Command, "```") {
+		if inputShowsCommand(call) && !strings.Contains(call.Command, "```") {
 			u.Content, changed = []toolContent{}, true
 		}
 	case avante:
@@ -36,6 +37,16 @@ func (c *client) fit(p *permissionParams, call *engine.ToolCall) (changed bool) 
 		}
 	}
 	return changed
+}
+
+// inputShowsCommand reports whether the call's own "command" argument is all that would run. It is not when the call names
+// a folder, writes to a job, or has the command under another name.
+func inputShowsCommand(call *engine.ToolCall) bool {
+	var input struct {
+		Command string `json:"command"`
+	}
+	err := json.Unmarshal(call.Input, &input)
+	return err == nil && input.Command != "" && input.Command == call.Command
 }
 
 // moveIntoTitle is for CodeCompanion, which shows the first content if that is a diff, and otherwise the title alone,

@@ -96,9 +96,6 @@ func (f *filter) safeCut() int {
 
 // ready returns what is held, but for an end that may be the start of a character or of a secret.
 func (f *filter) ready() string {
-	if f.secrets == nil {
-		return f.release(bytes.LastIndexAny(f.held, "\r\n\t ") + 1)
-	}
 	end := wholeRunes(f.held)
 	start := secretStart(string(f.held[:end]), f.secrets())
 	text := f.release(start)

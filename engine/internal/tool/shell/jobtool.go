@@ -144,10 +144,9 @@ func (c *jobCall) run(ctx context.Context, _ tool.Runtime) (tool.Result, error) 
 	if c.args.Stop {
 		return c.stop(ctx)
 	}
-	waits := c.wait > 0 && !j.hasEnded()
-	before := j.output.size()
 	var notes string
 	if c.args.hasInput() {
+		before := j.output.size()
 		defer c.shell.workspace.Commands.Begin()()
 		var err error
 		if notes, err = c.send(ctx); err != nil {
@@ -161,8 +160,10 @@ func (c *jobCall) run(ctx context.Context, _ tool.Runtime) (tool.Result, error) 
 	if err := j.await(ctx, sc, c.wait); err != nil {
 		return tool.Result{}, err
 	}
+	// An answer to the same input again is no progress.
+	progress := j.output.hasUnread() && !c.args.hasInput()
 	result := c.report(c.waitNote(sc) + notes)
-	result.Waiting = waits && j.output.size() > before
+	result.Waiting = progress
 	return result, nil
 }
 

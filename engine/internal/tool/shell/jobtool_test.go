@@ -38,13 +38,21 @@ func TestOutputWithoutALastNewlineIsShown(t *testing.T) {
 	expect(t, s, jobArgs{ID: 2, Stdin: "\n", Pattern: `\.{3}`}, "matched")
 }
 
+func TestNewOutputIsProgress(t *testing.T) {
+	s := newShell(t)
+	expect(t, s, bashArgs{Command: "while printf .; do sleep 0.01; done", Background: true}, "job 1")
+	if _, result := call(t.Context(), s, jobArgs{ID: 1, Pattern: "."}, nil); !result.Waiting {
+		t.Errorf("got %+v", result)
+	}
+}
+
 func TestWaitForAPattern(t *testing.T) {
 	s := newShell(t)
 	expect(t, s, bashArgs{Command: `read x; printf 'port 80\r\n>>> '; read x; printf more; read x; echo bye`, Background: true}, "job 1")
 	expect(t, s, jobArgs{ID: 1, Pattern: "port", Wait: 5},
 		"timed out after 5ms with no match in its unread output; wait is in milliseconds: for 5 seconds give 5000; if it is waiting for input")
 	got, result := call(t.Context(), s, jobArgs{ID: 1, Stdin: "\n", Pattern: `^port \d+$`}, nil)
-	if !strings.HasPrefix(got, "port 80\n>>> \n") || !strings.HasSuffix(got, `pattern matched "port 80"]`) || !result.Waiting {
+	if !strings.HasPrefix(got, "port 80\n>>> \n") || !strings.HasSuffix(got, `pattern matched "port 80"]`) || result.Waiting {
 		t.Errorf("got %+v", result)
 	}
 	if _, result := call(t.Context(), s, jobArgs{ID: 1, Wait: 1}, nil); result.Waiting {

@@ -30,7 +30,7 @@ type Options struct {
 	// Mask hides secrets in output. It may be nil.
 	Mask func(string) string
 	// Secrets returns the values that Mask hides, so that output which stops partway through one can be held back.
-	// If it is nil, every unfinished word is held back.
+	// It may be nil if Mask is.
 	Secrets func() []string
 	// JobEnded, if set, is given a line for the user when a listed job ends by itself or by its timeout, unless a call
 	// that waits on the job reports that. No lock is held, and Close waits for it to return.
@@ -56,6 +56,7 @@ type Shell struct {
 func New(w *tool.Workspace, o Options) *Shell {
 	if o.Mask == nil {
 		o.Mask = func(text string) string { return text }
+		o.Secrets = func() []string { return nil }
 	}
 	return &Shell{
 		workspace: w, options: o, active: map[*job]struct{}{},
