@@ -4,8 +4,8 @@
 // network or environment, and whatever it does to its memory or its processor ends with that process. Each tool call
 // travels back over a pipe to Script.Call, so the caller decides and records it like any other.
 //
-// run.go is the parent's half and runner.go the child's; prelude.js makes the script's globals. index.go, search.go and
-// signature.go describe tools to the model.
+// run.go is the parent's half and runner.go the child's; compile.go makes a function of the script, and prelude.js its
+// globals. index.go, search.go and signature.go describe tools to the model.
 package codemode
 
 import (
@@ -24,7 +24,7 @@ type Tool struct {
 
 // Script is a script and what it may reach.
 type Script struct {
-	// Code is the body of an async function.
+	// Code is the body of an async function. If it ends in an expression, that is its result.
 	Code  string
 	Tools []Tool
 	// Call runs one tool call; its error is thrown in the script. Calls are concurrent, and have all returned when Run does.

@@ -51,18 +51,42 @@ func script(code string) Script {
 func TestOutputs(t *testing.T) {
 	k := keeper(t)
 	for code, want := range map[string]string{
-		`return (await tools.db.echo({n: 41})).n + 1 // comment`:          "42",
-		`console.log("a", {b: [1]}); return "é😀"`:                         "a {\"b\":[1]}\né😀",
-		`return await tools["my-hub"].list_issues()`:                      "{}",
-		`return Object.keys(tools.db).concat("x" in tools)`:               `["echo","fail","hang",false]`,
-		`try { await tools.db.fail() } catch (e) { return e.message }`:    "tools.db.fail: denied by a rule",
-		`tools.db.echo({}).then(() => console.log("late")); return "now"`: "now\nlate",
-		`tools.db.fail()`: "Not awaited, and failed: Error: tools.db.fail: denied by a rule (line 1)",
+		`return (await tools.db.echo({n: 41})).n + 1 // comment`:                                                                        "42",
+		`console.log("a", {b: [1]}); return "é😀"`:                                                                                       "a {\"b\":[1]}\né😀",
+		`return await tools["my-hub"].list_issues()`:                                                                                    "{}",
+		`return Object.keys(tools.db).concat("x" in tools)`:                                                                             `["echo","fail","hang",false]`,
+		`try { await tools.db.fail() } catch (e) { return e.message }`:                                                                  "tools.db.fail: denied by a rule",
+		`tools.db.echo({}).then(() => console.log("late")); return "now"`:                                                               "now\nlate",
+		`tools.db.fail(); return`:                                                                                                       "Not awaited, and failed: Error: tools.db.fail: denied by a rule (line 1)",
 		`const p = tools.db.echo({a: 1}); await tools.db.echo(); return search("issue") + (await p).a`:                                  "// List them.\ntools[\"my-hub\"].list_issues({})1",
 		`const s = {}, o = {m: new Map([["k", 1n]]), p: Promise.resolve(), s: [s, s]}; o.o = o; return o`:                               `{"m":{"k":"1"},"p":"[a promise: await it]","s":[{},{}],"o":"[circular]"}`,
 		`clearTimeout(setTimeout(() => console.log("no"))); setTimeout(() => {}, 1e9); return new Promise(r => setTimeout(r, 1, "up"))`: "up",
 		`return [typeof require, typeof process, typeof fetch, typeof call].join()`:                                                     "undefined,undefined,undefined,undefined",
-		`1`: "(no output: the script returned and logged nothing)",
+		`const n = 1`: "(no output: the script returned and logged nothing)",
+	} {
+		if got, err := Run(t.Context(), k, script(code)); err != nil || got != want {
+			t.Errorf("%s\ngot  %q, %v\nwant %q", code, got, err, want)
+		}
+	}
+}
+
+func TestLastExpressionIsTheResult(t *testing.T) {
+	k := keeper(t)
+	for code, want := range map[string]string{
+		`1 + 1`:                                  "2",
+		`"text"`:                                 "text",
+		`await tools.db.echo({a: 1});; // done`:  `{"a":1}`,
+		`tools.db.echo({a: 1}).then((r) => r.a)`: "1",
+		"const r = await tools.db.echo({a: 1})\nr /* it */":          `{"a":1}`,
+		`(async () => { return (await tools.db.echo({a: 1})).a })()`: "1",
+		`main(); async function main() { return 1 }`:                 "1",
+		`({a: 1})`:                          `{"a":1}`,
+		`if (false) { 1 } else if (true) 2`: "2",
+		`try { await tools.db.fail() } catch { "failed" } finally { 3 }`: "failed",
+		`console.log("a")`:                       "a",
+		`console.log("a"); setTimeout(() => {})`: "a",
+		`if (true) return 1; 2`:                  "1",
+		`for (const n of [1, 2]) console.log(n)`: "1\n2",
 	} {
 		if got, err := Run(t.Context(), k, script(code)); err != nil || got != want {
 			t.Errorf("%s\ngot  %q, %v\nwant %q", code, got, err, want)
@@ -79,7 +103,12 @@ func TestErrors(t *testing.T) {
 		"\n\nnull.x":                   "(line 3)",
 		"\nawait tools.db.fail()":      "Error: tools.db.fail: denied by a rule (line 2)",
 		`throw {code: 7}`:              `{"code":7}`,
-		`tools.my_hub.list_issues()`:   `no server "my_hub"; write tools[server][tool], with a server such as "my-hub", "db"`,
+		`tools.my_hub.list_issues()`:   `no server "my_hub"; write tools[server][tool], with a server such as "my-hub"`,
+		`tools.nowhere.x()`:            `such as "db", "my-hub"`,
+		`tools.db_echo()`:              "as in tools.db.echo",
+		`tools.db.migrate()`:           "finds those that it has",
+		"1\n\ntools.db.fail()":         "denied by a rule (line 3)",
+		"let a\nlet a":                 "script:2:",
 		`tools.db.ecko()`:              `db has no tool "ecko" available; the nearest are "echo"`,
 		`await tools.db.echo("text")`:  "takes one object",
 		`await new Promise(() => {})`:  "nothing can settle",

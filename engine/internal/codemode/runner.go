@@ -110,13 +110,13 @@ func (r *runner) run(o order) error {
 	start, _ := goja.AssertFunction(hooks.Get("start"))
 	describe, _ := goja.AssertFunction(hooks.Get("describe"))
 
-	// The body starts on the first line, so that errors give the model's own line numbers.
-	body, err := r.vm.RunScript("script", "(async function () {"+o.Code+"\n})")
+	program, err := compile(o.Code)
 	if err != nil {
-		return fmt.Errorf("%w. code must be plain JavaScript, without types or imports", err)
+		return err
 	}
-	if _, ok := goja.AssertFunction(body); !ok {
-		return errors.New("code closes a brace that it did not open")
+	body, err := r.vm.RunProgram(program)
+	if err != nil {
+		return err
 	}
 	started, err := start(goja.Undefined(), body)
 	if err != nil {

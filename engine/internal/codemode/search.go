@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"bulkhead/internal/textfmt"
 )
 
 const (
@@ -137,41 +139,41 @@ func words(text string) []string {
 // suggest returns the error for a server, or else its tool, that does not exist.
 func suggest(names map[string][]string, server, name string) string {
 	tools, known := names[server]
-	if !known {
-		if len(names) == 0 {
-			return fmt.Sprintf("there is no server %q: no MCP tool is available", server)
-		}
-		return fmt.Sprintf("there is no server %q; write tools[server][tool], with a server such as %s",
-			server, nearest(slices.Collect(maps.Keys(names)), server))
+	switch {
+	case len(names) == 0:
+		return fmt.Sprintf("there is no server %q: no MCP tool is available", server)
+	case !known:
+		return fmt.Sprintf("there is no server %q; write tools[server][tool], %s", server, suggestServer(names, server))
+	}
+	nearest := textfmt.Nearest(name, tools)
+	if len(nearest) == 0 {
+		return fmt.Sprintf("%s has no tool %q available; search(\"keywords\") finds those that it has", server, name)
 	}
 	return fmt.Sprintf("%s has no tool %q available; the nearest are %s, and search(\"keywords\") finds others",
-		server, name, nearest(tools, name))
+		server, name, quoteAll(nearest))
 }
 
-// nearest returns the few names that have the most pairs of letters in common with wanted.
-func nearest(names []string, wanted string) string {
-	pairs := func(name string) map[string]bool {
-		set, text := map[string]bool{}, " "+strings.Join(words(name), " ")+" "
-		for i := range len(text) - 1 {
-			set[text[i:i+2]] = true
-		}
-		return set
-	}
-	want, likeness := pairs(wanted), map[string]float64{}
-	for _, name := range names {
-		have, common := pairs(name), 0
-		for pair := range have {
-			if want[pair] {
-				common++
+// suggestServer says what to write for a server that does not exist. The model may have used a tool's name in its place.
+func suggestServer(names map[string][]string, wanted string) string {
+	const maxServers = 5
+	servers := slices.Sorted(maps.Keys(names))
+	for _, server := range servers {
+		for _, tool := range names[server] {
+			if tool == wanted || textfmt.Fold(server+tool) == textfmt.Fold(wanted) {
+				return "as in " + accessor(server, tool)
 			}
 		}
-		likeness[name] = float64(common) / float64(len(have)+len(want))
 	}
-	best := slices.SortedFunc(slices.Values(names), func(a, b string) int {
-		return cmp.Or(cmp.Compare(likeness[b], likeness[a]), cmp.Compare(a, b))
-	})[:min(len(names), 5)]
-	for i, name := range best {
-		best[i] = strconv.Quote(name)
+	if nearest := textfmt.Nearest(wanted, servers); len(nearest) > 0 {
+		servers = nearest
 	}
-	return strings.Join(best, ", ")
+	return "with a server such as " + quoteAll(servers[:min(len(servers), maxServers)])
+}
+
+func quoteAll(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = strconv.Quote(name)
+	}
+	return strings.Join(quoted, ", ")
 }
