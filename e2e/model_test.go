@@ -288,8 +288,9 @@ func TestALoopIsStoppedAndTheUserAsked(t *testing.T) {
 func TestBadCallsGoBackToTheModel(t *testing.T) {
 	w := newWorld(t)
 	same := scripted.ToolCall{ID: "call_0", Name: "glob", Args: `{"pattern":"*"}`}
+	other := scripted.ToolCall{ID: same.ID, Name: "glob", Args: `{"pattern":"*.go"}`}
 	turn := w.Turn(w.Open(w.Launch(editor.JetBrains())),
-		scripted.Call("read", `{"path": "a`), scripted.Call("no.such tool", ""), call("read", JSON{"path": []int{1}}), calls(same, same), calls(same))
+		scripted.Call("read", `{"path": "a`), scripted.Call("no.such tool", ""), call("read", JSON{"path": []int{1}}), calls(same, other, same), calls(same))
 	has(t, turn.Result(0).Text, "not a JSON object")
 	has(t, turn.Result(1).Text, "there is no tool")
 	has(t, turn.Result(2).Text, "path")

@@ -115,7 +115,7 @@ func (r *reader) start(index int, p *piece) {
 		b.Opaque = wire.Encode(opaque{Redacted: p.Data})
 	case "tool_use":
 		b.Block = r.reply.Open(model.KindCall)
-		b.ID, b.Name = p.ID, p.Name
+		b.ID, b.Name, b.Index = p.ID, p.Name, &index
 		if b.preset = len(p.Input) > len("{}"); b.preset {
 			b.Write(string(p.Input))
 		}

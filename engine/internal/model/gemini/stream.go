@@ -48,11 +48,11 @@ func (r *reader) event(data []byte) error {
 	if err := wire.Decode(data, &c); err != nil {
 		return err
 	}
-	if wire.Present(c.Error) {
-		return wire.ParseFault(data)
-	}
 	if u := c.Usage; u.Prompt > 0 {
 		r.reply.Usage = model.Usage{Input: max(u.Prompt-u.Cached, 0), CacheRead: u.Cached, Output: u.Candidates + u.Thoughts}
+	}
+	if wire.Present(c.Error) {
+		return wire.ParseFault(data)
 	}
 	if c.Feedback.BlockReason != "" {
 		r.reply.Stop = model.StopRefusal

@@ -55,6 +55,7 @@ type message struct {
 type call struct {
 	ID       string `json:"id"`
 	Function struct {
+		Index     int             `json:"index,omitempty"`
 		Name      string          `json:"name"`
 		Arguments json.RawMessage `json:"arguments"`
 	} `json:"function"`

@@ -47,7 +47,7 @@ func (r *reader) event(data []byte) error {
 	// A call arrives in one piece.
 	for _, call := range c.Message.ToolCalls {
 		b := r.reply.Open(model.KindCall)
-		b.ID, b.Name, b.Whole = call.ID, call.Function.Name, true
+		b.ID, b.Name, b.Index, b.Whole = call.ID, call.Function.Name, &call.Function.Index, true
 		b.Write(string(call.Function.Arguments))
 	}
 	if c.Done {

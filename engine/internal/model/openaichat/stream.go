@@ -3,6 +3,7 @@ package openaichat
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"bulkhead/engine/internal/model"
@@ -13,7 +14,7 @@ type chunk struct {
 	// An array spares an allocation for every chunk. A chunk with no choice has an empty one.
 	Choices [1]struct {
 		Delta delta `json:"delta"`
-		// Message is how a server that cannot stream answers.
+		// Message is how a server that cannot stream answers. Some gateways close a stream with it too.
 		Message      *delta          `json:"message"`
 		FinishReason string          `json:"finish_reason"`
 		Error        json.RawMessage `json:"error"`
@@ -73,13 +74,10 @@ type reader struct {
 	speech  *wire.Speech
 	field   string
 	details []detail
-	calls   []openCall
+	calls   []*wire.Block
+	// listed are the calls of the latest whole message.
+	listed  []callDelta
 	refused bool
-}
-
-type openCall struct {
-	*wire.Block
-	index *int
 }
 
 func (d *dialect) Reader(reply *wire.Reply) func([]byte) error {
@@ -98,21 +96,21 @@ func (r *reader) event(data []byte) error {
 	if err := wire.Decode(data, &c); err != nil {
 		return err
 	}
-	if wire.Present(c.Error) || c.Object == "error" {
-		return wire.ParseFault(data)
-	}
 	if u := cmp.Or(c.Usage, c.Groq.Usage); u != nil && u.Prompt+u.Completion > 0 {
 		read, written := max(u.Details.Cached, u.CacheHit), u.Details.CacheWrite
 		// xAI leaves reasoning out of the completion, but not out of the total.
 		output := max(u.Completion, u.Total-u.Prompt)
 		r.reply.Usage = model.Usage{Input: max(u.Prompt-read-written, 0), Output: output, CacheRead: read, CacheWrite: written}
 	}
+	if wire.Present(c.Error) || c.Object == "error" {
+		return wire.ParseFault(data)
+	}
 	choice := &c.Choices[0]
 	if wire.Present(choice.Error) {
 		return wire.ParseFault(choice.Error)
 	}
-	if choice.Message != nil && r.speech.Text == nil && len(r.calls) == 0 {
-		choice.Delta = *choice.Message
+	if choice.Message != nil {
+		r.message(choice.Message, &choice.Delta)
 	}
 	r.delta(&choice.Delta)
 	switch reason := choice.FinishReason; reason {
@@ -123,6 +121,18 @@ func (r *reader) event(data []byte) error {
 		r.finish(reason)
 	}
 	return nil
+}
+
+// message puts a whole message's text in the place of d if nothing was streamed, and keeps its calls for the end.
+func (r *reader) message(message, d *delta) {
+	streamed := r.speech.Text != nil || len(r.calls) > 0 || len(r.listed) > 0
+	if len(message.ToolCalls) > 0 {
+		r.listed = message.ToolCalls
+	}
+	if !streamed {
+		message.ToolCalls = d.ToolCalls
+		*d = *message
+	}
 }
 
 // finish trusts only the reasons that the reply itself cannot show: servers mix up "stop" and "tool_calls".
@@ -201,15 +211,14 @@ func (r *reader) detail(piece detail) {
 
 func (r *reader) call(d *callDelta) {
 	args := wire.Unquote(d.Function.Arguments)
-	b := r.continued(d, args)
+	b, name := r.continued(d, args)
 	if b == nil {
-		b = r.reply.Open(model.KindCall)
-		r.calls = append(r.calls, openCall{b, d.Index})
+		b, name = r.reply.Open(model.KindCall), d.Function.Name
+		b.Index = d.Index
+		r.calls = append(r.calls, b)
 	}
-	b.ID, b.Name = cmp.Or(b.ID, d.ID), cmp.Or(b.Name, d.Function.Name)
-	if wire.Present(d.ExtraContent) {
-		b.Opaque = wire.Encode(opaque{Extra: d.ExtraContent})
-	}
+	b.ID, b.Name = cmp.Or(b.ID, d.ID), name
+	d.keepExtra(b)
 	if b.Text() == "{}" && strings.TrimSpace(args) != "" {
 		// That was a placeholder.
 		b.Reset()
@@ -217,35 +226,59 @@ func (r *reader) call(d *callDelta) {
 	b.Write(args)
 }
 
-// continued returns the call that d adds to, or nil if it starts one. Servers leave out the index or the id, give
-// every call the same, or repeat the name with every piece, so no one of them decides.
-func (r *reader) continued(d *callDelta, args string) *wire.Block {
-	var found *wire.Block
-	for _, c := range r.calls {
-		switch {
-		case d.Index != nil && (c.index == nil || *c.index != *d.Index):
-		case d.ID != "" && c.ID != "" && c.ID != d.ID && (d.Function.Name != "" || d.Index == nil):
-		default:
-			found = c.Block
+func (d *callDelta) keepExtra(b *wire.Block) {
+	if wire.Present(d.ExtraContent) {
+		b.Opaque = wire.Encode(opaque{Extra: d.ExtraContent})
+	}
+}
+
+// continued returns the call that d adds to and the name that it then has, or nil if d starts a call.
+func (r *reader) continued(d *callDelta, args string) (*wire.Block, string) {
+	b, name := r.addressed(d, args), d.Function.Name
+	switch {
+	case b == nil:
+		return nil, ""
+	case name == "" || b.Name == "":
+		return b, b.Name + name
+	case name == b.Name:
+		// A new call only if the earlier one is complete. A piece that stays empty closes the earlier one.
+		if (args != "" || d.Index == nil) && b.Complete() {
+			return nil, ""
+		}
+		return b, name
+	}
+	joined, ok := r.reply.JoinName(b.Name, name)
+	if !ok || b.Complete() {
+		return nil, ""
+	}
+	return b, joined
+}
+
+// addressed returns the latest call that d's index and id allow it to belong to, or nil. Servers leave out the index or
+// the id, give every call the same, or change one with every piece, so neither decides alone.
+func (r *reader) addressed(d *callDelta, args string) *wire.Block {
+	named := d.Function.Name != ""
+	for _, b := range slices.Backward(r.calls) {
+		otherIndex := d.Index != nil && (b.Index == nil || *b.Index != *d.Index)
+		otherID := d.ID != "" && b.ID != "" && b.ID != d.ID && (named || d.Index == nil)
+		if !otherIndex && !otherID {
+			return b
 		}
 	}
-	name := d.Function.Name
-	switch {
-	case found == nil && name == "" && d.ID == "" && len(r.calls) > 0:
-		return r.calls[len(r.calls)-1].Block
-	case found == nil || name == "" || found.Name == "":
-		return found
-	case name != found.Name:
-		return nil
+	for _, b := range slices.Backward(r.calls) {
+		if !named && (d.ID == "" || d.ID == b.ID && args != "") {
+			return b
+		}
 	}
-	// The same name again: a new call only if the earlier one is complete. One that stays empty is a closing piece.
-	if sofar := strings.TrimSpace(found.Text()); strings.HasSuffix(sofar, "}") && json.Valid([]byte(sofar)) && (args != "" || d.Index == nil) {
-		return nil
-	}
-	return found
+	return nil
 }
 
 func (r *reader) end() {
+	for i, d := range r.listed {
+		if b := r.reply.Restate(i, d.ID, d.Function.Name, wire.Unquote(d.Function.Arguments)); b != nil {
+			d.keepExtra(b)
+		}
+	}
 	if r.speech.Thought != nil && (r.field != "" || len(r.details) > 0) {
 		r.speech.Thought.Opaque = wire.Encode(opaque{Field: r.field, Details: r.details})
 	}

@@ -91,6 +91,9 @@ func (r *reader) event(data []byte) error {
 	if err := wire.Decode(data, &e); err != nil {
 		return err
 	}
+	if e.Response != nil {
+		r.count(e.Response)
+	}
 	if e.Type == "error" || wire.Present(e.Error) {
 		return wire.ParseFault(data)
 	}
@@ -150,6 +153,9 @@ func (r *reader) item(at place, item *outputItem, done bool) {
 	}
 	b := r.block(at, kind)
 	b.ID, b.Name = cmp.Or(item.CallID, b.ID), cmp.Or(item.Name, b.Name)
+	if at.id == "" {
+		b.Index = &at.index
+	}
 	if !done {
 		return
 	}
@@ -181,15 +187,32 @@ func (r *reader) text(item *outputItem) string {
 	return strings.Join(texts, "\n\n")
 }
 
-func (r *reader) finish(response *response) {
-	if len(r.open) == 0 {
-		for i := range response.Output {
-			r.item(place{index: i}, &response.Output[i], true)
-		}
-	}
+// count takes the usage of any event that has it, since a response that fails has been paid for too.
+func (r *reader) count(response *response) {
 	u := response.Usage
+	if u.Input+u.Output == 0 {
+		return
+	}
 	read, written := u.Details.Cached, u.Details.CacheWrite
 	r.reply.Usage = model.Usage{Input: max(u.Input-read-written, 0), Output: u.Output, CacheRead: read, CacheWrite: written}
+}
+
+// output takes from the whole output what the stream has left out: everything, or else calls.
+func (r *reader) output(items []outputItem) {
+	streamed, position := len(r.open) > 0, 0
+	for i, item := range items {
+		switch {
+		case !streamed:
+			r.item(place{index: i}, &item, true)
+		case item.Type == "function_call":
+			r.reply.Restate(position, item.CallID, item.Name, wire.Unquote(item.Arguments))
+			position++
+		}
+	}
+}
+
+func (r *reader) finish(response *response) {
+	r.output(response.Output)
 	r.reply.Stop, r.reply.Done = model.StopEnd, true
 	if reason := response.Incomplete.Reason; r.refused || reason == "content_filter" {
 		r.reply.Stop = model.StopRefusal

@@ -51,7 +51,7 @@ func (c *Client) Converse(target *Target, dialect Dialect) model.Conversation {
 // Step implements model.Conversation.
 func (c *conversation) Step(ctx context.Context, req model.Request, emit func(model.Delta)) (model.Reply, error) {
 	for start := time.Now(); ; {
-		r := &Reply{emit: emit}
+		r := &Reply{emit: emit, tools: req.Tools}
 		request := c.prepare(req)
 		err := c.send(ctx, c.dialect.Body(request), r)
 		if f, ok := errors.AsType[*Fault](err); ok && f.filtered() {
@@ -171,6 +171,7 @@ func (c *conversation) read(ctx context.Context, body *watchedReader, r *Reply) 
 	handle := c.dialect.Reader(r)
 	var failure error
 	err := readEvents(body, func(data []byte) error {
+		r.events++
 		if failure = ctx.Err(); failure == nil {
 			failure = handle(data)
 		}

@@ -20,6 +20,9 @@ type Reply struct {
 	emit   func(model.Delta)
 	blocks []*Block
 	last   []func()
+	// tools are those that were offered, and events counts the events that have been read.
+	tools  []*model.Tool
+	events int
 }
 
 // Block is a part that is still arriving.
@@ -27,17 +30,23 @@ type Block struct {
 	// ID and Name belong to a call.
 	ID, Name string
 	Opaque   json.RawMessage
+	// Index is the number that the API gave a call, if it gave one.
+	Index *int
 	// Whole says that a call is known to be complete, even with no arguments.
 	Whole bool
 
 	kind  model.Kind
 	reply *Reply
 	text  strings.Builder
+	// event is the number of the event that opened the block.
+	event int
+	// restart is the offset in text of the last piece that began with all of the arguments before it.
+	restart int
 }
 
 // Open adds a block of text, reasoning or a call.
 func (r *Reply) Open(kind model.Kind) *Block {
-	b := &Block{kind: kind, reply: r}
+	b := &Block{kind: kind, reply: r, event: r.events}
 	r.blocks = append(r.blocks, b)
 	return b
 }
@@ -54,6 +63,9 @@ func (r *Reply) AtEnd(f func()) { r.last = append(r.last, f) }
 
 // Write adds to a block's text, which the user sees at once, or to a call's arguments.
 func (b *Block) Write(text string) {
+	if b.kind == model.KindCall && strings.HasPrefix(text, b.Text()[b.restart:]) {
+		b.restart = b.text.Len()
+	}
 	b.text.WriteString(text)
 	if text != "" && b.kind != model.KindCall && b.reply.emit != nil {
 		b.reply.emit(model.Delta{Thought: b.kind == model.KindReasoning, Text: text})
@@ -67,13 +79,17 @@ func (b *Block) Kind() model.Kind { return b.kind }
 func (b *Block) Text() string { return b.text.String() }
 
 // Reset forgets a call's arguments.
-func (b *Block) Reset() { b.text.Reset() }
+func (b *Block) Reset() {
+	b.text.Reset()
+	b.restart = 0
+}
 
 // parts returns the finished parts. A failed reply keeps only what was shown. names maps wire names to the tools'.
 func (r *Reply) parts(failed bool, names map[string]string) []model.Part {
 	for _, f := range r.last {
 		f()
 	}
+	r.dropRestated()
 	var parts []model.Part
 	for i, b := range r.blocks {
 		p := model.Part{Kind: b.kind}
@@ -90,7 +106,7 @@ func (r *Reply) parts(failed bool, names map[string]string) []model.Part {
 		if name, ok := names[b.Name]; ok {
 			p.Name = name
 		}
-		p.Args, p.BadArgs = arguments(b.Text())
+		p.Args, p.BadArgs = arguments(b.arguments())
 		cut := r.Stop == model.StopLength && (p.BadArgs != "" || b.Text() == "" && !b.Whole && i == len(r.blocks)-1)
 		if !failed && !cut && r.Stop != model.StopRefusal && b.Name != "" {
 			parts = append(parts, p)
