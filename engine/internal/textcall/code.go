@@ -12,6 +12,9 @@ func (s *scanner) skipCode() error {
 		return nil
 	}
 	info := firstLine(s.text[s.pos:])
+	if strings.Contains(strings.TrimSpace(info), " ") && placementAfter(s.text[s.line:start]) != startsLine {
+		return nil // a sentence mentions the backticks
+	}
 	s.pos += len(info)
 	block := s.parser()
 	s.skipBlock(fence)
@@ -68,7 +71,7 @@ func (p *parser) attemptsCall() bool {
 	if p.atPythonCall() {
 		// Without a named argument, as in fetch("…"), it is likelier to be a program.
 		_ = p.pythonArguments(p.name())
-		return p.allKnown()
+		return len(p.calls) > 0
 	}
 	if ok {
 		_ = p.run(f) // a call that is broken is attempted too

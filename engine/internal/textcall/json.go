@@ -104,7 +104,11 @@ func (p *parser) jsonCall(raw json.RawMessage) error {
 	for _, label := range []string{"id", "type", "index", "call_id", "tool_call_id"} {
 		delete(fields, label)
 	}
-	if len(fields) > 0 || p.ambiguous && isSchema(args) {
+	if p.ambiguous && (isSchema(args) || args[0] == '[') {
+		return errData
+	}
+	p.attempted = p.attempted || p.known(name)
+	if len(fields) > 0 {
 		return errData
 	}
 	args, err := argumentObject(args)

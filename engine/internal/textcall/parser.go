@@ -62,16 +62,6 @@ func (p *parser) add(name string, args json.RawMessage) {
 	p.calls = append(p.calls, model.Part{Kind: model.KindCall, Name: name, Args: args})
 }
 
-// allKnown reports whether there are calls, and each is of a known tool.
-func (p *parser) allKnown() bool {
-	for _, call := range p.calls {
-		if !p.known(call.Name) {
-			return false
-		}
-	}
-	return len(p.calls) > 0
-}
-
 func (p *parser) rest() string { return p.text[p.pos:] }
 
 func (p *parser) done() bool { return p.pos == len(p.text) }

@@ -99,7 +99,7 @@ func (s *scanner) attempt(f form) error {
 	if err != nil {
 		return s.failed(p, f, place, err)
 	}
-	if !p.ambiguous || p.allKnown() {
+	if !p.ambiguous || p.attempted {
 		err = s.judge(p, f, place)
 	}
 	s.pos = p.pos
@@ -124,7 +124,7 @@ func (s *scanner) judge(p *parser, f form, place placement) error {
 		return errMalformed
 	case place == inSentence && oneLine, bareJSON && s.hasProse():
 		// It is as likely to be an example, so the model is asked only if nothing else follows.
-		if p.allKnown() && p.done() {
+		if p.attempted && p.done() {
 			return errInProse
 		}
 		return nil
@@ -158,7 +158,7 @@ func (s *scanner) take(p *parser) {
 
 // failed returns err if the model meant to make the call that p could not read, and otherwise moves on.
 func (s *scanner) failed(p *parser, f form, place placement, err error) error {
-	if p.ambiguous && errors.Is(err, errData) {
+	if p.ambiguous && !p.attempted && errors.Is(err, errData) {
 		s.pos = p.pos
 		return nil
 	}
@@ -180,6 +180,10 @@ func (s *scanner) isMention(p *parser, f form, place placement) bool {
 		// A model that forgot its full stop starts the body on a new line, and does not go on with the sentence.
 		goesOn := len(p.calls) > 0 && continuesSentence(p.rest())
 		return !p.attempted || !strings.HasPrefix(body, "\n") || goesOn
+	}
+	if f.open == "{" || f.open == "[" {
+		// Between two sentences it is an example.
+		return s.hasProse() && !p.done() && strings.HasSuffix(s.text, ".")
 	}
 	line := firstLine(body)
 	s.reread += len(line)
