@@ -35,7 +35,7 @@ func Tool(name string) string {
 	case "bash", "shell", "localshell", "shellcommand", "runshellcommand", "execcommand", "executecommand", "executebash",
 		"runcommand", "runterminalcmd", "runterminalcommand", "runinterminal", "terminal", "container.exec":
 		return "bash"
-	case "job", "bashoutput", "killshell", "killbash":
+	case "job", "bashoutput", "killshell", "killbash", "writestdin":
 		return "job"
 	case "task", "agent":
 		return "task"

@@ -53,6 +53,7 @@ func TestArguments(t *testing.T) {
 		{"execute_bash", `{"timeout":30,"is_input":"false"}`, `{"timeout":30000}`},
 		{"Bash", `{"run_in_background":true,"timeout_seconds":1.5}`, `{"background":true,"timeout":1500}`},
 		{"KillShell", `{"shell_id":"1"}`, `{"id":"1","stop":true}`},
+		{"write_stdin", `{"session_id":1,"chars":"y\n","yield_time_ms":9}`, `{"id":1,"stdin":"y\n","wait":9}`},
 		{"Task", `{"subagent_type":"general-purpose"}`, `{"agent":"general"}`},
 		{"update_plan", `{"plan":[{"step":"a","status":"done"},null]}`, `{"todos":[{"content":"a","status":"completed"},null]}`},
 		{"TodoWrite", `{"todos":[{"id":"1","content":"a","status":"in_progress"}],"merge":true}`, ""},

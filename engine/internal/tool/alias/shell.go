@@ -70,8 +70,10 @@ func milliseconds(seconds json.RawMessage) json.RawMessage {
 }
 
 func translateJob(o object, called string) {
-	o.rename("id", "job_id", "bash_id", "shell_id")
-	o.rename("wait", "wait_ms")
+	o.rename("id", "job_id", "bash_id", "shell_id", "session_id")
+	o.rename("wait", "wait_ms", "yield_time_ms")
+	o.rename("stdin", "chars")
+	o.drop("max_output_tokens")
 	o.rename("stop", "kill")
 	if strings.HasPrefix(foldTool(called), "kill") {
 		o.set("stop", encode(true))
