@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"bytes"
 	"strings"
 	"unicode"
 	"unicode/utf8"
