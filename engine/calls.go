@@ -22,7 +22,7 @@ func (t *turn) runCalls(calls []model.Part) []tool.Result {
 	var running sync.WaitGroup
 	slots := make(chan struct{}, maxParallel)
 	for i, call := range calls {
-		if entry := tools.meant(call.Name); len(calls) == 1 || entry == nil || !entry.tool.Parallel {
+		if entry := tools.meant(call); len(calls) == 1 || entry == nil || !entry.tool.Parallel {
 			running.Wait()
 			results[i] = t.call(call, room, nil)
 			continue

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"bulkhead/engine/internal/tool/alias"
 	"bulkhead/engine/internal/tool/mcptool"
 	"bulkhead/internal/textfmt"
+	"bulkhead/mcpsession"
 )
 
 // withTextCalls returns a reply's message with the calls that the model wrote as text made into real ones, or else says
@@ -21,7 +23,7 @@ func (t *turn) withTextCalls(got model.Reply, request model.Request) (_ model.Me
 		return message, ""
 	}
 	tools := t.s.tools()
-	found := textcall.Find(message.Text(), request.Tools, func(name string) bool { return tools.meant(name) != nil })
+	found := textcall.Find(message.Text(), request.Tools, func(name string) bool { return tools.meant(model.Part{Name: name}) != nil })
 	if len(found.Calls) == 0 {
 		return message, found.Problem
 	}
@@ -33,21 +35,28 @@ func (t *turn) withTextCalls(got model.Reply, request model.Request) (_ model.Me
 	return message, ""
 }
 
-// meant returns the tool that a model surely means by a name, or nil.
-func (ts *toolset) meant(name string) *toolEntry {
-	if entry := ts.byName[name]; entry != nil {
+// meant returns the tool that a model surely means by a call, or nil.
+func (ts *toolset) meant(call model.Part) *toolEntry {
+	if entry := ts.byName[call.Name]; entry != nil {
 		return entry
 	}
-	if entry := ts.byName[alias.Match(name, ts.availableNames())]; entry != nil {
-		return entry
+	candidates := make([]alias.Candidate, len(ts.entries))
+	for i, entry := range ts.entries {
+		candidates[i] = alias.Candidate{Name: entry.Name, Server: entry.Server, ServerTool: entry.ServerTool}
 	}
-	return ts.byName[alias.Tool(name)]
+	var silent []string
+	for _, server := range ts.key.view.Servers {
+		if len(server.Tools) == 0 && server.Status != mcpsession.Connected {
+			silent = append(silent, server.Name)
+		}
+	}
+	return ts.byName[cmp.Or(alias.Match(call.Name, candidates, silent), alias.ToolOfCall(call.Name, call.Args))]
 }
 
 // interpret returns a model's call as its tool takes it. The history keeps the call as it was made.
 func (ts *toolset) interpret(call model.Part) (name string, args json.RawMessage) {
 	args = note.Unescape(call.Args)
-	entry := ts.meant(call.Name)
+	entry := ts.meant(call)
 	switch {
 	case entry == nil:
 		return call.Name, args

@@ -3,6 +3,7 @@ package alias
 import (
 	"cmp"
 	"encoding/json"
+	"strings"
 	"testing"
 )
 
@@ -75,15 +76,24 @@ func TestArgumentsOfMCPToolsAreLeftAlone(t *testing.T) {
 }
 
 func TestMatch(t *testing.T) {
-	names := []string{"read", "exit_plan", "db_query", "my-hub_list_issues", "fs_delete_file", "a_ping", "b_ping", "x_Go", "x_go"}
+	tools := []Candidate{{Name: "read"}, {Name: "exit_plan"}}
+	for _, ref := range []string{"db query", "my-hub list_issues", "fs delete_file", "a ping", "b ping", "x Go", "x go", "prod_logs tail"} {
+		server, tool, _ := strings.Cut(ref, " ")
+		tools = append(tools, Candidate{server + "_" + tool, server, tool})
+	}
 	for name, want := range map[string]string{
 		"READ": "read", "functions.db_query": "db_query", "mcp__db__query": "db_query", "mcp_db_query": "db_query",
 		"db.query": "db_query", "db/query": "db_query", "db:query": "db_query", "query": "db_query", "x_go": "x_go",
 		"my_hub_list-issues": "my-hub_list_issues", "list_issues": "my-hub_list_issues",
-		"": "", "ping": "", "plan": "", "file": "", "X_GO": "", "other.query": "", "mcp__other__query": "",
+		"": "", "ping": "", "plan": "", "file": "", "X_GO": "", "other.query": "", "mcp__other__query": "", "logs_tail": "",
 	} {
-		if got := Match(name, names); got != want {
+		if got := Match(name, tools, nil); got != want {
 			t.Errorf("Match(%q) = %q, want %q", name, got, want)
+		}
+	}
+	for name, want := range map[string]string{"DB_query": "", "mcp__DB__query": "", "query": "", "fs.delete_file": "fs_delete_file"} {
+		if got := Match(name, tools, []string{"DB"}); got != want {
+			t.Errorf("while the server DB has failed, Match(%q) = %q, want %q", name, got, want)
 		}
 	}
 }

@@ -5,45 +5,46 @@ import (
 	"strings"
 )
 
-// Match returns the one among a session's names that is surely meant by name, or "". It allows another letter case,
-// other agents' ways to join a server's name to its tool's, and an MCP tool's name without its server's.
-func Match(name string, names []string) string {
-	if slices.Contains(names, name) {
-		return name
-	}
+// Candidate is a tool of the session. Server and ServerTool are empty for a built-in one.
+type Candidate struct{ Name, Server, ServerTool string }
+
+// Match returns the name of the one tool that is surely meant by name, or "". It allows another letter case, other agents'
+// ways to join a server's name to its tool's, and an MCP tool's name without its server's.
+//
+// silent names the servers whose tools are not known, as when they have failed. A call that could be meant for one of
+// them matches nothing, so that it never falls through to another server.
+func Match(name string, tools []Candidate, silent []string) string {
 	name = withoutNamespace(name)
-	if slices.Contains(names, name) {
-		return name
-	}
 	wanted := snakeCase(name)
-	if wanted == "" {
-		return ""
-	}
 	unprefixed := strings.TrimPrefix(wanted, "mcp_")
 	var same, prefixed, bare []string
-	for _, candidate := range names {
-		switch spelled := snakeCase(candidate); {
+	for _, t := range tools {
+		switch spelled := snakeCase(t.Name); {
+		case t.Name == name:
+			return name
 		case spelled == wanted:
-			same = append(same, candidate)
+			same = append(same, t.Name)
 		case spelled == unprefixed:
-			prefixed = append(prefixed, candidate)
-		case strings.HasSuffix(spelled, "_"+wanted) && Tool(candidate) != candidate:
-			bare = append(bare, candidate)
+			prefixed = append(prefixed, t.Name)
+		case t.Server != "" && snakeCase(t.ServerTool) == wanted:
+			bare = append(bare, t.Name)
 		}
 	}
+	namesServer := func(server string) bool {
+		prefix := snakeCase(server) + "_"
+		return strings.HasPrefix(wanted, prefix) || strings.HasPrefix(unprefixed, prefix)
+	}
 	switch {
+	case wanted == "" || slices.ContainsFunc(silent, namesServer):
+		return ""
 	case len(same) > 0:
 		return only(same)
 	case len(prefixed) > 0:
 		return only(prefixed)
-	}
-	// One word must be the whole name of the tool: "file" does not mean fs_delete_file.
-	found := only(bare)
-	_, tool, _ := strings.Cut(found, "_")
-	if !strings.Contains(wanted, "_") && snakeCase(tool) != wanted {
+	case len(silent) > 0:
 		return ""
 	}
-	return found
+	return only(bare)
 }
 
 func only(names []string) string {

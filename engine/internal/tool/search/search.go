@@ -78,7 +78,7 @@ func (s searcher) call(name, title string, root tool.Path, run func(context.Cont
 				return tool.Result{}, err
 			}
 			if err := searchable(root.Real, single); err != nil {
-				return tool.Result{}, fmt.Errorf("cannot search %s: %w", root.Short, textfile.Cause(err))
+				return tool.Result{}, fmt.Errorf("cannot search %s: %w.%s", root.Short, textfile.Cause(err), s.Suggest(r, root))
 			}
 			w := &walker{root: root, home: s.Home, single: single}
 			w.allowed = func(f file) bool {
