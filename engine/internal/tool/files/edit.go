@@ -126,13 +126,23 @@ func (s *session) locate(f *snapshot, old, replacement string) (found places, er
 	case err != nil:
 		return found, err
 	case len(found.matches) == 0:
-		return found, fmt.Errorf("old_string was not found in %s.%s", f.path.Short, closest(strings.Split(f.text, "\n"), strings.Split(old, "\n")))
+		return found, fmt.Errorf("old_string was not found in %s.%s%s", f.path.Short,
+			alreadyMade(f.text, replacement), closest(strings.Split(f.text, "\n"), strings.Split(old, "\n")))
 	case len(found.matches) > maxMatches:
 		return found, fmt.Errorf("old_string matches more than %d places in %s: add nearby lines, or use a command", maxMatches, f.path.Short)
 	case !found.numbered && startsLine(f.text, found.matches[0].start):
 		return found, s.checkPasted(f, replacement, lineAt(f.text, found.matches[0].start))
 	}
 	return found, nil
+}
+
+// alreadyMade returns a hint for a model that repeats an edit, if the replacement stands once in text.
+func alreadyMade(text, replacement string) string {
+	if strings.TrimSpace(replacement) == "" || strings.Count(text, replacement) != 1 {
+		return ""
+	}
+	place := lineNumbers(text, []match{{start: strings.Index(text, replacement)}})
+	return " new_string is at " + place + ", so this edit may be done already."
 }
 
 // replace applies the matches that do not overlap an earlier one, and returns them.

@@ -59,6 +59,7 @@ func TestEditRefuses(t *testing.T) {
 	b.Fails("edit", edit("f", "aa", "x"), "matches 2 places")
 	b.Fails("edit", edit("f", "func total(list []Item) int {\n\treturn 1", "x"), "closest is:\n1\tfunc total(items []Item) int {\n2\t\treturn 0")
 	b.Fails("edit", edit("f", "zzzz", "x"), "Nothing there is like it")
+	b.Fails("edit", edit("f", "func sum(", "func total("), "new_string is at line 1, so this edit may be done already")
 	b.Fails("edit", edit("f", "", "x"), "old_string is empty")
 	b.Fails("edit", edit("f", "a", "a"), "the same")
 	b.Fails("edit", args{"path": "f", "old_string": "aaa"}, "required")
