@@ -86,21 +86,6 @@ func (t *turn) facts(tools *toolset) []history.Fact {
 	}
 	add := func(key, text string) { addFact(key, text, false) }
 	quote := func(key, text string) { addFact(key, text, true) }
-	for _, doc := range library.Instructions {
-		quote("Instructions from "+tool.OneLine(doc.Path), doc.Text)
-	}
-	offered := tools
-	if offered == nil {
-		offered = s.tools()
-	}
-	if offered.available("skill") {
-		quote("Skills, to load with skill when one fits the task", list(library.Skills, func(k knowledge.Skill) string {
-			return k.Name + ": " + k.Description
-		}))
-	}
-	if offered.available("task") {
-		quote("Agents for task", list(library.Agents, func(a knowledge.Agent) string { return a.Name + ": " + a.Description }))
-	}
 	folders := s.folders()
 	add("Working folder", folders[0])
 	add("Further folders", strings.Join(folders[1:], "\n"))
@@ -111,6 +96,23 @@ func (t *turn) facts(tools *toolset) []history.Fact {
 	add("Date", time.Now().Format(time.DateOnly))
 	add("Mode", s.modeFact())
 	add("User", s.userFact())
+	offered := tools
+	if offered == nil {
+		offered = s.tools()
+	}
+	if offered.available("skill") {
+		quote("Skills, to load with skill when one fits the task", list(library.Skills, func(k knowledge.Skill) string {
+			return k.Name + ": " + k.Description
+		}))
+	}
+	if offered.available("task") {
+		// The tool itself describes the built-in ones. A small model takes a list that is always here for its task.
+		defined := slices.DeleteFunc(slices.Clone(library.Agents), func(a knowledge.Agent) bool { return a.BuiltIn })
+		quote("Kinds of subagent that the task tool can start", list(defined, func(a knowledge.Agent) string { return a.Name + ": " + a.Description }))
+	}
+	for _, doc := range library.Instructions {
+		quote("Instructions from "+tool.OneLine(doc.Path), doc.Text)
+	}
 	if tools != nil {
 		for _, server := range tools.key.view.Servers {
 			if tools.usable[server.Name] {

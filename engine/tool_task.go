@@ -27,7 +27,7 @@ func (s *Session) taskTool() builtin {
 		"Has a subagent do a self-contained task and returns its report. It sees only the prompt. "+
 			"Use it for broad searches and independent work; tasks in one reply run in parallel.",
 		`{"type":"object","properties":{"description":{"type":"string","description":"A few words"},"prompt":{"type":"string"},`+
-			`"agent":{"type":"string","description":"Default: general"}},"required":["description","prompt"]}`,
+			`"agent":{"type":"string","description":"general (default), explore (only reads) or a listed one"}},"required":["description","prompt"]}`,
 		tool.KindThink, s.prepareTask)
 	t.Parallel = true
 	depth := 0

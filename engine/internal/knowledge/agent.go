@@ -17,6 +17,8 @@ type Agent struct {
 	Tools       map[string]bool
 	Permissions []rule.Rule
 	ReadOnly    bool
+	// BuiltIn marks general and explore, unless a file has replaced them.
+	BuiltIn bool
 }
 
 const explorer = "explore"
@@ -25,14 +27,15 @@ func builtinAgents() []Agent {
 	return []Agent{{
 		Name:        "general",
 		Description: "Carries out a task of several steps, with your tools.",
-		Prompt: "Another agent has handed you a task. Finish it on your own. " +
-			"That agent sees your last message alone, so say there what you did and found, and what is left.",
+		Prompt:      "Finish the task on your own. Report what you did and found, and what is left.",
+		BuiltIn:     true,
 	}, {
 		Name:        explorer,
 		Description: "Searches and reads code to answer a question. Changes nothing.",
-		Prompt: "Another agent has a question about this code. Search and read, in parallel where you can, and change nothing. " +
-			"That agent sees your last message alone, so give the answer there, with paths and line numbers, and say what you could not find.",
+		Prompt: "Your task is a question about this code. Search and read, in parallel where you can, and change nothing. " +
+			"Report the answer with paths and line numbers, and say what you could not find.",
 		ReadOnly: true,
+		BuiltIn:  true,
 	}}
 }
 
