@@ -39,9 +39,10 @@ fuzz time="2m":
 conformance:
     fixtures/conformance/run.sh
 
-# Run a small coding task with each provider whose key is set. This spends money.
-smoke *models:
-    go run ./fixtures/smoke {{models}}
+# Score an agent and a real model on small coding tasks. Runs the model's commands: use a container.
+[positional-arguments]
+eval *args: build
+    go run ./fixtures/eval "$@"
 
 # Build the archives, checksums and registry manifest in dist/.
 release *flags:
