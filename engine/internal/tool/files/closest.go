@@ -8,6 +8,9 @@ import (
 	"bulkhead/engine/internal/tool"
 )
 
+// maxShown is how many of a file's lines an error shows.
+const maxShown = 30
+
 // closest shows the part of lines that is most like old, to follow the news that old is not there.
 func closest(lines, old []string) string {
 	if !hasNumbers(old) {
@@ -20,7 +23,7 @@ func closest(lines, old []string) string {
 }
 
 func closestLines(lines, old []string) string {
-	const compared, shown = 20, 30
+	const compared = 20
 	wanted := keys(old[:min(len(old), compared)], loosest)
 	longest := slices.Index(wanted, slices.MaxFunc(wanted, func(a, b string) int { return len(a) - len(b) }))
 	have := keys(lines, loosest)
@@ -38,13 +41,23 @@ func closestLines(lines, old []string) string {
 			best, bestScore = start, score
 		}
 	}
-	if best < 0 {
-		return " Nothing there is like it: read the file again."
+	switch {
+	case best >= 0:
+		return " The closest is:" + excerpt(lines, best, len(old))
+	case len(lines) <= maxShown:
+		return " Nothing there is like it. The whole file is:" + excerpt(lines, 0, len(lines))
+	}
+	return " Nothing there is like it: read the file again."
+}
+
+// excerpt shows up to count lines from the index start, numbered as read does, each after a line end.
+func excerpt(lines []string, start, count int) string {
+	if last := len(lines) - 1; last > start && lines[last] == "" {
+		lines = lines[:last] // what follows the last line end is no line
 	}
 	var b strings.Builder
-	b.WriteString(" The closest is:")
-	for i, line := range lines[best:min(best+len(old), best+shown, len(lines))] {
-		fmt.Fprintf(&b, "\n%d\t%s", best+i+1, strings.ToValidUTF8(tool.Head(line, maxLine/4), "\uFFFD"))
+	for i, line := range lines[start:min(start+min(count, maxShown), len(lines))] {
+		fmt.Fprintf(&b, "\n%d\t%s", start+i+1, strings.ToValidUTF8(tool.Head(line, maxLine/4), "\uFFFD"))
 	}
 	return b.String()
 }

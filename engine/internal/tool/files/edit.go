@@ -36,8 +36,6 @@ func (s *session) prepareEdit(ctx context.Context, raw json.RawMessage) (*tool.C
 		return nil, err
 	case args.OldString == nil || args.NewString == nil:
 		return nil, errors.New(`"old_string" and "new_string" are both required: give "" as new_string to delete text`)
-	case *args.OldString == *args.NewString:
-		return nil, errors.New("old_string and new_string are the same, so there is nothing to change")
 	}
 	p, err := s.Resolve(args.Path)
 	if err != nil {
@@ -74,6 +72,10 @@ func (s *session) planEdit(ctx context.Context, p tool.Path, args editArgs) (c *
 	}
 	if err != nil {
 		return nil, "", err
+	}
+	if old == replacement {
+		return nil, "", fmt.Errorf("old_string and new_string are the same: give as new_string what the text is to become. %s has there:%s",
+			p.Short, excerpt(strings.Split(f.text, "\n"), lineAt(f.text, found.matches[0].start)-1, maxShown))
 	}
 	if len(found.matches) > 1 && !args.ReplaceAll {
 		return nil, "", fmt.Errorf("old_string matches %d places in %s, at %s: add nearby lines to pick one, or set replace_all",

@@ -53,9 +53,12 @@ func (s *session) prepareWrite(ctx context.Context, raw json.RawMessage) (*tool.
 		return s.doomed("write", title, err, p), nil
 	}
 	summary := "Created " + p.Short + "."
-	if s.unread(f) {
+	switch {
+	case f.exists && c.text == f.text:
+		summary = p.Short + " had this content already, so nothing changed."
+	case s.unread(f):
 		summary = "Replaced " + p.Short + ", which you had not read. If you took it for a new file, tell the user: /undo brings it back."
-	} else if f.exists {
+	case f.exists:
 		summary = "Replaced " + p.Short + "."
 	}
 	return s.propose(title, summary+f.pastedNote(c.text), []permission.Need{editNeed("write", p)}, c), nil
