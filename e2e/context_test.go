@@ -89,7 +89,7 @@ func TestTheModelKnowsWhereItIs(t *testing.T) {
 	w.Configure(JSON{"permissions": rules("deny", "read", "*.pem")})
 	s := w.Open(w.Launch(editor.Full()))
 	first := w.Turn(s).Requests[0]
-	has(t, first.Text(), "src/", "fix-locale", "need the user's approval", "Can answer questions")
+	has(t, first.Text(), "src/", "fix-locale", "need approval", "can answer questions")
 	lacks(t, first.Text(), "key.pem")
 	has(t, first.System, "each requirement")
 	if len(first.Raw) > 11_000 {
@@ -99,7 +99,7 @@ func TestTheModelKnowsWhereItIs(t *testing.T) {
 
 	w.Write(".git/HEAD", "ref: refs/heads/other\n")
 	w.Must(s.SetMode("full-access"))
-	has(t, w.Turn(s).Requests[0].Last().Text, "Git branch (replaces the earlier):\nother", "without approval")
+	has(t, w.Turn(s).Requests[0].Last().Text, "Git branch (replaces the earlier): other", "without approval")
 }
 
 func TestNothingForgesANote(t *testing.T) {
@@ -145,6 +145,29 @@ func TestAReadOnlyAgentIsOfferedNoToolThatWrites(t *testing.T) {
 	other, general = task(w, "general")
 	w.Turn(s, calls(other))
 	equal(t, "writers in plan mode", writers(general), 0)
+}
+
+func TestASmallWindowIsOfferedOnlyTheToolsThatItNeeds(t *testing.T) {
+	w := newWorld(t)
+	w.NeedShell()
+	window(w, 16_384)
+	s := w.Open(w.Launch(editor.Plain()), w.Server("ctx", "alpha"))
+	optional := func(r *scripted.Request) string {
+		return fmt.Sprint(slices.DeleteFunc(r.ToolNames(), func(name string) bool {
+			return !slices.Contains([]string{"job", "todo", "task", "exit_plan", "execute"}, name)
+		}))
+	}
+	turn := w.Turn(s, call("todo", JSON{"todos": []JSON{}}), call("bash", JSON{"command": "sleep 60", "background": true}))
+	equal(t, "at first", optional(turn.Requests[0]), "[]")
+	equal(t, "a call that is made anyway", turn.Result(0).Text, "Updated.")
+	equal(t, "with a job", optional(turn.Requests[2]), "[job]")
+	has(t, w.Command(s, "/tools"), "`todo` | built in | available, but not described")
+
+	w.Must(s.SetMode("plan"))
+	w.Must(s.SetTools(map[string]bool{"task": true}))
+	equal(t, "in plan mode, with task switched on", optional(w.Turn(s).Requests[0]), "[job task exit_plan]")
+	window(w, 16_385)
+	equal(t, "in a larger window", optional(w.Turn(s).Requests[0]), "[job todo task exit_plan execute]")
 }
 
 func TestTheEndOfAJobIsToldBetweenTurns(t *testing.T) {

@@ -58,6 +58,27 @@ func uselessIf(name string) func(*toolset) string {
 	return nil
 }
 
+// worthDescribing reports whether a tool's definition is worth its place in a request. On a small window some are only
+// once the session has a use for them. They can be called all the same.
+func (ts *toolset) worthDescribing(name string) bool {
+	if !ts.key.small || ts.switches.named(name) {
+		return true
+	}
+	switch name {
+	case "todo":
+		return false
+	case "task":
+		return ts.key.agents
+	case "job":
+		return ts.key.jobs
+	case "exit_plan":
+		return ts.key.planning
+	case "execute":
+		return len(ts.entries) > maxOffered || slices.ContainsFunc(ts.entries, func(e *toolEntry) bool { return e.CodeMode })
+	}
+	return true
+}
+
 // sessionCall is a prepared call of a tool that works on the session itself.
 type sessionCall struct {
 	title string

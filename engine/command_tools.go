@@ -10,10 +10,13 @@ func toolsCommand(t *turn, _ string) ([]Block, error) {
 	listed := map[string]int{}
 	for _, tool := range t.s.Tools(t.ctx) {
 		from, status := cmp.Or(tool.Server, "built in"), "available"
-		if !tool.Available {
+		switch {
+		case !tool.Available:
 			status = "not available: " + tool.Reason
-		} else if tool.CodeMode {
+		case tool.CodeMode:
 			status = "available through execute"
+		case !t.s.tools().worthDescribing(tool.Name):
+			status = "available, but not described to the model, whose context is small. Switch it on by name to change that"
 		}
 		if listed[from]++; listed[from] <= maxListed {
 			t.say("| `%s` | %s | %s |\n", tool.Name, cell(from), cell(status))

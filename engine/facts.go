@@ -21,7 +21,7 @@ import (
 const (
 	serverFact  = "Instructions of the MCP server "
 	nestedFact  = "Instructions for the files under "
-	changesFact = "Uncommitted changes, as this turn began"
+	changesFact = "Uncommitted as this turn began"
 )
 
 // maxInstructions bounds, in bytes, what one server may tell the model.
@@ -88,11 +88,11 @@ func (t *turn) facts(tools *toolset) []history.Fact {
 	quote := func(key, text string) { addFact(key, text, true) }
 	folders := s.folders()
 	add("Working folder", folders[0])
-	add("Further folders", strings.Join(folders[1:], "\n"))
 	place := t.look()
-	quote("Top of the working folder, as this turn began", place.Tree)
+	add("In that folder as this turn began", place.Tree)
+	add("Further folders", strings.Join(folders[1:], "\n"))
 	add("Git branch", place.Branch)
-	quote(changesFact, place.Changes())
+	add(changesFact, place.Changes())
 	add("Date", time.Now().Format(time.DateOnly))
 	add("Mode", s.modeFact())
 	add("User", s.userFact())
@@ -107,8 +107,7 @@ func (t *turn) facts(tools *toolset) []history.Fact {
 	}
 	if offered.available("task") {
 		// The tool itself describes the built-in ones. A small model takes a list that is always here for its task.
-		defined := slices.DeleteFunc(slices.Clone(library.Agents), func(a knowledge.Agent) bool { return a.BuiltIn })
-		quote("Kinds of subagent that the task tool can start", list(defined, func(a knowledge.Agent) string { return a.Name + ": " + a.Description }))
+		quote("Kinds of subagent that the task tool can start", list(library.DefinedAgents(), func(a knowledge.Agent) string { return a.Name + ": " + a.Description }))
 	}
 	for _, doc := range library.Instructions {
 		quote("Instructions from "+tool.OneLine(doc.Path), doc.Text)

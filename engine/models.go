@@ -87,7 +87,7 @@ func (s *Session) openModel(ctx context.Context) (*provider.Model, error) {
 	s.mu.Unlock()
 	m, err := s.engine.openModel(ctx, s.project.current(), id, s.id)
 	if err == nil {
-		s.patches.Store(m.Info.Patches)
+		s.opened.Store(&m.Info)
 	}
 	return m, err
 }

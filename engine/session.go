@@ -12,6 +12,7 @@ import (
 	"bulkhead/engine/internal/history"
 	"bulkhead/engine/internal/journal"
 	"bulkhead/engine/internal/knowledge"
+	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/snapshot"
 	"bulkhead/engine/internal/store"
 	"bulkhead/engine/internal/tool"
@@ -44,8 +45,8 @@ type Session struct {
 	turn    atomic.Pointer[turn] // apart from mu, so that Cancel never waits for the disk
 	talk    talk                 // used by the running turn alone
 	toolset atomic.Pointer[toolset]
-	patches atomic.Bool   // the model last opened was trained on apply_patch
-	asking  chan struct{} // holds a token while the user is being asked for a permission
+	opened  atomic.Pointer[model.Info] // the model last opened, on which the tools depend; nil until one is
+	asking  chan struct{}              // holds a token while the user is being asked for a permission
 
 	// mu guards all below. It is held across a commit, so that the store gets changes in the order that they were made.
 	// It is never held along with another session's, or across a call to a model, a server or a client.

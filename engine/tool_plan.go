@@ -13,7 +13,7 @@ type exitPlanArgs struct {
 	Plan string `json:"plan"`
 }
 
-// exitPlanTool is offered in every mode, since a change of tools would void the provider's cache.
+// exitPlanTool is available in every mode, since a change of tools would void the provider's cache.
 func (s *Session) exitPlanTool() builtin {
 	t := sessionTool("exit_plan", "In plan mode only: offers your plan, in Markdown, for approval.",
 		`{"type":"object","properties":{"plan":{"type":"string"}},"required":["plan"]}`, tool.KindSwitchMode,

@@ -70,6 +70,8 @@ type toolsetKey struct {
 	revision               int
 	patches, forms, skills bool
 	readOnly               bool
+	// small says that the model's window is small. Only then do the others matter: see worthDescribing.
+	small, jobs, planning, agents bool
 }
 
 type toolEntry struct {
@@ -125,12 +127,24 @@ func (s *Session) Tools(ctx context.Context) []Tool {
 	return tools
 }
 
-// tools returns the present toolset. It is built again only when something that it is made from has changed.
-func (s *Session) tools() *toolset {
+func (s *Session) toolsetKey() toolsetKey {
+	library := s.knowledge()
 	key := toolsetKey{
 		settings: s.project.current(), view: s.scope.View(), revision: s.revisions(),
-		patches: s.patches.Load(), forms: s.abilities().Forms, skills: len(s.knowledge().Skills) > 0, readOnly: s.readOnly(),
+		forms: s.abilities().Forms, skills: len(library.Skills) > 0, readOnly: s.readOnly(),
 	}
+	if info := s.opened.Load(); info != nil {
+		key.patches, key.small = info.Patches, window.Small(*info)
+	}
+	if key.small {
+		key.jobs, key.planning, key.agents = s.shell.HasJobs(), s.mode() == modePlan, len(library.DefinedAgents()) > 0
+	}
+	return key
+}
+
+// tools returns the present toolset. It is built again only when something that it is made from has changed.
+func (s *Session) tools() *toolset {
+	key := s.toolsetKey()
 	if ts := s.toolset.Load(); ts != nil && ts.key == key {
 		return ts
 	}
@@ -231,7 +245,7 @@ func (ts *toolset) moveBehindExecute(served []*toolEntry) {
 func (ts *toolset) offer() {
 	for _, entry := range ts.entries {
 		switch {
-		case !entry.Available || entry.CodeMode:
+		case !entry.Available || entry.CodeMode || !ts.worthDescribing(entry.Name):
 		case len(ts.offered) < maxOffered:
 			ts.offered = append(ts.offered, &entry.tool.Tool)
 		case ts.available("execute"):

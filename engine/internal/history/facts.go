@@ -17,8 +17,17 @@ type Fact struct {
 	// Key names the fact to the model: "Instructions from AGENTS.md".
 	Key  string
 	Text string
-	// Quoted marks text that is not our own. It is told in a fence, so that it cannot pass for further facts.
+	// Quoted marks text that is not our own. It is told in a fence, as is any of several lines, so that it cannot pass
+	// for further facts.
 	Quoted bool
+}
+
+// body returns what follows the key and its colon.
+func (f Fact) body() string {
+	if f.Quoted || strings.Contains(f.Text, "\n") {
+		return "\n" + textfmt.Fence("", f.Text)
+	}
+	return " " + f.Text
 }
 
 // FactTokens estimates the size of the messages that tell facts.
@@ -43,17 +52,13 @@ func (h *History) Tell(facts []Fact, gone func(key string) bool) {
 			continue
 		}
 		present[f.Key] = true
-		text := f.Text
-		if f.Quoted {
-			text = textfmt.Fence("", text)
-		}
 		switch h.told[f.Key] {
 		case digest:
 			continue
 		case "":
-			lines = append(lines, f.Key+":\n"+text)
+			lines = append(lines, f.Key+":"+f.body())
 		default:
-			lines = append(lines, f.Key+" (replaces the earlier):\n"+text)
+			lines = append(lines, f.Key+" (replaces the earlier):"+f.body())
 		}
 		digests[f.Key] = digest
 	}
@@ -64,7 +69,7 @@ func (h *History) Tell(facts []Fact, gone func(key string) bool) {
 		}
 	}
 	if len(lines) > 0 {
-		e := Note(strings.Join(lines, "\n\n"))
+		e := Note(strings.Join(lines, "\n"))
 		e.Facts = digests
 		h.add(e)
 	}

@@ -17,8 +17,8 @@ type Agent struct {
 	Tools       map[string]bool
 	Permissions []rule.Rule
 	ReadOnly    bool
-	// BuiltIn marks general and explore, unless a file has replaced them.
-	BuiltIn bool
+	// builtIn marks general and explore, unless a file has replaced them.
+	builtIn bool
 }
 
 const explorer = "explore"
@@ -28,14 +28,14 @@ func builtinAgents() []Agent {
 		Name:        "general",
 		Description: "Carries out a task of several steps, with your tools.",
 		Prompt:      "Finish the task on your own. Report what you did and found, and what is left.",
-		BuiltIn:     true,
+		builtIn:     true,
 	}, {
 		Name:        explorer,
 		Description: "Searches and reads code to answer a question. Changes nothing.",
 		Prompt: "Your task is a question about this code. Search and read, in parallel where you can, and change nothing. " +
 			"Report the answer with paths and line numbers, and say what you could not find.",
 		ReadOnly: true,
-		BuiltIn:  true,
+		builtIn:  true,
 	}}
 }
 

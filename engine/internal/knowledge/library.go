@@ -29,6 +29,11 @@ type Library struct {
 	Problems     []string
 }
 
+// DefinedAgents returns the agents that files define.
+func (l *Library) DefinedAgents() []Agent {
+	return slices.DeleteFunc(slices.Clone(l.Agents), func(a Agent) bool { return a.builtIn })
+}
+
 // Load reads the library as it is now.
 func Load(p Places) *Library {
 	l := &loader{skills: map[string]Skill{}, commands: map[string]Command{}, agents: map[string]Agent{}}

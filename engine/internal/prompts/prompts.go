@@ -33,8 +33,8 @@ func System(shell string, subagent bool, extra string) string {
 
 // What each mode allows.
 const (
-	Default     = "default. You may read the project. Edits, commands and other calls need the user's approval, unless a rule allows them."
-	AcceptEdits = "accept-edits. You may read and edit the project. Commands and other calls need the user's approval, unless a rule allows them."
+	Default     = "default. Reading the project is allowed; other calls need approval."
+	AcceptEdits = "accept-edits. Reading and editing the project are allowed; other calls need approval."
 	FullAccess  = "full-access. Calls run without approval, unless a rule forbids them."
 	Plan        = "plan. Change nothing: edits, and commands that may change something, are refused. Explore, work out a " +
 		"concrete plan, and end by offering it with exit_plan."
@@ -44,10 +44,10 @@ const (
 
 // Whether anyone can answer.
 const (
-	Attended = "Can answer questions, and is asked for each approval when you make the call."
+	Attended = "can answer questions, and is asked to approve when you make a call."
 	// AttendedSubagent is for a subagent, whose calls are put to the user although its words are not.
-	AttendedSubagent = "Is asked for each approval when you make the call."
-	Unattended       = "Not present: nobody can answer a question, and a call that needs approval is refused. " +
+	AttendedSubagent = "is asked to approve when you make a call."
+	Unattended       = "not present. Nobody can answer a question, and a call that needs approval is refused unless a rule allows it. " +
 		"Decide for yourself, and say what you assumed."
 )
 

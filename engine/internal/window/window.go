@@ -18,6 +18,8 @@ const (
 	maxReserve = 40_000
 	// maxRecent is the most of the latest history that pruning leaves alone. Compaction keeps half as much.
 	maxRecent = 40_000
+	// maxSmall is the largest window of which our own tools' definitions take about a tenth or more.
+	maxSmall = 16 << 10
 )
 
 // Session is what this package needs of the session that it works on. Only one goroutine calls it.
@@ -72,6 +74,9 @@ func SideRequest(info model.Info, system, text string) model.Request {
 	}
 	return request
 }
+
+// Small reports whether a model's window is too small to spend on tools that it is unlikely to need.
+func Small(info model.Info) bool { return info.ContextWindow <= maxSmall }
 
 // TextTokens estimates the size of a text.
 func TextTokens(text string) int { return model.Tokens([]model.Part{model.Text(text)}) }

@@ -70,6 +70,9 @@ func (s *Shell) Tools() []*tool.Tool { return []*tool.Tool{s.bashTool(), s.jobTo
 // Name says which shell runs commands: "bash", "sh", "Git Bash" or "PowerShell".
 func (s *Shell) Name() string { return s.interpreter().name }
 
+// HasJobs reports whether any command has become a job.
+func (s *Shell) HasJobs() bool { return len(s.jobs()) > 0 }
+
 // Close ends every job, and returns when their processes are gone.
 func (s *Shell) Close() {
 	s.mu.Lock()
