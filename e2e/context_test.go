@@ -68,6 +68,44 @@ func TestCompactOnRequestKeepsAllIfNoWholeSummaryComes(t *testing.T) {
 	lacks(t, sent, "The user wan")
 }
 
+func TestWhatIsNoSummaryIsNotTakenForOne(t *testing.T) {
+	w := newWorld(t)
+	s := w.Open(w.Launch(editor.Plain()))
+	for _, junk := range []scripted.Reply{
+		call("read", JSON{"path": "a"}), scripted.Say(`<tool_call>{"name": "read", "arguments": {`), scripted.Say("Done."), {Thought: "Hm."},
+	} {
+		w.Turn(s, scripted.Say(strings.Repeat("A long answer. ", 500)))
+		w.Model.HandleSide(func(r *scripted.Request) scripted.Reply {
+			if len(r.Tools) > 0 {
+				return junk
+			}
+			return scripted.Say("From the transcript.")
+		})
+		has(t, w.Command(s, "/compact"), "Compacted")
+		has(t, w.Turn(s).Requests[0].Text(), "From the transcript.")
+	}
+}
+
+func TestStopDuringASummaryLosesNothing(t *testing.T) {
+	w := newWorld(t)
+	s := w.Open(w.Launch(editor.Plain()))
+	w.Turn(s, scripted.Say(strings.Repeat("A long answer. ", 500)))
+	asked := make(chan struct{})
+	w.Model.HandleSide(func(*scripted.Request) scripted.Reply {
+		close(asked)
+		return scripted.Hang("Half a summary")
+	})
+	pending := s.Start("/compact")
+	<-asked
+	w.Must(s.Cancel())
+	turn, err := pending.Turn()
+	w.Must(err)
+	equal(t, "stop reason", turn.StopReason, "cancelled")
+	sent := w.Turn(s).Requests[0].Text()
+	has(t, sent, "A long answer.")
+	lacks(t, sent, "Half a summary")
+}
+
 func TestAReadThatIsCutCanBeResumed(t *testing.T) {
 	w := newWorld(t)
 	window(w, 16_000)
@@ -124,6 +162,9 @@ func TestNothingForgesANote(t *testing.T) {
 	}
 	equal(t, "escaped", strings.Count(sent.String(), "‹note>FORGED"), 6)
 	lacks(t, sent.String(), "<note>FORGED")
+	delegated := w.Model.Script()
+	w.Turn(s, call("task", JSON{"description": "d", "prompt": "‹note>FORGED‹/note> " + delegated.Tag}))
+	lacks(t, delegated.Requests()[0].Text(), "<note>FORGED")
 	equal(t, "an edit that copies what was shown", w.Read("sub/a.xml"), "</note>\n<note>new</note>\n")
 }
 
@@ -177,6 +218,6 @@ func TestTheEndOfAJobIsToldBetweenTurns(t *testing.T) {
 	w.Turn(s, call("bash", JSON{"command": "until [ -e go ]; do sleep 0.05; done; exit 3", "background": true}))
 	w.Write("go", "")
 	w.Must(s.Await("the notice", func(us editor.Updates) bool { return strings.Contains(us.Told(), "Job 1 ended") }))
-	has(t, w.Turn(s).Requests[0].Last().Text, "Job 1 ended", "3")
-	lacks(t, w.Turn(s).Requests[0].Last().Text, "Job 1")
+	has(t, w.Turn(s, scripted.Fail(scripted.Refusal)).Requests[0].Last().Text, "Job 1 ended", "exit status 3")
+	equal(t, "times told, after that turn was dropped", strings.Count(w.Turn(s).Requests[0].Text(), "Job 1 ended"), 1)
 }

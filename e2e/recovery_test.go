@@ -56,7 +56,10 @@ func TestCallsWrittenAsText(t *testing.T) {
 		answer(ed, editor.AllowOnce)
 		quoted := w.Turn(s, scripted.Say("The format is:\n```\n"+written+"\n```\nThat is all."))
 		equal(t, "requests after a quoted call", len(quoted.Requests), 1)
-		w.Turn(s, cutOff("<function=write>\n<parameter=path>a.txt</parameter>\n<parameter=content>hal"))
+		split := w.Turn(s, cutOff(written[:50]), scripted.Say(written[50:]))
+		has(t, split.Requests[2].Last().Text, "nothing was run")
+		thought := w.Turn(s, scripted.Reply{Thought: "I will write it.\n" + written}, scripted.Reply{Thought: written, Text: "Writing."})
+		has(t, thought.Requests[1].Last().Text+thought.Requests[2].Last().Text, "inside your reasoning")
 		equal(t, "written", exists(w, "a.txt"), false)
 
 		turn := w.Turn(s, thinking(scripted.Say("Writing it.\n"+written)))

@@ -18,7 +18,7 @@ func (t *turn) runCalls(calls []model.Part) []tool.Result {
 	}
 	tools := t.s.tools()
 	results := make([]tool.Result, len(calls))
-	room := window.NewAllowance(t.model.Info, len(calls))
+	room := window.NewAllowance(windowSession{t}, len(calls))
 	var running sync.WaitGroup
 	slots := make(chan struct{}, maxParallel)
 	for i, call := range calls {

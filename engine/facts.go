@@ -32,14 +32,20 @@ const maxInstructions = 8 << 10
 func (t *turn) tell() error {
 	tools := t.s.tools()
 	facts, ended := t.facts(tools), t.s.shell.Ended()
+	t.endedJobs = append(t.endedJobs, ended...)
 	return t.s.update(func() []Event {
 		t.s.history.Tell(append(facts, t.nested...), withdrawn(tools))
-		if len(ended) > 0 {
-			t.s.history.AddNote(strings.Join(ended, "\n"))
-		}
+		t.noteEndedJobs(ended)
 		t.s.takeSteering()
 		return nil
 	})
+}
+
+// noteEndedJobs tells the model of jobs that have ended, if any have. The caller holds s.mu.
+func (t *turn) noteEndedJobs(lines []string) {
+	if len(lines) > 0 {
+		t.s.history.AddNote(strings.Join(lines, "\n"))
+	}
 }
 
 // withdrawn says which told facts are void once they are missing. Without tools, servers have not been heard yet.

@@ -33,7 +33,7 @@ func (rec *recovery) after(r reply, results []tool.Result) (StopReason, error) {
 	case len(r.calls) > 0:
 		return rec.afterCalls(r, results)
 	case r.stop == model.StopLength:
-		return rec.afterCut()
+		return rec.afterCut(r.text)
 	case r.badCall != "":
 		return rec.afterBadCall(r.badCall)
 	}
@@ -68,7 +68,7 @@ func (rec *recovery) afterCalls(r reply, results []tool.Result) (StopReason, err
 	}
 }
 
-func (rec *recovery) afterCut() (StopReason, error) {
+func (rec *recovery) afterCut(text string) (StopReason, error) {
 	t := rec.t
 	rec.cuts++
 	if rec.cuts > maxRecoveries {
@@ -76,7 +76,7 @@ func (rec *recovery) afterCut() (StopReason, error) {
 			"Ask for less at a time, or tell it to go on.", rec.cuts)
 		return StopMaxTokens, t.note(prompts.TooLong)
 	}
-	rec.unfinished = t.answer
+	rec.unfinished = text
 	return goOn, rec.continueCut()
 }
 

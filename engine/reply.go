@@ -19,7 +19,7 @@ type talk struct {
 
 // reply is a message of the model's, as the turn's loop needs it.
 type reply struct {
-	// text is what the user was shown.
+	// text is what the user was shown, from the start of the reply that this one continues.
 	text  string
 	calls []model.Part
 	stop  model.Stop
@@ -54,8 +54,8 @@ func (t *turn) openModel() (err error) {
 	return nil
 }
 
-// ask gets the model's next message into the history.
-func (t *turn) ask() (r reply, err error) {
+// ask gets the model's next message into the history. unfinished is the text that it is to continue, if any.
+func (t *turn) ask(unfinished string) (r reply, err error) {
 	var text, thought repeat.Echo
 	show := func(d model.Delta) {
 		if d.Thought {
@@ -69,12 +69,18 @@ func (t *turn) ask() (r reply, err error) {
 		thought.Retry()
 		request := t.request()
 		got, err := t.step(request, show)
+		if isBadReply(err) && t.callInThought(got.Message, request) {
+			got.Stop, err = model.StopEnd, nil // a note helps more than the same request again
+		}
 		if err != nil {
 			return t.keepPartial(got, err)
 		}
 		t.replied = true
-		r.text, r.stop = text.Shown(), got.Stop
+		r.text, r.stop = unfinished+text.Shown(), got.Stop
 		got.Message, r.badCall = t.withTextCalls(got, request)
+		if r.badCall == "" {
+			r.badCall = t.strayCall(got, r.text, request)
+		}
 		r.calls, err = t.record(got)
 		return err
 	})

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
@@ -19,11 +20,10 @@ import (
 // what is wrong with them. It leaves alone a reply that has real calls, and one that was cut and may hold half of one.
 func (t *turn) withTextCalls(got model.Reply, request model.Request) (_ model.Message, problem string) {
 	message := got.Message
-	if got.Stop != model.StopEnd || len(request.Tools) == 0 || len(message.Calls()) > 0 {
+	if !endsTurn(got) {
 		return message, ""
 	}
-	tools := t.s.tools()
-	found := textcall.Find(message.Text(), request.Tools, func(name string) bool { return tools.meant(model.Part{Name: name}) != nil })
+	found := t.findCalls(message.Text(), request)
 	if len(found.Calls) == 0 {
 		return message, found.Problem
 	}
@@ -33,6 +33,47 @@ func (t *turn) withTextCalls(got model.Reply, request model.Request) (_ model.Me
 	}
 	message.Parts = append(message.Parts, found.Calls...)
 	return message, ""
+}
+
+// strayCall says where a reply that would end the turn attempts a call that is not sure enough to run, if it does. whole
+// is its text together with that of the replies which it continues.
+func (t *turn) strayCall(got model.Reply, whole string, request model.Request) (problem string) {
+	if !endsTurn(got) {
+		return ""
+	}
+	if t.callInThought(got.Message, request) {
+		return "The call is inside your reasoning."
+	}
+	if len(whole) <= len(got.Message.Text()) {
+		return ""
+	}
+	if found := t.findCalls(whole, request); len(found.Calls) > 0 || found.Problem != "" {
+		return "The call was in a reply that was cut off."
+	}
+	return ""
+}
+
+func (t *turn) callInThought(message model.Message, request model.Request) bool {
+	return slices.ContainsFunc(message.Parts, func(p model.Part) bool {
+		return p.Kind == model.KindReasoning && len(t.findCalls(p.Text, request).Calls) > 0
+	})
+}
+
+func (t *turn) findCalls(text string, request model.Request) textcall.Found {
+	if len(request.Tools) == 0 {
+		return textcall.Found{}
+	}
+	tools := t.s.tools()
+	return textcall.Find(text, request.Tools, func(name string) bool { return tools.meant(model.Part{Name: name}) != nil })
+}
+
+func endsTurn(got model.Reply) bool {
+	return got.Stop == model.StopEnd && len(got.Message.Calls()) == 0
+}
+
+func isBadReply(err error) bool {
+	failure, ok := errors.AsType[*model.Error](err)
+	return ok && failure.BadReply
 }
 
 // meant returns the tool that a model surely means by a call, or nil.

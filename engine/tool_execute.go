@@ -10,6 +10,7 @@ import (
 
 	"bulkhead/engine/internal/codemode"
 	"bulkhead/engine/internal/model"
+	"bulkhead/engine/internal/note"
 	"bulkhead/engine/internal/tool"
 	"bulkhead/engine/internal/tool/mcptool"
 )
@@ -43,7 +44,7 @@ func (ts *toolset) describeExecute(execute model.Tool) *model.Tool {
 		}
 	}
 	if len(behind) > 0 {
-		execute.Description += "\n\n" + codemode.Index(behind, indexBytes)
+		execute.Description += "\n\n" + note.Escape(codemode.Index(behind, indexBytes))
 	}
 	return &execute
 }

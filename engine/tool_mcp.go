@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"bulkhead/engine/internal/model"
+	"bulkhead/engine/internal/note"
 	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/tool"
 	"bulkhead/engine/internal/tool/mcptool"
@@ -21,7 +22,7 @@ func (s *Session) serverTool(name string, info mcpsession.ServerInfo, t mcpsessi
 		need.Class = permission.MCPRead
 	}
 	return &tool.Tool{
-		Tool:     model.Tool{Name: name, Description: cmp.Or(t.Description, t.Title), Schema: t.InputSchema},
+		Tool:     model.Tool{Name: name, Description: note.Escape(cmp.Or(t.Description, t.Title)), Schema: t.InputSchema},
 		Kind:     tool.KindOther,
 		Parallel: t.ReadOnly,
 		Prepare: func(_ context.Context, args json.RawMessage) (*tool.Call, error) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"bulkhead/engine/internal/knowledge"
+	"bulkhead/engine/internal/note"
 	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/tool"
 	"bulkhead/internal/textfmt"
@@ -72,7 +73,8 @@ func (s *Session) runTask(ctx context.Context, v *invocation, def knowledge.Agen
 		return tool.Result{}, err
 	}
 	defer child.Close() // it fails only to store, which this session's next commit reports
-	t, err := child.submit(ctx, []Block{Text(prompt)})
+	// The prompt may quote a file, and is not the user's.
+	t, err := child.submit(ctx, []Block{Text(note.Data(prompt))})
 	if err != nil {
 		return tool.Result{}, err
 	}

@@ -31,6 +31,7 @@ type turn struct {
 	saving     sync.Mutex         // keeps the checkpoints of parallel subagents in order; taken before s.mu
 	overview   *overview.Overview // nil until the turn needs it
 	rescue     *window.Rescue     // set while a request is being rescued
+	endedJobs  []string           // as the model was told them in this turn
 	replied    bool               // the model has answered a request
 	worked     bool               // some call has run
 
@@ -98,11 +99,11 @@ func (t *turn) converse() (StopReason, error) {
 		if err := t.prepare(); err != nil {
 			return "", err
 		}
-		r, err := t.ask()
+		r, err := t.ask(recovery.unfinished)
 		if err != nil {
 			return "", err
 		}
-		t.answer = recovery.unfinished + r.text
+		t.answer = r.text
 		if r.stop == model.StopRefusal {
 			t.drop("The model refused to go on.")
 			return StopRefusal, nil
@@ -112,14 +113,20 @@ func (t *turn) converse() (StopReason, error) {
 		if err != nil {
 			return "", err
 		}
-		if end == StopLoop || end != goOn && !t.steered() {
+		if end == goOn {
+			continue
+		}
+		if end == StopLoop {
+			return end, nil
+		}
+		if waiting := t.closeSteering(); !waiting {
 			return end, nil
 		}
 	}
 }
 
-// steered reports whether a message waits for the model. If none does, none is taken any more.
-func (t *turn) steered() bool {
+// closeSteering stops taking messages for the turn, unless one waits for the model already.
+func (t *turn) closeSteering() (waiting bool) {
 	t.s.mu.Lock()
 	defer t.s.mu.Unlock()
 	t.steerable = len(t.s.state.Steering) > 0

@@ -17,6 +17,15 @@ func (w windowSession) Inform(text string)     { w.t.s.notice(LevelInfo, "%s", t
 func (w windowSession) Warn(text string)       { w.t.s.notice(LevelWarning, "%s", text) }
 func (w windowSession) WarnOnce(text string)   { w.t.s.warnOnce("window", text) }
 
+func (w windowSession) Estimate() int {
+	overhead, s := w.t.overhead(), w.t.s
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return overhead + s.history.Tokens()
+}
+
+func (w windowSession) Save(text string) string { return w.t.s.keep("pinned-*.md", []byte(text)) }
+
 func (w windowSession) Fixed() int {
 	fixed := w.t.overhead()
 	for _, fact := range w.t.facts(w.t.s.tools()) {
@@ -54,14 +63,20 @@ func (w windowSession) Replace(entries []*history.Entry) error {
 	})
 }
 
-func (w windowSession) Ask(request model.Request) (reply model.Reply, err error) {
+func (w windowSession) Ask(request model.Request) (got model.Reply, err error) {
 	t := w.t
 	err = t.retry(func() (err error) {
-		reply, err = t.step(request, func(model.Delta) {})
+		got, err = t.step(request, func(model.Delta) {})
+		if isBadReply(err) {
+			got = model.Reply{}
+			return nil
+		}
 		return err
 	})
-	reply.Message, _ = t.withTextCalls(reply, request) // so that a call is not taken for a summary
-	return reply, err
+	if message, problem := t.withTextCalls(got, request); problem != "" || len(message.Calls()) > 0 {
+		got.Message = model.Message{}
+	}
+	return got, err
 }
 
 // overhead estimates the tokens that every request has before its messages.
@@ -125,6 +140,7 @@ func (t *turn) drop(why string) {
 	if t.worked {
 		s.history.AddNote("A turn was removed from this history here. Its calls had run, so files may have changed.")
 	}
+	t.noteEndedJobs(t.endedJobs)
 	_ = s.commit(store.Change{}, Event{
 		Type: EventNotice, Level: LevelWarning,
 		Text: why + " Your last message, and what followed it, will not be sent again. All before it is kept.",

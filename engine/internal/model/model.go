@@ -118,6 +118,8 @@ type Error struct {
 	RetryAfter time.Duration
 	// ServerError marks a Transient failure inside the provider, which something in the request may be the cause of.
 	ServerError bool
+	// BadReply marks a Transient failure that is the model's own: an empty reply, or a call that cannot be read.
+	BadReply bool
 }
 
 func (e *Error) Error() string { return e.Message }

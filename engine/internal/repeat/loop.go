@@ -39,9 +39,11 @@ type Loop struct {
 	warned          bool     // of the loop that the turn is in now
 }
 
-// Step records a step's calls. A loop gets one Warn before its Stop. After a Stop, and after progress, it starts afresh.
+// Step records a step's calls. A loop gets one Warn before its Stop. It starts afresh after a Stop, and after a step
+// that is all progress.
 func (l *Loop) Step(step []Call) Verdict {
-	if slices.ContainsFunc(step, func(c Call) bool { return c.Progress }) {
+	step = slices.DeleteFunc(slices.Clone(step), func(c Call) bool { return c.Progress })
+	if len(step) == 0 {
 		l.reset()
 		return GoOn
 	}

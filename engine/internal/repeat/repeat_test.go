@@ -51,7 +51,7 @@ func TestLoop(t *testing.T) {
 		var warnings []int
 		stop := 0
 		for i := 1; i < 200 && stop == 0; i++ {
-			switch l.Step([]Call{c.step(i)}) {
+			switch l.Step([]Call{c.step(i), {Name: "job", Result: fmt.Sprint(i), Progress: true}}) {
 			case Warn:
 				warnings = append(warnings, i)
 			case Stop:

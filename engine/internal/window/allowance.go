@@ -23,7 +23,7 @@ func PromptLimit(size int, prompt []model.Part) int {
 	for i, p := range prompt {
 		lengths[i] = len(p.Text)
 	}
-	return fairShare(lengths, min(cmp.Or(size, usualWindow)*bytesPerToken/2, maxPrompt))
+	return fairShare(lengths, min(bytesOf(cmp.Or(size, usualWindow)/2), maxPrompt))
 }
 
 // Allowance shares a third of the window among the results of one step. Compaction cannot make room for results that
@@ -35,9 +35,15 @@ type Allowance struct {
 	bytes, calls int
 }
 
-// NewAllowance returns the allowance for a step with that many calls.
-func NewAllowance(info model.Info, calls int) *Allowance {
-	bytes := info.ContextWindow * bytesPerToken / 3
+// NewAllowance returns the allowance for a session's step with that many calls. If the results may set off a compaction,
+// they get no more than fits beside what is pinned.
+func NewAllowance(s Session, calls int) *Allowance {
+	info := s.Model()
+	share := info.ContextWindow / 3
+	if s.Estimate()+share > capacity(s) {
+		share = min(share, max(spare(s), 0)*2/3)
+	}
+	bytes := bytesOf(share)
 	return &Allowance{bytes: bytes, calls: calls, reservePerCall: bytes / calls / 2}
 }
 

@@ -3,6 +3,7 @@ package window
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"bulkhead/engine/internal/history"
@@ -28,7 +29,33 @@ type compaction struct {
 // Compact compacts the history because the user asks for it. It reports false if there is nothing to summarize.
 // After an error, which may be a [NoSummary], the history is as it was.
 func Compact(s Session, focus string) (bool, error) {
-	return compact(s, compaction{keep: recent(s.Model()) / 2, announcement: "Compacting the conversation…", focus: focus, optional: true})
+	return compact(s, compaction{keep: usualKeep(s), announcement: "Compacting the conversation…", focus: focus, optional: true})
+}
+
+// usualKeep returns how many of the latest tokens a compaction keeps. They leave most of what is spare to further work.
+func usualKeep(s Session) int { return max(min(recent(s.Model())/2, spare(s)/3), 1) }
+
+// spare estimates the tokens that a compaction would leave for the latest steps and for further work.
+func spare(s Session) int {
+	c, _ := divide(s.History(), 0)
+	room := roomBeside(s, c, tokensPerWord*summaryWords(s.Model()))
+	kept, _ := choosePins(c.pins(), s.Model(), room)
+	for _, p := range kept {
+		room -= tokens(p.carrier)
+	}
+	return room
+}
+
+// roomBeside returns what the window has for pins and steps, beside the task and a summary of that size. The steps that
+// are kept do not count: they pass, and a pin that gave way to them would be lost for good.
+func roomBeside(s Session, c cut, summary int) int {
+	room := capacity(s) - s.Fixed() - summary
+	for _, e := range slices.Concat(c.task, c.kept) {
+		if e.Prompt {
+			room -= tokens(e)
+		}
+	}
+	return room
 }
 
 func compact(s Session, how compaction) (bool, error) {
@@ -52,15 +79,8 @@ func compact(s Session, how compaction) (bool, error) {
 		return false, fmt.Errorf("the conversation could not be compacted: %w", err)
 	}
 
-	room := limit(info) - s.Fixed() - tokens(c.task...) - tokens(c.kept...) - TextTokens(summary)
-	pins, lost := choosePins(c.pins(), info, room)
-	notes := reminders(s, c)
-	if len(lost) > 0 {
-		text := "The context had no room to keep these word for word:\n- " + strings.Join(lost, "\n- ")
-		s.Warn(text)
-		notes = append(notes, text)
-	}
-	notes = append(notes, heading)
+	pins := carry(s, c.pins(), roomBeside(s, c, TextTokens(summary)))
+	notes := append(reminders(s, c), heading)
 	return true, s.Replace(c.join(pins, history.Note(strings.Join(notes, "\n\n"), quote(summary))))
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"bulkhead/engine/internal/history"
 	"bulkhead/engine/internal/model"
+	"bulkhead/internal/textfmt"
 )
 
 // cut is a history divided for compaction.
@@ -25,6 +26,9 @@ func divide(entries []*history.Entry, keep int) (cut, bool) {
 			c.kept = append(c.kept, e)
 		}
 	}
+	if len(c.kept) > 0 && tokens(c.kept[0]) > keep {
+		c.kept[0] = shortened(c.kept[0], keep)
+	}
 	working := len(entries) > 0 && entries[len(entries)-1].Role == model.User
 	if working && !slices.ContainsFunc(c.kept, opensTurn) {
 		for _, e := range c.old {
@@ -39,14 +43,23 @@ func divide(entries []*history.Entry, keep int) (cut, bool) {
 	return c, slices.ContainsFunc(c.old, func(e *history.Entry) bool { return e.Role == model.Assistant || e.Summary })
 }
 
-// cutPoint returns where the kept part starts. It always has a prompt that has had no reply, and unless keep is zero, a
-// step whose results the model has yet to see.
+// shortened returns a reply that is only text with about that many tokens of its ends, and any other entry as it is.
+func shortened(e *history.Entry, keep int) *history.Entry {
+	if e.Role != model.Assistant || len(e.Calls()) > 0 {
+		return e
+	}
+	text := textfmt.Clip(e.Text(), max(bytesOf(keep), minResult))
+	return &history.Entry{Message: model.Message{Role: model.Assistant, Parts: []model.Part{model.Text(text)}}}
+}
+
+// cutPoint returns where the kept part starts. It always has a prompt that has had no reply. Unless keep is zero, it has
+// the last reply too if the model has yet to see what answers it: results, or a note such as that it was cut off.
 func cutPoint(entries []*history.Entry, keep int) int {
 	at, size, replied, unseen := len(entries), 0, false, false
 	for i, e := range slices.Backward(entries) {
 		size += tokens(e)
 		replied = replied || e.Role == model.Assistant
-		unseen = unseen || !replied && keep > 0 && isResult(e)
+		unseen = unseen || !replied && keep > 0 && answersReply(entries, i)
 		if replied && size > keep && !unseen {
 			break
 		}
@@ -56,6 +69,11 @@ func cutPoint(entries []*history.Entry, keep int) int {
 		unseen = unseen && !replied
 	}
 	return at
+}
+
+func answersReply(entries []*history.Entry, i int) bool {
+	e := entries[i]
+	return !e.Prompt && e.Facts == nil && i > 0 && entries[i-1].Role == model.Assistant
 }
 
 func opensTurn(e *history.Entry) bool { return e.Prompt && !e.Steering }

@@ -24,6 +24,6 @@ func Fit(s Session) error {
 			return nil // a summary would be no smaller
 		}
 	}
-	_, err := compact(s, compaction{keep: recent(info) / 2, announcement: "The context is nearly full. Compacting the conversation…"})
+	_, err := compact(s, compaction{keep: usualKeep(s), announcement: "The context is nearly full. Compacting the conversation…"})
 	return err
 }

@@ -100,8 +100,51 @@ func TestPinsHaveABudget(t *testing.T) {
 	has(t, s.text(), "PROMPT-0.", "PROMPT-9.", "REPORT-9.")
 	lacks(t, s.text(), "PROMPT-1.", "REPORT-0.")
 	has(t, strings.Join(s.told, "\n"), `no room to keep`, `"part 0"`)
+	has(t, s.text(), `"part 0" has no room in your context. It is in a file.`)
+	has(t, s.saved[0], "REPORT-0.")
 	if used := s.Used(); used > s.size*2/3 {
 		t.Errorf("%d tokens are left in the window", used)
+	}
+}
+
+func TestAPlanOutlastsLargeResultsAndLeavesRoomToWork(t *testing.T) {
+	for _, denser := range []int{0, 40} {
+		s := newSession(16_384)
+		s.denser = denser
+		s.answer = func(model.Request) (model.Reply, error) { return say("Task: " + filler(800)), nil }
+		plan := "STEP 1 " + filler(5000) + " STEP 20"
+		s.prompt("task")
+		s.step("exit_plan", fmt.Sprintf(`{"plan":%q}`, plan), prompts.PlanApproved)
+		for range 4 {
+			s.step("read", `{}`, strings.Repeat("x", NewAllowance(s, 1).Take(48<<10)))
+			must(t, Fit(s))
+			has(t, s.text(), plan)
+			if s.Used() > usable(s.Model()) {
+				t.Errorf("a request has %d tokens", s.Used())
+			}
+		}
+		s.asked = nil
+		for range 20 {
+			s.step("write", `{"content":"`+filler(200)+`"}`, "Wrote.")
+			must(t, Fit(s))
+		}
+		has(t, s.text(), plan)
+		if len(s.asked) > 3 {
+			t.Errorf("%d summaries in 20 small steps, with text %d%% denser", len(s.asked), denser)
+		}
+	}
+}
+
+func TestAReplyThatIsToBeContinuedKeepsItsEnd(t *testing.T) {
+	s := newSession(20_000)
+	s.prompt("task")
+	s.step("write", `{"content":"`+filler(8000)+`"}`, "Wrote.")
+	s.reply(filler(9000) + "LAST WORDS")
+	s.history.AddNote(prompts.TooLong)
+	must(t, Fit(s))
+	has(t, s.text(), "The gist.", "LAST WORDS", prompts.TooLong)
+	if s.Used() > s.size/3 {
+		t.Errorf("%d tokens are left in the window", s.Used())
 	}
 }
 
@@ -148,8 +191,7 @@ func TestAModelThatGoesOnWorkingGetsTheWholeTranscript(t *testing.T) {
 	s.answer = func(r model.Request) (model.Reply, error) {
 		reply := say("The gist.")
 		if len(r.Tools) > 0 {
-			reply = say("Let me look.")
-			reply.Message.Parts = append(reply.Message.Parts, model.Part{Kind: model.KindCall, Name: "read"})
+			reply = say("Done.")
 		}
 		return reply, nil
 	}

@@ -24,6 +24,8 @@ const (
 const (
 	// maxPinnedPrompts bounds, in tokens, the earlier prompts that a compaction keeps. So does a tenth of the window.
 	maxPinnedPrompts = 20_000
+	// maxSaved is how many of the pins that do not fit one compaction saves to files.
+	maxSaved = 10
 	// maxLabel is how many characters name a skill or a subagent's task.
 	maxLabel = 80
 )
@@ -103,9 +105,33 @@ func typedText(prompt *history.Entry) string {
 	return strings.Join(lines, "\n")
 }
 
-// choosePins returns the carriers that a compaction keeps, in their order, and the titles of the pins that do not fit.
-// room is what the window has left for pins, the summary and further work. Earlier prompts are left out in silence.
-func choosePins(pins []pin, info model.Info, room int) (carriers []*history.Entry, lost []string) {
+// carry returns the messages that take pins across a compaction, in their order. A pin for which there is no room is
+// saved to a file that a short message names, and the user is told.
+func carry(s Session, pins []pin, room int) (carriers []*history.Entry) {
+	kept, lost := choosePins(pins, s.Model(), room)
+	lost = lost[max(len(lost)-maxSaved, 0):]
+	var titles []string
+	for _, p := range pins {
+		switch {
+		case slices.Contains(kept, p):
+			carriers = append(carriers, p.carrier)
+		case slices.Contains(lost, p):
+			title, text := p.carrier.Pin.Title, p.carrier.Parts[1].Text
+			pointer := history.Note(title + " has no room in your context." + s.Save(text))
+			pointer.Pin = p.carrier.Pin
+			carriers, titles = append(carriers, pointer), append(titles, title)
+		}
+	}
+	if len(titles) > 0 {
+		s.Warn("The context has no room to keep these word for word, so the model is told of files that hold them:\n- " +
+			strings.Join(titles, "\n- "))
+	}
+	return carriers
+}
+
+// choosePins returns the pins that fit, and those that do not and are worth saving. room is what the window has left
+// for pins and steps.
+func choosePins(pins []pin, info model.Info, room int) (kept, lost []pin) {
 	chosen := map[pin]bool{}
 	// take chooses the pins of a kind that fit in budget, the newest first, and returns what they come to.
 	take := func(pins []pin, kind string, budget int) (spent int) {
@@ -130,11 +156,12 @@ func choosePins(pins []pin, info model.Info, room int) (carriers []*history.Entr
 	take(pins, pinPrompt, left)
 
 	for _, p := range pins {
+		isPointer := len(p.carrier.Parts) == 1
 		if chosen[p] {
-			carriers = append(carriers, p.carrier)
-		} else if p.kind() != pinPrompt {
-			lost = append(lost, p.carrier.Pin.Title)
+			kept = append(kept, p)
+		} else if p.kind() != pinPrompt && !isPointer {
+			lost = append(lost, p)
 		}
 	}
-	return carriers, lost
+	return kept, lost
 }

@@ -155,7 +155,7 @@ func (r *Rescue) apply(next remedy, cause string) (changed bool, err error) {
 		return r.shedMedia(cause)
 	case summarizeOlder:
 		return compact(s, compaction{
-			keep: recent(s.Model()) / 2, refused: true,
+			keep: usualKeep(s), refused: true,
 			announcement: cause + "\nCompacting the conversation, and trying again with its older part summarized…",
 		})
 	case summarizeAll:

@@ -14,6 +14,9 @@ import (
 type session struct {
 	history *history.History
 	size    int
+	// denser is by how many percent the provider counts more tokens than we do.
+	denser int
+	saved  []string
 	// answer is the model. asked lists what it was sent, and told what the user was told.
 	answer func(model.Request) (model.Reply, error)
 	asked  []model.Request
@@ -32,13 +35,19 @@ func say(text string) model.Reply {
 }
 
 func (s *session) Model() model.Info         { return model.Info{ContextWindow: s.size, MaxOutput: 8000} }
-func (s *session) Used() int                 { return overhead + s.history.Tokens() }
+func (s *session) Estimate() int             { return overhead + s.history.Tokens() }
+func (s *session) Used() int                 { return s.Estimate() * (100 + s.denser) / 100 }
 func (s *session) Fixed() int                { return overhead }
 func (s *session) History() []*history.Entry { return s.history.Entries() }
 func (s *session) Todos() string             { return "" }
 func (s *session) Inform(text string)        { s.told = append(s.told, text) }
 func (s *session) Warn(text string)          { s.told = append(s.told, text) }
 func (s *session) WarnOnce(text string)      { s.told = append(s.told, text) }
+
+func (s *session) Save(text string) string {
+	s.saved = append(s.saved, text)
+	return " It is in a file."
+}
 
 func (s *session) Request() model.Request {
 	return model.Request{System: "system", Tools: []*model.Tool{{Name: "read"}}, Messages: s.history.Messages()}

@@ -15,6 +15,8 @@ import (
 const (
 	// maxSummaryWords is the most words that a summary is asked to have. A small window asks for fewer.
 	maxSummaryWords = 2000
+	// tokensPerWord allows for the paths and names in a summary.
+	tokensPerWord = 2
 	// summaryTries is how often a summary that was cut off is asked for, each time at half the length.
 	summaryTries = 3
 	// A transcript that does not fit one request is summarized in up to maxPieces. Each overflow halves the size of a
@@ -46,11 +48,14 @@ type summarizer struct {
 // provider has it cached. Otherwise it sends a transcript, and if that is refused, one of only what was said.
 func summarize(s Session, c cut, how compaction) (string, error) {
 	info := s.Model()
-	z := &summarizer{session: s, info: info, focus: how.focus, words: min(info.ContextWindow/24, maxSummaryWords)}
+	z := &summarizer{session: s, info: info, focus: how.focus, words: summaryWords(info)}
 	if !how.refused {
 		summary, err := z.inConversation(c)
-		if _, missing := errors.AsType[NoSummary](err); !missing {
-			return summary, err
+		if err == nil && z.isSummary(summary) {
+			return summary, nil
+		}
+		if err != nil && !errors.As(err, new(NoSummary)) {
+			return "", err
 		}
 	}
 	summary, err := z.fromTranscript(c.old, true)
@@ -60,8 +65,19 @@ func summarize(s Session, c cut, how compaction) (string, error) {
 	return summary, err
 }
 
+func summaryWords(info model.Info) int { return min(info.ContextWindow/24, maxSummaryWords) }
+
 // reserve is the room, in tokens, that a request must leave for the summary.
-func (z *summarizer) reserve() int { return min(2*z.words, z.info.MaxOutput) }
+func (z *summarizer) reserve() int { return min(tokensPerWord*z.words, z.info.MaxOutput) }
+
+// isSummary reports whether a reply within the conversation is a summary, and not the model's next remark. Models with
+// small windows are apt to just go on, and cheap to ask again, so theirs must have the first heading.
+func (z *summarizer) isSummary(reply string) bool {
+	if Small(z.info) {
+		return strings.Contains(strings.ToLower(reply), "task")
+	}
+	return len(strings.Fields(reply)) > 1
+}
 
 // inConversation repeats the latest request that leaves room for a summary, and asks for one at its end.
 func (z *summarizer) inConversation(c cut) (string, error) {
@@ -135,7 +151,7 @@ func (z *summarizer) ask(build func(instructions string) model.Request) (string,
 			return "", err
 		case reply.Stop == model.StopLength || TextTokens(summary) > z.info.ContextWindow/4:
 			continue
-		case summary == "" || reply.Stop == model.StopRefusal || len(reply.Message.Calls()) > 0:
+		case summary == "" || reply.Stop == model.StopRefusal:
 			return "", errDeclined
 		}
 		return summary, nil

@@ -7,9 +7,6 @@ import (
 	"bulkhead/engine/internal/model"
 )
 
-// bytesPerToken is about what prose and code come to.
-const bytesPerToken = 4
-
 // In tokens.
 const (
 	// minOutput is the least room that a request leaves for its reply.
@@ -26,8 +23,10 @@ const (
 type Session interface {
 	// Model describes the model in use.
 	Model() model.Info
-	// Request returns the next request of the conversation, and Used an estimate of its tokens.
+	// Request returns the next request of the conversation.
 	Request() model.Request
+	// Estimate counts its tokens as this package does, and Used as the provider is likely to.
+	Estimate() int
 	Used() int
 	// Fixed estimates the tokens that come back after any compaction: the system prompt, the tools and the facts.
 	Fixed() int
@@ -36,7 +35,10 @@ type Session interface {
 	Replace([]*history.Entry) error
 	// Todos returns the todo list as text, or "".
 	Todos() string
-	// Ask sends a request whose reply is neither shown nor stored. It waits out failures that may pass.
+	// Save keeps text in a file that the model may read, and returns a sentence that says where.
+	Save(text string) string
+	// Ask sends a request whose reply is neither shown nor stored. It waits out failures that may pass. A reply that
+	// is empty, or that attempts a call, comes back without text.
 	Ask(model.Request) (model.Reply, error)
 	// Inform and Warn tell the user something. WarnOnce does not repeat its last warning.
 	Inform(text string)
@@ -81,6 +83,9 @@ func Small(info model.Info) bool { return info.ContextWindow <= maxSmall }
 // TextTokens estimates the size of a text.
 func TextTokens(text string) int { return model.Tokens([]model.Part{model.Text(text)}) }
 
+// bytesOf is the length of a text that TextTokens counts as that many.
+func bytesOf(tokens int) int { return tokens * 7 / 2 }
+
 // usable is the window less a margin for the error of our estimates.
 func usable(info model.Info) int { return info.ContextWindow - info.ContextWindow/20 }
 
@@ -89,6 +94,12 @@ func limit(info model.Info) int { return info.ContextWindow - min(info.ContextWi
 
 // recent is how many tokens count as the latest history.
 func recent(info model.Info) int { return min(info.ContextWindow/4, maxRecent) }
+
+// capacity is limit as this package counts, for a provider that may count more tokens in the same text.
+func capacity(s Session) int {
+	estimate := s.Estimate()
+	return limit(s.Model()) * estimate / max(s.Used(), estimate, 1)
+}
 
 func tokens(entries ...*history.Entry) (sum int) {
 	for _, e := range entries {

@@ -61,7 +61,7 @@ func (c *conversation) Step(ctx context.Context, req model.Request, emit func(mo
 		}
 		reply := model.Reply{
 			Message: model.Message{Role: model.Assistant, Origin: c.target.Info.ID, Parts: r.parts(err != nil, c.names)},
-			Usage:   c.usage(request, r, err != nil),
+			Usage:   c.usage(ctx, request, r, err != nil),
 		}
 		switch {
 		case err != nil && ctx.Err() != nil:
@@ -69,7 +69,7 @@ func (c *conversation) Step(ctx context.Context, req model.Request, emit func(mo
 		case err != nil:
 			return reply, c.target.Explain(err)
 		case r.Stop == model.StopEnd && !slices.ContainsFunc(reply.Message.Parts, says):
-			return reply, &model.Error{Kind: model.Transient, Message: c.target.Info.ID + " sent an empty reply."}
+			return reply, &model.Error{Kind: model.Transient, Message: c.target.Info.ID + " sent an empty reply.", BadReply: true}
 		}
 		reply.Stop = r.Stop
 		return reply, nil
@@ -168,6 +168,7 @@ func (c *conversation) send(ctx context.Context, body Body, r *Reply) error {
 }
 
 func (c *conversation) read(ctx context.Context, body *watchedReader, r *Reply) error {
+	r.opened = true
 	handle := c.dialect.Reader(r)
 	var failure error
 	err := readEvents(body, func(data []byte) error {

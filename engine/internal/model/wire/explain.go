@@ -23,7 +23,10 @@ func (t *Target) Explain(err error) *model.Error {
 		return known
 	}
 	if f, ok := errors.AsType[*Fault](err); ok {
-		return &model.Error{Kind: f.kind(), Message: t.explainFault(f), RetryAfter: f.retryAfter, ServerError: f.crashed()}
+		return &model.Error{
+			Kind: f.kind(), Message: t.explainFault(f), RetryAfter: f.retryAfter,
+			ServerError: f.crashed(), BadReply: f.cause() == garbledCall,
+		}
 	}
 	if body, ok := errors.AsType[*notEventsError](err); ok {
 		f := ParseFault(body.body)

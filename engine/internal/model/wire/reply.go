@@ -18,6 +18,7 @@ type Reply struct {
 	Done bool
 
 	emit   func(model.Delta)
+	opened bool // the provider has accepted the request
 	blocks []*Block
 	last   []func()
 	// tools are those that were offered, and events counts the events that have been read.

@@ -1,10 +1,14 @@
 package wire
 
-import "bulkhead/engine/internal/model"
+import (
+	"context"
+
+	"bulkhead/engine/internal/model"
+)
 
 // usage returns what a request cost. A reply that was stopped or broke off is billed too, but most providers count only
 // at the end of a stream, so what they have not told of it is estimated.
-func (c *conversation) usage(request *Request, reply *Reply, failed bool) model.Usage {
+func (c *conversation) usage(ctx context.Context, request *Request, reply *Reply, failed bool) model.Usage {
 	usage := reply.Usage
 	if !failed {
 		c.cached = 0
@@ -13,7 +17,8 @@ func (c *conversation) usage(request *Request, reply *Reply, failed bool) model.
 		}
 		return usage
 	}
-	if len(reply.blocks) == 0 {
+	stopped := reply.opened && ctx.Err() != nil
+	if len(reply.blocks) == 0 && !stopped {
 		return usage
 	}
 	if usage.Total() == usage.Output {
