@@ -60,9 +60,10 @@ const TooLong = "Your reply reached the limit on output. If you were writing a c
 
 // Repeating warns a model that goes round in a circle, and StillRepeating follows when it has been paused for that.
 const (
-	Repeating = "You keep making the same calls, and get nowhere. Try another approach, or say what blocks you. " +
-		"If you go on like this, you will be stopped."
-	StillRepeating = "You kept making the same calls. Unless you are waiting for something to change, try another approach."
+	Repeating      = "You keep making the same calls, and will be stopped if you go on. " + moveOn
+	StillRepeating = "You kept making the same calls, and they bring nothing new. " + moveOn
+	moveOn         = "If you are finished or blocked, say so. " +
+		"Otherwise use what they returned to do what remains of the request, with a different call."
 )
 
 // BadCall follows a reply with a call in its text that could not be run, for the given reason.
