@@ -16,7 +16,8 @@ const maxStateFile = 4 << 10
 func Dir(root string) string {
 	dir := filepath.Join(root, ".git")
 	// In a linked work tree or a submodule, .git is a file that says where that folder is.
-	target, linked := strings.CutPrefix(readState(dir), "gitdir: ")
+	target, linked := strings.CutPrefix(readState(dir), "gitdir:")
+	target = strings.TrimSpace(target)
 	switch {
 	case !linked:
 		return dir

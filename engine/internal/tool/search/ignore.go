@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"bulkhead/engine/internal/git"
 	"bulkhead/engine/internal/permission"
 	"bulkhead/internal/textfile"
 )
@@ -99,24 +100,21 @@ func ignoresAbove(dir, home string) *ignoreFile {
 
 // repositoryIgnores returns the user's own patterns, and those in the repository's info/exclude.
 func repositoryIgnores(root, home string) (f *ignoreFile) {
-	git := filepath.Join(root, ".git")
-	// In a worktree or a submodule .git is a file that says where the real one is.
-	if text, err := textfile.Read(git, maxIgnoreFile); err == nil {
-		git = permission.Absolute(root, "", strings.TrimSpace(strings.TrimPrefix(text, "gitdir:")))
-		if common, err := textfile.Read(filepath.Join(git, "commondir"), maxIgnoreFile); err == nil {
-			git = permission.Absolute(git, "", strings.TrimSpace(common))
-		}
+	dir := git.Dir(root)
+	// A linked work tree shares these files with the main one.
+	if common, err := textfile.Read(filepath.Join(dir, "commondir"), maxIgnoreFile); err == nil {
+		dir = permission.Absolute(dir, "", strings.TrimSpace(common))
 	}
 	if home != "" {
 		global := filepath.Join(home, ".config", "git", "ignore")
-		for _, config := range []string{filepath.Join(home, ".config", "git", "config"), filepath.Join(home, ".gitconfig"), filepath.Join(git, "config")} {
+		for _, config := range []string{filepath.Join(home, ".config", "git", "config"), filepath.Join(home, ".gitconfig"), filepath.Join(dir, "config")} {
 			if name := excludesFile(config); name != "" {
 				global = permission.Absolute(root, home, name)
 			}
 		}
 		f = f.with(root, global)
 	}
-	return f.with(root, filepath.Join(git, "info", "exclude"))
+	return f.with(root, filepath.Join(dir, "info", "exclude"))
 }
 
 func excludesFile(config string) (name string) {

@@ -8,8 +8,8 @@ import (
 const (
 	// maxTimeout bounds every wait that a model can ask for.
 	maxTimeout = 24 * time.Hour
-	// maxLikeSeconds is the longest time that may have been meant as seconds: an hour's worth of them.
-	maxLikeSeconds = 3600 * time.Millisecond
+	// maxMistakable is the longest time that may have been meant as seconds: an hour's worth of them.
+	maxMistakable = 3600 * time.Millisecond
 )
 
 func milliseconds(name string, ms float64) (time.Duration, error) {
@@ -21,7 +21,7 @@ func milliseconds(name string, ms float64) (time.Duration, error) {
 
 // unitHint follows the news that the argument name ran out after d. It is empty unless d looks like a number of seconds.
 func unitHint(name string, d time.Duration) string {
-	if d > maxLikeSeconds || d%time.Second == 0 {
+	if d > maxMistakable || d%time.Second == 0 {
 		return ""
 	}
 	given := float64(d) / float64(time.Millisecond)

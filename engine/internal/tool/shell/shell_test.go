@@ -181,7 +181,7 @@ func TestTimeout(t *testing.T) {
 	expect(t, s, bashArgs{Command: "yes", Timeout: 50}, "[timed out after 50ms; timeout is in milliseconds: for 50 seconds give 50000]")
 	call(t.Context(), s, bashArgs{Command: "sleep 60", Timeout: 300, Background: true}, nil)
 	expect(t, s, jobArgs{ID: 1, Wait: 30000}, "[job 1: timed out after 300ms; timeout is in milliseconds: for 300 seconds give 300000]")
-	for d, want := range map[time.Duration]bool{time.Second: false, maxLikeSeconds: true, maxLikeSeconds + time.Millisecond: false} {
+	for d, want := range map[time.Duration]bool{time.Second: false, maxMistakable: true, maxMistakable + time.Millisecond: false} {
 		if got := unitHint("timeout", d); (got != "") != want {
 			t.Errorf("%v: got %q", d, got)
 		}
