@@ -114,11 +114,26 @@ func (b *Block) restates(earlier *Block) bool {
 	if b.kind != model.KindCall || earlier.kind != model.KindCall || b.Name != earlier.Name {
 		return false
 	}
-	if b.ID != "" && earlier.ID != "" {
-		return b.ID == earlier.ID && (b.sameArguments(earlier) || b.completes(earlier) || earlier.completes(b))
+	if b.ID != "" && b.ID == earlier.ID {
+		return b.sameArguments(earlier) || b.completes(earlier) || earlier.completes(b)
 	}
-	listedApart := b.event == earlier.event || b.Index != nil && earlier.Index != nil && *b.Index != *earlier.Index
-	return !listedApart && b.sameArguments(earlier)
+	return !b.listedApart(earlier) && b.sameArguments(earlier)
+}
+
+// listedApart reports whether the server presents b and earlier, which share no id, as two calls.
+func (b *Block) listedApart(earlier *Block) bool {
+	indexed := b.Index != nil && earlier.Index != nil
+	sameIndex := indexed && *b.Index == *earlier.Index
+	switch {
+	case b.event == earlier.event:
+		return true
+	case b.ID != "" && earlier.ID != "":
+		return !sameIndex
+	case earlier.ID != "":
+		// A server that gives ids would have given one to a new call.
+		return false
+	}
+	return indexed && !sameIndex
 }
 
 func (b *Block) sameArguments(other *Block) bool {
