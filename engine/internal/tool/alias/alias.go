@@ -21,10 +21,10 @@ func Tool(name string) string {
 		return "read"
 	case "write", "writefile", "writetofile", "createfile":
 		return "write"
-	case "edit", "editfile", "multiedit", "replace", "strreplace", "searchreplace", "replacestringinfile",
+	case "edit", "editfile", "multiedit", "replace", "strreplace", "searchreplace", "replaceinfile", "replacestringinfile",
 		"strreplaceeditor", "strreplacebasededittool", "fileeditor":
 		return "edit"
-	case "applypatch":
+	case "applypatch", "patch":
 		return "apply_patch"
 	case "grep", "grepsearch", "grepfiles", "searchfiles", "searchfilecontent", "rg", "ripgrep":
 		return "grep"
@@ -43,7 +43,7 @@ func Tool(name string) string {
 		return "todo"
 	case "question", "askuser", "askuserquestion", "askfollowupquestion", "requestuserinput":
 		return "question"
-	case "exitplan", "exitplanmode":
+	case "exitplan", "exitplanmode", "planexit":
 		return "exit_plan"
 	case "skill", "activateskill", "useskill":
 		return "skill"
@@ -61,10 +61,13 @@ func Tool(name string) string {
 // files, as its "command" says.
 func ToolOfCall(name string, args json.RawMessage) string {
 	tool := Tool(name)
-	var call struct{ Command string }
-	if tool != "edit" || json.Unmarshal(args, &call) != nil {
+	var o object
+	if tool != "edit" || json.Unmarshal(args, &o) != nil {
 		return tool
 	}
+	o = o.unwrapped()
+	var call struct{ Command string }
+	_ = json.Unmarshal(encode(o), &call) // a command that is no string is none of these
 	switch call.Command {
 	case "view":
 		return "read"
@@ -76,7 +79,7 @@ func ToolOfCall(name string, args json.RawMessage) string {
 
 func listsFolder(name string) bool {
 	switch foldTool(name) {
-	case "ls", "listdir", "listdirectory", "listfiles":
+	case "ls", "list", "listdir", "listdirectory", "listfiles":
 		return true
 	}
 	return false

@@ -11,6 +11,7 @@ func TestTool(t *testing.T) {
 	for name, want := range map[string]string{
 		"Read": "read", "read_file": "read", "LS": "read", "functions.Bash": "bash", "run_shell_command": "bash", "str_replace": "edit",
 		"WebFetch": "fetch", "TodoWrite": "todo", "ExitPlanMode": "exit_plan", "apply_patch": "apply_patch",
+		"replace_in_file": "edit", "list": "read", "patch": "apply_patch", "plan_exit": "exit_plan", "find": "glob",
 		"": "", "search": "", "delete_file": "", "WebSearch": "",
 	} {
 		if got := Tool(name); got != want {
@@ -32,6 +33,19 @@ func TestArguments(t *testing.T) {
 		{"read_file", `{"end_line":12}`, `{"limit":12}`},
 		{"read_file", `{"offset":10,"end_line":2}`, ""},
 		{"read_file", `{"should_read_entire_file":true,"start_line_one_indexed":5}`, `{}`},
+		{"LS", `{"path":"a","ignore":["node_modules"]}`, `{"path":"a"}`},
+		{"exec_command", `{"cmd":"ls","login":true}`, `{"command":"ls"}`},
+		{"bash", `{"arguments":{"cmd":"ls"}}`, `{"command":"ls"}`},
+		{"bash", `{"parameters":"{\"command\":\"ls\"}"}`, `{"command":"ls"}`},
+		{"str_replace_editor", `{"input":{"command":"view","path":"a"}}`, `{"path":"a"}`},
+		{"bash", `{"arguments":{"command":"ls"},"timeout":1}`, ""},
+		{"bash", `{"arguments":null}`, ""},
+		{"apply_patch", `{"input":"*** Begin Patch"}`, ""},
+		{"apply_patch", `{"patchText":"a"}`, `{"input":"a"}`},
+		{"webfetch", `{"url":"a","format":"markdown","timeout":30}`, `{"url":"a"}`},
+		{"search_files", `{"path":"a","regex":"b","file_pattern":"*.c"}`, `{"glob":"*.c","path":"a","pattern":"b"}`},
+		{"access_mcp_resource", `{"server_name":"a","uri":"b"}`, `{"server":"a","uri":"b"}`},
+		{"grep", `{"ignoreCase":true}`, `{"ignore_case":true}`},
 		{"ls", `{}`, `{"path":"."}`},
 		{"list_files", `{"path":"a","recursive":true}`, ""},
 		{"str_replace_editor", `{"command":"view","path":"a","view_range":[3,-1]}`, `{"offset":3,"path":"a"}`},

@@ -14,7 +14,7 @@ func Arguments(called, tool string, args json.RawMessage) json.RawMessage {
 	if json.Unmarshal(args, &given) != nil || given == nil || Tool(tool) != tool {
 		return args
 	}
-	o := maps.Clone(given)
+	o := maps.Clone(given.unwrapped())
 	// Cline and OpenHands add these remarks to every call.
 	o.drop("task_progress", "security_risk")
 	switch tool {
@@ -33,6 +33,7 @@ func Arguments(called, tool string, args json.RawMessage) json.RawMessage {
 	case "fetch":
 		o.rename("url", "uri")
 		o.dropIf("format", "markdown", "text")
+		o.drop("timeout") // opencode's; fetch has a limit of its own
 	case "bash":
 		translateBash(o, called)
 	case "job":

@@ -19,6 +19,8 @@ func translateRead(o object, called string) {
 	o.dropIf("command", "view")
 	if listsFolder(called) {
 		o.rename("path", "relative_workspace_path")
+		// A listing is one folder deep, so the names that these would hide cost a line each.
+		o.drop("ignore", "ignore_globs")
 		o.dropIf("depth", "1")
 		o.dropIf("recursive", "false")
 		if text(o["path"]) == "" {

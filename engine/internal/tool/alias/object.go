@@ -89,6 +89,20 @@ func (o object) hoist(name string) {
 	maps.Copy(o, merged)
 }
 
+// unwrapped returns the arguments that a model wrapped once more, as in {"arguments": {…}}, or else o. No built-in tool
+// takes an object under one of these names.
+func (o object) unwrapped() object {
+	wrappers := o.keys("arguments", "args", "parameters", "input")
+	if len(o) != 1 || len(wrappers) != 1 {
+		return o
+	}
+	var inner object
+	if json.Unmarshal([]byte(text(o[wrappers[0]])), &inner) != nil || inner == nil {
+		return o
+	}
+	return inner
+}
+
 // text returns the content of a string, and the source of any other value. Models send "5" for 5, and "true" for true.
 func text(value json.RawMessage) string {
 	var content string

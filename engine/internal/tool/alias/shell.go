@@ -29,6 +29,8 @@ func translateBash(o object, called string) {
 	o.dropIf("shell", "bash", "/bin/bash", "/usr/bin/bash")
 	o.dropIf("is_input", "false")
 	o.dropIf("requires_approval", "false")
+	// Codex asks for a login shell to get the user's environment, which commands have anyway.
+	o.drop("login")
 	// These steer a sandbox, which there is not, or how soon and how much output comes back.
 	o.drop("sandbox_permissions", "with_escalated_permissions", "dangerously_disable_sandbox", "prefix_rule",
 		"yield_time_ms", "max_output_tokens")
