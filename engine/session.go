@@ -80,7 +80,7 @@ func (e *Engine) newSession(row store.Session, dir string, parent *Session, orig
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.close = sync.OnceValue(s.tearDown)
-	s.workspace = &tool.Workspace{Dir: dir, Home: e.paths.Home, Spill: e.outputFolder(s.driver().id), Editor: s.editor}
+	s.workspace = &tool.Workspace{Dir: dir, Home: e.paths.Home, Spill: e.outputFolder(s.driver().id), Editor: s.editor, Secrets: s.maskedValues}
 	s.shell = shell.New(s.workspace, shell.Options{
 		Keeper: e.keeper, Environ: s.project.shellEnviron, Mask: s.mask, Secrets: s.maskedValues,
 		JobEnded: func(summary string) { s.notice(LevelInfo, "%s", summary) },

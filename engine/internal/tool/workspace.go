@@ -12,6 +12,8 @@ type Workspace struct {
 	Spill string
 	// Editor returns the attached editor's access to files.
 	Editor func() Editor
+	// Secrets returns the values that are masked in every result. It may be nil.
+	Secrets func() []string
 	// Commands is kept by the shell.
 	Commands Commands
 }

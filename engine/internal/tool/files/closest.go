@@ -12,17 +12,17 @@ import (
 const maxShown = 30
 
 // closest shows the part of lines that is most like old, to follow the news that old is not there.
-func closest(lines, old []string) string {
+func closest(lines, old []string, hidden secrets) string {
 	if !hasNumbers(old) {
-		return closestLines(lines, old)
+		return closestLines(lines, old, hidden)
 	}
 	if n, ok := findNumbering(old); ok && !slices.ContainsFunc(lines, n.isNumbered) {
 		old = n.plain
 	}
-	return numbersHint + closestLines(lines, old)
+	return numbersHint + closestLines(lines, old, hidden)
 }
 
-func closestLines(lines, old []string) string {
+func closestLines(lines, old []string, hidden secrets) string {
 	const compared = 20
 	wanted := keys(old[:min(len(old), compared)], loosest)
 	longest := slices.Index(wanted, slices.MaxFunc(wanted, func(a, b string) int { return len(a) - len(b) }))
@@ -43,21 +43,21 @@ func closestLines(lines, old []string) string {
 	}
 	switch {
 	case best >= 0:
-		return " The closest is:" + excerpt(lines, best, len(old))
+		return " The closest is:" + excerpt(lines, best, len(old), hidden)
 	case len(lines) <= maxShown:
-		return " Nothing there is like it. The whole file is:" + excerpt(lines, 0, len(lines))
+		return " Nothing there is like it. The whole file is:" + excerpt(lines, 0, len(lines), hidden)
 	}
 	return " Nothing there is like it: read the file again."
 }
 
 // excerpt shows up to count lines from the index start, numbered as read does, each after a line end.
-func excerpt(lines []string, start, count int) string {
+func excerpt(lines []string, start, count int, hidden secrets) string {
 	if last := len(lines) - 1; last > start && lines[last] == "" {
 		lines = lines[:last] // what follows the last line end is no line
 	}
 	var b strings.Builder
 	for i, line := range lines[start:min(start+min(count, maxShown), len(lines))] {
-		fmt.Fprintf(&b, "\n%d\t%s", start+i+1, strings.ToValidUTF8(tool.Head(line, maxLine/4), "\uFFFD"))
+		fmt.Fprintf(&b, "\n%d\t%s", start+i+1, strings.ToValidUTF8(hidden.head(line, maxLine/4), "\uFFFD"))
 	}
 	return b.String()
 }

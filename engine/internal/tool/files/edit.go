@@ -32,6 +32,9 @@ func (s *session) editTool() *tool.Tool {
 func (s *session) prepareEdit(ctx context.Context, raw json.RawMessage) (*tool.Call, error) {
 	args, err := tool.Decode[editArgs](raw)
 	switch {
+	case err != nil && listsEdits(raw):
+		return nil, errors.New(`there is no argument "edits", so nothing was done: ` +
+			"send one edit call for each, with path, old_string and new_string. They can all go in one reply")
 	case err != nil:
 		return nil, err
 	case args.OldString == nil || args.NewString == nil:
@@ -47,6 +50,14 @@ func (s *session) prepareEdit(ctx context.Context, raw json.RawMessage) (*tool.C
 		return s.doomed("edit", title, err, p), nil
 	}
 	return s.propose(title, summary, editNeeds("edit", p), c), nil
+}
+
+// listsEdits reports whether a call has a list of edits, as other agents' tools take.
+func listsEdits(raw json.RawMessage) bool {
+	var call struct {
+		Edits json.RawMessage `json:"edits"`
+	}
+	return json.Unmarshal(raw, &call) == nil && call.Edits != nil
 }
 
 func (s *session) planEdit(ctx context.Context, p tool.Path, args editArgs) (c *change, summary string, err error) {
@@ -75,7 +86,7 @@ func (s *session) planEdit(ctx context.Context, p tool.Path, args editArgs) (c *
 	}
 	if old == replacement {
 		return nil, "", fmt.Errorf("old_string and new_string are the same: give as new_string what the text is to become. %s has there:%s",
-			p.Short, excerpt(strings.Split(f.text, "\n"), lineAt(f.text, found.matches[0].start)-1, maxShown))
+			p.Short, excerpt(strings.Split(f.text, "\n"), lineAt(f.text, found.matches[0].start)-1, maxShown, s.secrets()))
 	}
 	if len(found.matches) > 1 && !args.ReplaceAll {
 		return nil, "", fmt.Errorf("old_string matches %d places in %s, at %s: add nearby lines to pick one, or set replace_all",
@@ -129,7 +140,7 @@ func (s *session) locate(f *snapshot, old, replacement string) (found places, er
 		return found, err
 	case len(found.matches) == 0:
 		return found, fmt.Errorf("old_string was not found in %s.%s%s", f.path.Short,
-			alreadyMade(f.text, replacement), closest(strings.Split(f.text, "\n"), strings.Split(old, "\n")))
+			alreadyMade(f.text, replacement), closest(strings.Split(f.text, "\n"), strings.Split(old, "\n"), s.secrets()))
 	case len(found.matches) > maxMatches:
 		return found, fmt.Errorf("old_string matches more than %d places in %s: add nearby lines, or use a command", maxMatches, f.path.Short)
 	case !found.numbered && startsLine(f.text, found.matches[0].start):

@@ -202,7 +202,7 @@ func FuzzMatch(f *testing.F) {
 				t.Errorf("would replace %q with %q", text[m.start:m.end], m.replacement())
 			}
 		}
-		if hint := closest(strings.Split(text, "\n"), strings.Split(old, "\n")); hint == "" {
+		if hint := closest(strings.Split(text, "\n"), strings.Split(old, "\n"), nil); hint == "" {
 			t.Error("no hint")
 		}
 	})
@@ -242,4 +242,10 @@ func TestReplacingAFileThatWasNeverRead(t *testing.T) {
 	b.Fails("apply_patch", patch("*** Add File: g\n+a"), "exists already")
 	b.Text("read", args{"path": "g"})
 	b.Says("apply_patch", patch("*** Add File: g\n+a"), "A g")
+}
+
+func TestSeveralEditsInOneCallAreToldWhatToDo(t *testing.T) {
+	b := newBench(t, "a", "x y")
+	edits := []args{{"oldText": "x", "newText": "1"}, {"oldText": "y", "newText": "2"}}
+	b.Fails("edit", args{"path": "a", "edits": edits}, "send one edit call for each")
 }

@@ -16,9 +16,9 @@ type patched struct {
 }
 
 // applyHunks changes text by each hunk, looking for each after the one before.
-func applyHunks(text string, hunks []hunk) (patched, error) {
+func applyHunks(text string, hunks []hunk, hidden secrets) (patched, error) {
 	body, endsLine := strings.CutSuffix(text, "\n")
-	s := seeker{lines: strings.Split(body, "\n")}
+	s := seeker{lines: strings.Split(body, "\n"), secrets: hidden}
 	if text == "" {
 		s.lines, endsLine = nil, true
 	}
@@ -107,6 +107,8 @@ type seeker struct {
 	lines []string
 	// keyed holds the lines under each kind of lenience that was needed so far.
 	keyed [][]string
+	// secrets must not be cut in the lines that an error shows.
+	secrets secrets
 }
 
 // seek returns the index of the first run of wanted from the index from on, or -1.
@@ -144,7 +146,7 @@ func (s *seeker) place(h hunk, from int) (int, error) {
 		if at >= 0 {
 			after = at + 1
 		} else if s.seekAnchor(anchor, 0) < 0 { // An earlier hunk in the same function has passed it.
-			return 0, fmt.Errorf("the line after @@ was not found.%s", closest(s.lines, []string{anchor}))
+			return 0, fmt.Errorf("the line after @@ was not found.%s", closest(s.lines, []string{anchor}, s.secrets))
 		}
 	}
 	old := h.old()
@@ -170,5 +172,5 @@ func (s *seeker) place(h hunk, from int) (int, error) {
 	if at := s.seek(old, 0); at >= 0 {
 		return 0, fmt.Errorf("its lines are at line %d, before its @@ line or the hunk above it: hunks go in the file's order", at+1)
 	}
-	return 0, fmt.Errorf("its lines were not found.%s", closest(s.lines, old))
+	return 0, fmt.Errorf("its lines were not found.%s", closest(s.lines, old, s.secrets))
 }

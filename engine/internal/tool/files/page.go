@@ -28,22 +28,23 @@ type page struct {
 	first int
 	lines []string
 	// more says that lines follow the page. total is how many there are in all, or 0 if they were not counted.
-	more  bool
-	total int
+	more    bool
+	total   int
+	secrets secrets
 }
 
 // readPage numbers the lines that args asks for. With count it reads on, to say how many there are.
-func readPage(ctx context.Context, from io.Reader, args readArgs, count bool) (page, error) {
+func readPage(ctx context.Context, from io.Reader, args readArgs, count bool, hidden secrets) (page, error) {
 	limit, width := cmp.Or(args.Limit, pageLines), maxLine
 	if limit == 1 {
 		width = pageBytes - 100
 	}
-	pg := page{first: max(args.Offset, 1)}
+	pg := page{first: max(args.Offset, 1), secrets: hidden}
 	r := bufio.NewReaderSize(from, pageBytes)
 	total, size := 0, 0
 	for !pg.more || count {
 		wanted := !pg.more && total+1 >= pg.first
-		line, err := nextLine(ctx, r, wanted, width)
+		line, err := nextLine(ctx, r, wanted, width, hidden)
 		if errors.Is(err, io.EOF) {
 			pg.total = total
 			break
@@ -108,44 +109,47 @@ func (pg page) shorten(limit int) string {
 	}
 	kept := pg.lines[:fitting]
 	if fitting == 0 {
-		kept = []string{shortenLine(pg.lines[0], room)}
+		kept = []string{shortenLine(pg.lines[0], room, pg.secrets)}
 	}
 	pg.more = pg.more || len(kept) < len(pg.lines)
 	pg.lines = kept
 	return pg.String()
 }
 
-// shortenLine cuts a numbered line to about limit bytes. It cuts between words where it can, as half a secret would
-// not be masked.
-func shortenLine(line string, limit int) string {
+// shortenLine cuts a numbered line to about limit bytes.
+func shortenLine(line string, limit int, hidden secrets) string {
 	const note = "… [the rest of this line does not fit: use grep or bash]\n"
 	number, text, _ := strings.Cut(line, "\t")
 	if len(text) <= len(note) {
 		return line
 	}
-	start := tool.Head(text, max(limit-len(number)-len("\t")-len(note), 0))
-	if i := strings.LastIndexAny(start, " \t\"',;"); i >= 0 {
-		start = start[:i+1]
-	}
+	start := hidden.head(text, max(limit-len(number)-len("\t")-len(note), 0))
 	return number + "\t" + start + note
 }
 
 // nextLine consumes a line of any length, and if it is wanted returns it cut to width.
-func nextLine(ctx context.Context, r *bufio.Reader, wanted bool, width int) (line string, err error) {
+func nextLine(ctx context.Context, r *bufio.Reader, wanted bool, width int, hidden secrets) (string, error) {
+	// What lies just past the width shows whether a character or a secret crosses it.
+	keep := width + 1 + hidden.longest()
+	var start []byte
 	length := 0
-	for more := true; more; {
-		var piece []byte
-		if piece, more, err = r.ReadLine(); err != nil && length == 0 {
+	for {
+		piece, more, err := r.ReadLine()
+		if err != nil && length == 0 {
 			return "", err
 		}
-		if wanted && length == 0 {
-			line = tool.Head(string(piece[:min(len(piece), width+1)]), width)
+		if wanted {
+			start = append(start, piece[:min(len(piece), keep-len(start))]...)
 		}
 		length += len(piece)
 		if err := ctx.Err(); err != nil {
 			return "", err
 		}
+		if !more {
+			break
+		}
 	}
+	line := hidden.head(string(start), width)
 	if cut := length - len(line); wanted && cut > 0 {
 		hint := "read this line alone, with limit 1"
 		if width > maxLine {

@@ -183,7 +183,7 @@ func (pl *patchPlan) add(c *change, st step, exists bool) error {
 }
 
 func (pl *patchPlan) update(ctx context.Context, c *change, st step) error {
-	result, err := applyHunks(c.text, st.hunks)
+	result, err := applyHunks(c.text, st.hunks, pl.secrets())
 	moves := st.entry != ""
 	// Changes that the model has not read are safe from hunks that name their places exactly.
 	c.outdated = pl.outdated(c.before)

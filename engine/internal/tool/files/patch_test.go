@@ -114,7 +114,7 @@ func FuzzPatch(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text, body string) {
 		sections, _ := parsePatch("*** Begin Patch\n" + body + "\n*** End Patch")
 		for _, s := range sections {
-			got, err := applyHunks(text+"\n", s.hunks)
+			got, err := applyHunks(text+"\n", s.hunks, nil)
 			want := strings.Count(text, "\n") + 1
 			for _, h := range s.hunks {
 				for _, line := range h.lines {

@@ -68,12 +68,12 @@ func (s *session) prepareRead(_ context.Context, raw json.RawMessage) (*tool.Cal
 
 func (s *session) read(ctx context.Context, r tool.Runtime, p tool.Path, args readArgs) (tool.Result, error) {
 	if info, err := os.Stat(p.Real); err == nil && info.IsDir() {
-		return list(ctx, p, args)
+		return s.list(ctx, p, args)
 	}
 	f, err := s.load(ctx, p)
 	switch {
 	case errors.Is(err, errTooLarge):
-		return stream(ctx, p, args)
+		return s.stream(ctx, p, args)
 	case err != nil:
 		return tool.Result{}, err
 	case !f.exists:
@@ -84,7 +84,7 @@ func (s *session) read(ctx context.Context, r tool.Runtime, p tool.Path, args re
 	case f.binary != "":
 		return tool.Text(p.Short + " is " + f.binary + "."), nil
 	}
-	pg, err := readPage(ctx, strings.NewReader(f.text), args, true)
+	pg, err := readPage(ctx, strings.NewReader(f.text), args, true, s.secrets())
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -96,7 +96,7 @@ func (s *session) read(ctx context.Context, r tool.Runtime, p tool.Path, args re
 }
 
 // stream pages through a file that is too large to hold.
-func stream(ctx context.Context, p tool.Path, args readArgs) (tool.Result, error) {
+func (s *session) stream(ctx context.Context, p tool.Path, args readArgs) (tool.Result, error) {
 	file, info, err := tool.Open(p.Real)
 	if err != nil {
 		return tool.Result{}, err
@@ -110,14 +110,14 @@ func stream(ctx context.Context, p tool.Path, args readArgs) (tool.Result, error
 	if bytes.IndexByte(head, 0) >= 0 {
 		return tool.Text(p.Short + " is " + describeBinary(head, info.Size()) + "."), nil
 	}
-	pg, err := readPage(ctx, r, args, false)
+	pg, err := readPage(ctx, r, args, false, s.secrets())
 	if err != nil {
 		return tool.Result{}, err
 	}
 	return pg.result(), nil
 }
 
-func list(ctx context.Context, p tool.Path, args readArgs) (tool.Result, error) {
+func (s *session) list(ctx context.Context, p tool.Path, args readArgs) (tool.Result, error) {
 	entries, err := os.ReadDir(p.Real)
 	if err != nil {
 		return tool.Result{}, err
@@ -130,7 +130,7 @@ func list(ctx context.Context, p tool.Path, args readArgs) (tool.Result, error) 
 		}
 		names.WriteByte('\n')
 	}
-	pg, err := readPage(ctx, strings.NewReader(names.String()), args, true)
+	pg, err := readPage(ctx, strings.NewReader(names.String()), args, true, s.secrets())
 	if err != nil {
 		return tool.Result{}, err
 	}

@@ -95,7 +95,7 @@ func TestShortenedReadEndsAtAWholeLine(t *testing.T) {
 		{args{"path": "tall", "offset": 20, "limit": 20}, 80, "\n21\t0123456789\n[Lines 20-21 of 50. Continue with offset 22.]\n"},
 		{args{"path": "tall", "offset": 49}, 100, "\n50\t0123456789\n"},
 		{args{"path": "sub"}, 85, "folder.]\n1\tfile00\n2\tfile01\n[Lines 1-2 of 50. Continue with offset 3.]\n"},
-		{args{"path": "wide"}, 200, " … [the rest of this line does not fit: use grep or bash]\n[Lines 1-1 of 2. Continue with offset 2.]\n"},
+		{args{"path": "wide"}, 200, "… [the rest of this line does not fit: use grep or bash]\n[Lines 1-1 of 2. Continue with offset 2.]\n"},
 		{args{"path": "one"}, 200, "use grep or bash]\n"},
 	} {
 		result, err := b.Run("read", c.read)
@@ -105,6 +105,29 @@ func TestShortenedReadEndsAtAWholeLine(t *testing.T) {
 		}
 		if got := result.Shorten(0); !strings.Contains(got, "\t") {
 			t.Errorf("%v with no room: got %q", c.read, got)
+		}
+	}
+}
+
+func TestNoLineIsCutInsideASecret(t *testing.T) {
+	for _, secret := range []string{"KEY-0123456789", "KEY with, separators", "KEY" + strings.Repeat("0123456789", 30)} {
+		for shift := range 12 {
+			line := strings.Repeat("x", shift) + strings.Repeat(secret+"&", 2*pageBytes/len(secret))
+			b := newBench(t, "keys", "first\n"+line+"\n")
+			b.Secrets = func() []string { return []string{secret} }
+			_, miss := b.Run("edit", edit("keys", "first\nsecond", "x"))
+			_, missedHunk := b.Run("apply_patch", patch("*** Update File: keys\n first\n-second"))
+			shown := []string{miss.Error(), missedHunk.Error()}
+			for _, limit := range []int{1, 2} {
+				result, err := b.Run("read", args{"path": "keys", "offset": 2, "limit": limit})
+				b.Must(err)
+				shown = append(shown, result.Content[0].Text, result.Shorten(1000))
+			}
+			for i, text := range shown {
+				if _, part, found := strings.Cut(strings.ReplaceAll(text, secret, ""), "K"); found {
+					t.Errorf("text %d with %q after %d bytes has K%s", i, secret, shift, part)
+				}
+			}
 		}
 	}
 }
