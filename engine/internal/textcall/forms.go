@@ -20,10 +20,10 @@ func forms() []form {
 	return []form{
 		{open: "<tool_call>", close: "</tool_call>", parse: section}, // Hermes, Qwen, GLM, SmolLM
 		{open: "<tool_calls>", close: "</tool_calls>", parse: section},
-		{open: "<function_call>", close: "</function_call>", parse: section},
+		{open: "<function_call>", close: "</function_call>", parse: section}, // Granite 20B
 		{open: "<function_calls>", close: "</function_calls>", parse: section},
 		{open: "<minimax:tool_call>", close: "</minimax:tool_call>", parse: section},
-		{open: "<seed:tool_call>", close: "</seed:tool_call>", parse: section},
+		{open: "<seed:tool_call>", close: "</seed:tool_call>", parse: section}, // Seed
 		{open: "<longcat_tool_call>", close: "</longcat_tool_call>", parse: section},
 		{open: "<TOOLCALL>", close: "</TOOLCALL>", parse: section}, // Nemotron
 		{open: "<｜DSML｜function_calls>", close: "</｜DSML｜function_calls>", parse: section},
@@ -36,7 +36,7 @@ func forms() []form {
 		{open: "<|tool_call_start|>", close: "<|tool_call_end|>", parse: section},     // LFM
 		{open: "<|tool_call>", close: "<tool_call|>", parse: section},                 // Gemma
 		{open: "<start_function_call>", close: "<end_function_call>", parse: section}, // FunctionGemma
-		{open: "<|tool_call|>", close: "<|/tool_call|>", parse: section},              // Granite, Phi
+		{open: "<|tool_call|>", close: "<|/tool_call|>", parse: section},              // Phi, and Granite without the closing tag
 		{open: "<|START_ACTION|>", close: "<|END_ACTION|>", parse: section},           // Command
 		{open: "<|python_tag|>", close: "<|eom_id|>", parse: section},                 // Llama
 		{open: "<|python_start|>", close: "<|python_end|>", parse: section},

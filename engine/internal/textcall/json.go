@@ -16,7 +16,7 @@ func (p *parser) jsonValue() (json.RawMessage, error) {
 	err := decoder.Decode(&raw)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		p.pos = min(p.pos+int(syntax.Offset), len(p.text))
-		return nil, fmt.Errorf("its JSON is not valid: %w", err)
+		return nil, fmt.Errorf("the call's JSON is not valid: %w", err)
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		p.pos = len(p.text)

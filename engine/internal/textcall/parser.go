@@ -53,7 +53,8 @@ func (p *parser) form(f form) error {
 func (p *parser) skipEndTokens() {
 	for more := true; more; {
 		more = p.acceptAfterSpace("</tool_call>", "<|call|>", "<|im_end|>", "<|eot_id|>", "<|eom_id|>", "<|eot|>", "</s>",
-			"<｜end▁of▁sentence｜>", "<end_of_turn>", "<start_function_response>", "<|tool_response>")
+			"<｜end▁of▁sentence｜>", "<end_of_turn>", "<start_function_response>", "<|tool_response>",
+			"<|end|>", "<|end_of_text|>", "<|END_OF_TURN_TOKEN|>", "<seed:eos>")
 	}
 }
 

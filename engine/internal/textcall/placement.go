@@ -21,7 +21,7 @@ func placementAfter(before string) placement {
 	trimmed := strings.TrimRight(before, " \t")
 	last, size := utf8.DecodeLastRuneInString(trimmed)
 	switch {
-	case trimmed == "" || strings.HasSuffix(trimmed, "</think>") || strings.HasSuffix(trimmed, "<|end|>"):
+	case trimmed == "" || strings.HasSuffix(trimmed, "<|end|>"):
 		return startsLine
 	case last == ':' || last == '：':
 		return afterColon

@@ -20,18 +20,50 @@ type scanner struct {
 	// prose holds the text before the offset copied, without its calls.
 	prose  strings.Builder
 	copied int
+	// answer is where the text after the latest thought starts.
+	answer int
+	// intro is the remark before the first of calls.
+	intro remark
+	// exampleEnd is where the latest example ends, or 0. A call that comes straight after it is an example too.
+	exampleEnd int
+	// inOpenFence says that pos is in a code block that is never closed.
+	inOpenFence bool
 	// reread counts the bytes that were looked at in vain.
 	reread int
 }
 
 func (s *scanner) scan() error {
 	for s.pos < len(s.text) && s.reread <= maxRereads*len(s.text) {
-		if err := s.step(); err != nil {
+		err := s.step()
+		if err != nil && !s.leaveThought() {
 			return err
 		}
 	}
-	s.prose.WriteString(s.text[s.copied:])
+	return s.finish()
+}
+
+// finish judges the calls that were taken by what follows the last of them.
+func (s *scanner) finish() error {
+	rest := s.text[s.copied:]
+	s.prose.WriteString(rest)
+	followed := rest != "" && !isToken(rest)
+	switch {
+	case len(s.calls) == 0:
+		return nil
+	case followed && discusses(s.intro, firstRemark(rest)):
+		s.calls = nil
+		return nil
+	case s.inOpenFence:
+		return errFenced
+	case followed:
+		return errFollowed
+	}
 	return nil
+}
+
+// isToken reports whether text looks like a special token that the server let through.
+func isToken(text string) bool {
+	return strings.HasPrefix(text, "<") && strings.HasSuffix(text, ">") && !strings.ContainsAny(text, space)
 }
 
 // step passes a piece of the text: something quoted, a run of calls or a byte.
@@ -43,7 +75,8 @@ func (s *scanner) step() error {
 		s.line = s.pos
 		return nil
 	case s.pos == s.line && isQuotedLine(rest):
-		s.pos += len(firstLine(rest))
+		return s.skipQuotedLine()
+	case rest[0] == '<' && (s.skipThought() || s.skipHTMLCode()):
 		return nil
 	case rest[0] == '`' || strings.HasPrefix(rest, "~~~") && s.placement() == startsLine:
 		return s.skipCode()
@@ -74,7 +107,7 @@ func isStrayTag(text string) bool {
 func (s *scanner) opening() (form, bool) {
 	f, ok := s.formAt(s.text[s.pos:])
 	switch {
-	case s.pos == 0 && s.parser().atPythonCall():
+	case s.pos == s.answer && s.parser().atPythonCall():
 		return form{parse: (*parser).named, ambiguous: true}, true
 	case !ok:
 		return form{}, false
@@ -113,12 +146,21 @@ func (s *scanner) judge(p *parser, f form, place placement) error {
 	bareJSON := f.isBare() && strings.HasPrefix(strings.TrimLeft(span, "["+space), "{")
 	last := p.isLast(f)
 	goesOn := !last && continuesSentence(p.rest())
+	before := s.remarkBefore(s.pos)
 	switch {
-	case goesOn && oneLine, !last && (place == afterColon || place == inSentence):
+	case goesOn && oneLine:
 		return nil
-	case f.isBare() && !last && s.hasProse():
+	case s.atExample(before):
+		s.exampleEnd = p.pos
 		return nil
-	case f.isBare() && !last:
+	case !last && (place == afterColon || place == inSentence):
+		if p.attempted && meansToRun(before, firstRemark(p.rest())) {
+			return errFollowed
+		}
+		return nil
+	case f.isBare() && !last && discusses(before, firstRemark(p.rest())):
+		return nil
+	case f.isBare() && !last, before.introducesExample():
 		return errInProse
 	case goesOn:
 		return errMalformed
@@ -129,8 +171,22 @@ func (s *scanner) judge(p *parser, f form, place placement) error {
 		}
 		return nil
 	}
+	if len(s.calls) == 0 {
+		s.intro = before
+	}
 	s.take(p)
 	return nil
+}
+
+// remarkBefore returns the line of prose that leads up to the offset end. Thoughts and calls are not prose.
+func (s *scanner) remarkBefore(end int) remark {
+	return lastRemark(s.text[max(s.answer, s.copied):end])
+}
+
+// atExample reports whether the call at pos, which follows the remark before, is surely only shown.
+func (s *scanner) atExample(before remark) bool {
+	followsExample := s.exampleEnd > 0 && s.exampleEnd <= s.pos && strings.TrimLeft(s.text[s.exampleEnd:s.pos], space) == ""
+	return followsExample || before.introducesExample() && !before.announcesAction()
 }
 
 // isLast reports whether what p read is followed by the end of the reply, or by another form like f.
@@ -143,9 +199,11 @@ func (p *parser) isLast(f form) bool {
 	return ahead.done() || ahead.at(f.open)
 }
 
-// hasProse reports whether anything but calls comes before pos.
+// hasProse reports whether anything but calls and thoughts comes before pos.
 func (s *scanner) hasProse() bool {
-	return s.prose.Len() > 0 || strings.TrimLeft(s.text[s.copied:s.pos], space) != ""
+	// The text up to answer has been copied only if a call was taken after it.
+	copiedProse := s.copied > s.answer && s.prose.Len() > s.answer
+	return copiedProse || strings.TrimLeft(s.text[max(s.answer, s.copied):s.pos], space) != ""
 }
 
 // take moves the calls that p read out of the prose. What follows them counts as the start of a line.
@@ -164,7 +222,10 @@ func (s *scanner) failed(p *parser, f form, place placement, err error) error {
 	}
 	s.reread += p.pos - s.pos
 	if (!p.ambiguous || p.attempted) && !s.isMention(p, f, place) {
-		return err
+		if !s.atExample(s.remarkBefore(s.pos)) {
+			return err
+		}
+		s.exampleEnd = p.body
 	}
 	s.pos++
 	return nil
@@ -182,8 +243,9 @@ func (s *scanner) isMention(p *parser, f form, place placement) bool {
 		return !p.attempted || !strings.HasPrefix(body, "\n") || goesOn
 	}
 	if f.open == "{" || f.open == "[" {
-		// Between two sentences it is an example.
-		return s.hasProse() && !p.done() && strings.HasSuffix(s.text, ".")
+		// Between two sentences it is an example, unless the first announces it.
+		between := s.hasProse() && !p.done() && strings.HasSuffix(s.text, ".")
+		return between && !s.remarkBefore(s.pos).announcesAction()
 	}
 	line := firstLine(body)
 	s.reread += len(line)

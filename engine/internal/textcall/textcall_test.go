@@ -78,6 +78,13 @@ func formsOfOneCall() []string {
 		`<|tool_call>call:bash{command:<|"|>ls<|"|>}<tool_call|>`,
 		"<start_function_call>call:bash{command:<escape>ls<escape>}<end_function_call>",
 		"<tools>\n" + call + "\n</tools>",
+		"<|tool_call|>[" + call + "]<|end_of_text|>",
+		"<function_call> " + call,
+		"<|tool_call|>[" + call + "]<|/tool_call|><|end|>",
+		"functools[" + call + "]",
+		"<|START_ACTION|>[\n    " + `{"tool_call_id": "0", "tool_name": "bash", "parameters": ` + args + "}\n]<|END_ACTION|>",
+		"<|tool_call_start|>[" + call + "]<|tool_call_end|>",
+		"<seed:tool_call>\n<function=bash>\n<parameter=command>ls</parameter>\n</function>\n</seed:tool_call>",
 	}
 }
 
@@ -96,6 +103,14 @@ func TestEveryFormIsRunUnlessQuoted(t *testing.T) {
 		expect(t, "Like so:\n````\n"+text+"\n````\nSee?", "")
 		expect(t, "Like so:\n\n    "+strings.ReplaceAll(text, "\n", "\n    "), "")
 		expect(t, "> "+strings.ReplaceAll(text, "\n", "\n> "), "")
+		expect(t, "    "+strings.ReplaceAll(text, "\n", "\n    "), ls)
+		expect(t, "Here is an example:\n"+text+"\n"+text, "")
+		expect(t, "The README has this example, which I did not run:\n\n"+text+"\n\nThat is all.", "")
+		expect(t, "Qwen writes this.\n"+text+"\nThat is its format.", "")
+		expect(t, "It has:\n<pre><code>\n"+text+"\n</code></pre>", "")
+		expect(t, "Maybe I could do\n"+text+"\nBut no.\n</think>\nThe answer is 4.", "")
+		expect(t, "Well.\n<think>\n"+text+"\n</think>", "")
+		expect(t, "Hm.</think>\n"+text, ls+"|Hm.</think>")
 		expect(t, "It writes "+text+" to list files.", "")
 		if !strings.Contains(text, "`") {
 			expect(t, "Like so: `"+text+"`", "")
@@ -105,23 +120,21 @@ func TestEveryFormIsRunUnlessQuoted(t *testing.T) {
 
 func TestCalls(t *testing.T) {
 	for text, want := range map[string]string{
-		call:                                ls,
-		call + "\n" + call:                  ls + ls,
-		call + "\n</tool_call>":             ls,
-		"[" + call + "," + call + "]":       ls + ls,
-		`{"tool_calls":[` + call + `]}`:     ls,
-		`bash(command="ls")`:                ls,
-		"Looking." + hermes + hermes:        ls + ls + "|Looking.",
-		"Use ``` for code.\n" + hermes:      ls + "|Use ``` for code.",
-		`[job(), nothing()]`:                "job{}nothing{}",
-		"Looking: " + hermes:                ls + "|Looking:",
-		"ok[TOOL_CALLS]bash" + args:         ls + "|ok",
-		"I will read `a` " + qwen:           ls + "|I will read `a`",
-		"A.\n" + hermes + "\nB.":            ls + "|A.\nB.",
-		"<tool_call>" + call + "\nWaiting.": ls + "|Waiting.",
-		"```\nx\n```\n" + hermes:            ls + "|```\nx\n```",
-		"The <tool_call> tag:\n" + hermes:   ls + "|The <tool_call> tag:",
-		"<tool_call>job</tool_call>":        "job{}",
+		call:                              ls,
+		call + "\n" + call:                ls + ls,
+		call + "\n</tool_call>":           ls,
+		"[" + call + "," + call + "]":     ls + ls,
+		`{"tool_calls":[` + call + `]}`:   ls,
+		`bash(command="ls")`:              ls,
+		"Looking." + hermes + hermes:      ls + ls + "|Looking.",
+		"Use ``` for code.\n" + hermes:    ls + "|Use ``` for code.",
+		`[job(), nothing()]`:              "job{}nothing{}",
+		"Looking: " + hermes:              ls + "|Looking:",
+		"ok[TOOL_CALLS]bash" + args:       ls + "|ok",
+		"I will read `a` " + qwen:         ls + "|I will read `a`",
+		"```\nx\n```\n" + hermes:          ls + "|```\nx\n```",
+		"The <tool_call> tag:\n" + hermes: ls + "|The <tool_call> tag:",
+		"<tool_call>job</tool_call>":      "job{}",
 
 		"<|python_tag|>" + call + "; " + call:                   ls + ls,
 		"[TOOL_CALLS]bash" + args + "[TOOL_CALLS]job[ARGS]{}":   ls + "job{}",
@@ -136,8 +149,42 @@ func TestCalls(t *testing.T) {
 	}
 }
 
+func TestCallsRunWhateverTheProseIsAbout(t *testing.T) {
+	for _, prose := range []string{
+		"The example fails.", "It looks like the format is wrong:", "Let me read the example file:", "I did not run the tests yet.",
+		"For example, x may be nil. Let me check:", "The <code> tag is missing.", "One is missing: <think> opens it.", "The <think> tag and the </think> tag are missing.",
+		"```markdown\n# Title\n```", "```md\n```go\nx\n```\n```", "For example:\n" + qwen + "\nNow for real.",
+		"I could do\n" + qwen + "\nor\n<tool_call>{\n</think>", "<seed:think>Hm</seed:think>",
+	} {
+		expect(t, prose+"\n"+hermes, ls+"|"+prose)
+	}
+	expect(t, "A.\n"+hermes+"\nB.\n"+hermes, ls+ls+"|A.\nB.")
+	expect(t, "Hm.</think>\n"+call+"\n"+call, ls+ls+"|Hm.</think>")
+	const thought = "<|START_THINKING|>Hm<|END_THINKING|>"
+	expect(t, thought+"<|START_ACTION|>["+call+"]<|END_ACTION|>", ls+"|"+thought)
+}
+
+func TestAnnouncedCallsAreSentBack(t *testing.T) {
+	for _, text := range formsOfOneCall() {
+		for _, reply := range []string{
+			"I will run the tests now.\n\n````xml\n" + text + "\n````",
+			"````json\n" + text + "\n````\nThis will run the tests.",
+			"Running it.\n    " + strings.ReplaceAll(text, "\n", "\n    "),
+			"I will run it.\n" + text + "\nThen I will check the format.",
+			"A.\n" + text + "\nB.",
+			"The fix:\n````go\nx := 1\n" + text,
+			"Let me try it like this:\n" + text,
+		} {
+			if found := find(reply); found.Problem == "" {
+				t.Errorf("%s\ngot %s", reply, show(found))
+			}
+		}
+	}
+	expect(t, "Let me run it: "+hermes+"\nI will wait.", "Text follows the call, and a call must end the reply.")
+}
+
 func TestValuesAreKeptExactly(t *testing.T) {
-	for _, value := range []string{"", "\n  a &amp; b\n\n", `{"a": 1}`, "```go\nx\n```", hermes, qwen, "<tool_call>\n" + qwen + "\n</tool_call>", "a </parameter> b <parameter=c> d"} {
+	for _, value := range []string{"", "\n  a &amp; b\n\n", `{"a": 1}`, "```go\nx\n```", hermes, qwen, "<tool_call>\n" + qwen + "\n</tool_call>", "a </parameter> b <parameter=c> d", "a\n</think>\nb"} {
 		want := `write{"content":` + string(encode(value)) + "}"
 		expect(t, "<tool_call>\n<function=write>\n<parameter=content>\n"+value+"\n</parameter>\n</function>\n</tool_call>", want)
 		expect(t, `<tool_call>{"name":"write","arguments":{"content":`+string(encode(value))+"}}</tool_call>", want)
@@ -146,24 +193,27 @@ func TestValuesAreKeptExactly(t *testing.T) {
 
 func TestProblems(t *testing.T) {
 	for text, want := range map[string]problem{
-		"<tool_call>":                             errCut,
-		"<tool_call>" + call[:30]:                 errCut,
-		call[:35]:                                 errCut,
-		hermes + "\n<tool_call>{":                 errCut,
-		strings.TrimSuffix(qwen, "</function>"):   errCut,
-		"<function=bash>\n<parameter=command>\nl": "lacks its </parameter>",
-		"<tool_call>{'name': 'bash'}</tool_call>": "JSON is not valid",
-		"<tool_call>" + call + "}</tool_call>":    errMalformed,
-		"<tool_call>\nls -l\n</tool_call>":        errMalformed,
-		"<tool_call>" + args + "</tool_call>":     errData,
-		`[bash("ls")]`:                            errUnnamed,
-		"```json\n" + call + "\n```":              errFenced,
-		"```xml\n" + qwen + "\n```":               errFenced,
-		"```\n" + call[:35]:                       errFenced,
-		"I will run this.\n" + call:               errInProse,
-		call + "\nI will wait.":                   errInProse,
-		"I will run " + hermes:                    errInProse,
-		"Action: bash\nAction Input: ls":          errForm,
+		"<tool_call>":                                           errCut,
+		"<tool_call>" + call[:30]:                               errCut,
+		call[:35]:                                               errCut,
+		hermes + "\n<tool_call>{":                               errCut,
+		strings.TrimSuffix(qwen, "</function>"):                 errCut,
+		"<function=bash>\n<parameter=command>\nl":               "lacks its </parameter>",
+		"<tool_call>{'name': 'bash'}</tool_call>":               "JSON is not valid",
+		"<tool_call>" + call + "}</tool_call>":                  errMalformed,
+		"<tool_call>\nls -l\n</tool_call>":                      errMalformed,
+		"<tool_call>" + args + "</tool_call>":                   errData,
+		`[bash("ls")]`:                                          errUnnamed,
+		"```json\n" + call + "\n```":                            errFenced,
+		"```xml\n" + qwen + "\n```":                             errFenced,
+		"```\n" + call[:35]:                                     errFenced,
+		"I will run this.\n" + call:                             errInProse,
+		call + "\nI will wait.":                                 errInProse,
+		"I will run it.\n" + call + "\nThen I will check.":      errInProse,
+		"I will run it.\n" + call[:35] + "\nThen I will check.": "JSON is not valid",
+		"<tool_call>" + call + "\nWaiting.":                     errFollowed,
+		"I will run " + hermes:                                  errInProse,
+		"Action: bash\nAction Input: ls":                        errForm,
 
 		`{"name":"bash","arguments":{},"timeout":1}`:                             errData,
 		"<read_file>\n<path>a</path>\n</read_file>":                              errForm,
@@ -173,7 +223,7 @@ func TestProblems(t *testing.T) {
 		"<function=bash><parameter=a>\n1\n<parameter=b>2</parameter></function>": "lacks its </parameter>",
 	} {
 		found := find(text)
-		if !strings.Contains(found.Problem, string(want)) || found.Calls != nil {
+		if !strings.Contains(strings.ToLower(found.Problem), strings.ToLower(string(want))) || found.Calls != nil {
 			t.Errorf("%s\ngot  %s\nwant %s", text, show(found), want)
 		}
 	}
@@ -193,6 +243,19 @@ func TestOrdinaryRepliesAreLeftAlone(t *testing.T) {
 		"For example:\n" + call + "\nThe server parses it.",
 		"For example:\n```json\n" + call + "\n```",
 		"```json\n" + call + "\n```\nThat is a call.",
+		"The format is:\n```json\n" + call + "\n```\nThat is all.",
+		"A call looks like this:\n```xml\n" + hermes + "\n```",
+		"Let me show you one:\n```json\n" + call + "\n```",
+		"I will not run this:\n```json\n" + call + "\n```",
+		"You can send:\n```json\n" + call + "\n```\nThis will list the files.",
+		"```json\n" + call + "\n```\nLet me know if it helps.",
+		"I will add this:\n```json\n" + call + ",\n{}\n```",
+		"I will add this:\n```python\nfetch(url='a')\n```",
+		"For example:\n```\n" + hermes,
+		"For example:\n<tool_call>\n{\"name\": \"bash\", \"arguments\": …}\n</tool_call>",
+		"The README:\n```markdown\n# Calls\n```\n" + hermes + "\n```\n```\nThat is all.",
+		"The README:\n```markdown\n```sh\nls\n```\n" + hermes + "\n```",
+		"Well.\n<think>\n" + hermes,
 		"1. Write it:\n   ~~~\n   " + hermes + "\n   ~~~",
 		`{"name": "bash", "version": "5.2"}`,
 		`{"name": "bash", "args": ["-c", "ls"]}`,
@@ -212,7 +275,7 @@ func TestOrdinaryRepliesAreLeftAlone(t *testing.T) {
 
 // Each of these would take minutes if the search were quadratic.
 func TestHostileRepliesAreReadInLinearTime(t *testing.T) {
-	for _, unit := range []string{"a <function=a><parameter=b>", "[\n", "{\"a\":\n", "` ``", "a <tool_call>", " ", "x. assistant ", hermes, "a " + hermes, "```tool_code\n[job(a='\n```\n", call + "\n"} {
+	for _, unit := range []string{"a <function=a><parameter=b>", "[\n", "{\"a\":\n", "` ``", "a <tool_call>", " ", "x. assistant ", hermes, "a " + hermes, "```tool_code\n[job(a='\n```\n", call + "\n", "<pre>", "```md\n", "    [\n", "    " + hermes + "\n", "<tool_call>{\n</think>\n", "    \n"} {
 		find("x\n" + strings.Repeat(unit, 1<<20/len(unit)) + "x")
 	}
 }
