@@ -113,7 +113,9 @@ func (t *turn) facts(tools *toolset) []history.Fact {
 	}
 	if offered.available("task") {
 		// The tool itself describes the built-in ones. A small model takes a list that is always here for its task.
-		quote("Kinds of subagent that the task tool can start", list(library.DefinedAgents(), func(a knowledge.Agent) string { return a.Name + ": " + a.Description }))
+		quote("Kinds of subagent that the task tool can start", list(library.DefinedAgents(), func(a knowledge.Agent) string {
+			return a.Name + ": " + a.Description
+		}))
 	}
 	for _, doc := range library.Instructions {
 		quote("Instructions from "+tool.OneLine(doc.Path), doc.Text)

@@ -45,7 +45,7 @@ func closestLines(lines, old []string, hidden secrets) string {
 	case best >= 0:
 		return " The closest is:" + excerpt(lines, best, len(old), hidden)
 	case len(lines) <= maxShown:
-		return " Nothing there is like it. The whole file is:" + excerpt(lines, 0, len(lines), hidden)
+		return " The whole file is:" + excerpt(lines, 0, len(lines), hidden)
 	}
 	return " Nothing there is like it: read the file again."
 }

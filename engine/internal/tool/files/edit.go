@@ -46,6 +46,9 @@ func (s *session) prepareEdit(ctx context.Context, raw json.RawMessage) (*tool.C
 	}
 	title := "Edit " + s.Title(p)
 	c, summary, err := s.planEdit(ctx, p, args)
+	if errors.Is(err, errRepeated) {
+		return s.repeated(title, p), nil
+	}
 	if err != nil {
 		return s.doomed("edit", title, err, p), nil
 	}
@@ -76,6 +79,9 @@ func (s *session) planEdit(ctx context.Context, p tool.Path, args editArgs) (c *
 		return nil, "", errors.New("old_string is empty: give the text to replace, or use write to replace the whole file")
 	}
 	found, err := s.locate(f, old, replacement)
+	if len(found.matches) == 0 && s.isLastEdit(p, newPastEdit(old, replacement, f.text)) {
+		return nil, "", errRepeated
+	}
 	// Changes that the model has not read are safe from an edit that names its one place exactly.
 	outdated := s.outdated(f)
 	if outdated && (args.ReplaceAll || len(found.matches) != 1 || !found.exact) {
@@ -106,6 +112,7 @@ func (s *session) planEdit(ctx context.Context, p tool.Path, args editArgs) (c *
 	if outdated {
 		summary += changedNote
 	}
+	s.rememberEdit(p, newPastEdit(old, replacement, text))
 	c = newChange(f, text)
 	c.outdated = outdated
 	return c, summary, c.check()

@@ -58,7 +58,7 @@ func TestEditRefuses(t *testing.T) {
 	b.Fails("edit", edit("f", "    return 0", "x"), "matches 2 places")
 	b.Fails("edit", edit("f", "aa", "x"), "matches 2 places")
 	b.Fails("edit", edit("f", "func total(list []Item) int {\n\treturn 1", "x"), "closest is:\n1\tfunc total(items []Item) int {\n2\t\treturn 0")
-	b.Fails("edit", edit("f", "zzzz", "x"), "Nothing there is like it. The whole file is:\n1\tfunc total")
+	b.Fails("edit", edit("f", "zzzz", "x"), "The whole file is:\n1\tfunc total")
 	b.Fails("edit", edit("f", "func sum(", "func total("), "new_string is at line 1, so this edit may be done already")
 	b.Fails("edit", edit("f", "", "x"), "old_string is empty")
 	b.Fails("edit", edit("f", "aaa", "aaa"), "the same: give as new_string what the text is to become. f has there:\n4\taaa\n5\t\treturn 0")
@@ -72,6 +72,16 @@ func TestEditRefuses(t *testing.T) {
 	b.Expect("f", text)
 	b.Says("edit", args{"path": "f", "old_string": "return 0", "new_string": "x", "replace_all": true}, "lines 2, 5")
 	b.Expect("f", strings.ReplaceAll(text, "return 0", "x"))
+}
+
+func TestARepeatedEditIsNoError(t *testing.T) {
+	b := newBench(t, "f", "retries: 3\n")
+	b.Says("edit", edit("f", "3", "5"), "Edited")
+	b.Says("edit", edit("f", "3", "5"), "made this edit already")
+	b.Expect("f", "retries: 5\n")
+	b.Fails("edit", edit("f", "4", "5"), "not found")
+	b.Says("write", args{"path": "f", "content": "retries: 7\n"}, "Replaced")
+	b.Fails("edit", edit("f", "3", "5"), "not found")
 }
 
 func TestWrite(t *testing.T) {

@@ -13,7 +13,10 @@ import (
 
 // New returns the tools of one session. They share what it has seen of each file.
 func New(w *tool.Workspace) []*tool.Tool {
-	s := &session{Workspace: w, seen: map[string]digest{}, buffers: map[string]observation{}, refused: map[string]digest{}}
+	s := &session{
+		Workspace: w, seen: map[string]digest{}, buffers: map[string]observation{},
+		refused: map[string]digest{}, edits: map[string]pastEdit{},
+	}
 	return []*tool.Tool{s.readTool(), s.writeTool(), s.editTool(), s.patchTool()}
 }
 
@@ -27,4 +30,6 @@ type session struct {
 	buffers map[string]observation
 	// refused is the text that was last turned down for looking numbered.
 	refused map[string]digest
+	// edits is the edit that was last planned.
+	edits map[string]pastEdit
 }
