@@ -66,7 +66,7 @@ func isToken(text string) bool {
 	return strings.HasPrefix(text, "<") && strings.HasSuffix(text, ">") && !strings.ContainsAny(text, space)
 }
 
-// step passes a piece of the text: something quoted, a run of calls or a byte.
+// step passes a piece of the text: something quoted, a run of calls, plain words or a byte.
 func (s *scanner) step() error {
 	rest := s.text[s.pos:]
 	switch {
@@ -87,8 +87,21 @@ func (s *scanner) step() error {
 	if f, ok := s.opening(); ok {
 		return s.attempt(f)
 	}
-	s.pos++
+	s.pos += max(plainWords(rest), 1)
 	return nil
+}
+
+// plainWords returns the length of the letters and digits that text starts with, and of the spaces among and after them.
+// What follows a word is within a sentence, where no form opens with a letter.
+func plainWords(text string) int {
+	for i := range len(text) {
+		c := text[i]
+		alphanumeric := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
+		if !alphanumeric && (c != ' ' || i == 0) {
+			return i
+		}
+	}
+	return len(text)
 }
 
 func (s *scanner) placement() placement { return placementAfter(s.text[s.line:s.pos]) }
