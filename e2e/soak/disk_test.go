@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"bulkhead/fixtures/editor"
@@ -112,6 +113,10 @@ func TestReadOnlyData(t *testing.T) {
 				_, err = s.Prompt("Go on.")
 			}
 			says(t, err, w.Data, "writable", "BULKHEAD_DATA")
+			if name == "log" {
+				// The turn began and failed. Its updates may follow the error, and must not be taken for the next replay.
+				w.Must(s.Await("the failure", func(us editor.Updates) bool { return strings.Contains(us.Told(), "writable") }))
+			}
 			if w.Read(storeFile(w)) != before {
 				t.Error("the store was changed")
 			}
