@@ -9,6 +9,7 @@ import (
 	"bulkhead/engine/internal/history"
 	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/prompts"
+	"bulkhead/engine/internal/tool"
 	"bulkhead/internal/textfmt"
 )
 
@@ -167,8 +168,5 @@ func firstLines(text string, size int) string {
 	if end := strings.LastIndexByte(text[:size], '\n'); end >= size/2 {
 		return text[:end+1]
 	}
-	for !utf8.RuneStart(text[size]) && size > 1 {
-		size--
-	}
-	return text[:size]
+	return tool.Head(text, max(size, utf8.UTFMax)) // at least one character
 }
