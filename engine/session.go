@@ -82,7 +82,7 @@ func (e *Engine) newSession(row store.Session, dir string, parent *Session, orig
 	s.close = sync.OnceValue(s.tearDown)
 	s.workspace = &tool.Workspace{Dir: dir, Home: e.paths.Home, Spill: e.outputFolder(s.driver().id), Editor: s.editor, Secrets: s.maskedValues}
 	s.shell = shell.New(s.workspace, shell.Options{
-		Keeper: e.keeper, Environ: s.project.shellEnviron, Mask: s.mask, Secrets: s.maskedValues,
+		Keeper: e.keeper, Environ: s.project.shellEnviron, Mask: s.mask,
 		JobEnded: func(summary string) { s.notice(LevelInfo, "%s", summary) },
 	})
 	s.snapshots = snapshot.New(e.keeper, e.childEnviron(s.project.refresh(), nil), filepath.Join(e.store.Folder(s.id), "undo"), e.paths.Data)

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"bulkhead/engine/internal/tool"
 )
 
 const (
@@ -126,16 +128,7 @@ func secretStart(text string, secrets []string) int {
 		}
 	}
 	// The end of a whole secret can look like the start of another, and must not be parted from the rest.
-	for moved := true; moved; {
-		moved = false
-		for _, secret := range secrets {
-			from := min(max(start-len(secret)+1, 0), start)
-			if i := strings.Index(text[from:], secret); i >= 0 && from+i < start {
-				start, moved = from+i, true
-			}
-		}
-	}
-	return start
+	return tool.OutsideSecrets(text, start, secrets)
 }
 
 // rest returns all that is held.

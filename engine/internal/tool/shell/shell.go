@@ -27,11 +27,8 @@ type Options struct {
 	Keeper *proc.Keeper
 	// Environ returns the environment of the next command, without our own secrets.
 	Environ func() []string
-	// Mask hides secrets in output. It may be nil.
+	// Mask hides the workspace's secrets in output. It may be nil.
 	Mask func(string) string
-	// Secrets returns the values that Mask hides, so that output which stops partway through one can be held back.
-	// It may be nil if Mask is.
-	Secrets func() []string
 	// JobEnded, if set, is given a line for the user when a listed job ends by itself or by its timeout, unless a call
 	// that waits on the job reports that. No lock is held, and Close waits for it to return.
 	JobEnded func(summary string)
@@ -56,7 +53,6 @@ type Shell struct {
 func New(w *tool.Workspace, o Options) *Shell {
 	if o.Mask == nil {
 		o.Mask = func(text string) string { return text }
-		o.Secrets = func() []string { return nil }
 	}
 	return &Shell{
 		workspace: w, options: o, active: map[*job]struct{}{},
@@ -87,7 +83,7 @@ func (s *Shell) Close() {
 // start runs a command as a job. live, if not nil, sees its output until the caller detaches from the job.
 func (s *Shell) start(c command, live func(string)) (*job, error) {
 	output := &capture{workspace: s.workspace, live: live}
-	j := newJob(c.text, c.dir, output, filter{mask: s.options.Mask, secrets: s.options.Secrets})
+	j := newJob(c.text, c.dir, output, filter{mask: s.options.Mask, secrets: s.workspace.MaskedValues})
 	s.mu.Lock()
 	if s.closed {
 		s.mu.Unlock()

@@ -40,7 +40,7 @@ func newShell(t *testing.T) *Shell {
 	k := proc.NewKeeper()
 	t.Cleanup(k.Close)
 	env := []string{"PATH=" + os.Getenv("PATH"), "PAGER=less", "KEY=" + secret}
-	s := New(&tool.Workspace{Dir: t.TempDir(), Spill: t.TempDir()}, Options{Keeper: k, Environ: func() []string { return env }, Mask: mask, Secrets: secrets})
+	s := New(&tool.Workspace{Dir: t.TempDir(), Spill: t.TempDir(), Secrets: secrets}, Options{Keeper: k, Environ: func() []string { return env }, Mask: mask})
 	t.Cleanup(s.Close)
 	if err := syscall.Mkfifo(filepath.Join(s.workspace.Dir, "gate"), 0o600); err != nil {
 		t.Fatal(err)
