@@ -25,7 +25,7 @@ type builtin struct {
 // listBuiltins returns the session's own tools, in the order that the model is given them.
 func (s *Session) listBuiltins() []builtin {
 	var all []builtin
-	web := []*tool.Tool{fetch.New(s.workspace, s.engine.bodies)}
+	web := []*tool.Tool{fetch.New(s.workspace, s.engine.bodies, s.engine.web)}
 	for _, t := range slices.Concat(files.New(s.workspace), search.New(s.workspace, s.gitRunner), s.shell.Tools(), web) {
 		all = append(all, builtin{t, uselessIf(t.Name)})
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"os"
 	"runtime/debug"
 	"slices"
@@ -15,9 +16,11 @@ import (
 	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/model/provider"
 	"bulkhead/engine/internal/store"
+	"bulkhead/engine/internal/tool/fetch"
 	"bulkhead/engine/internal/undo"
 	"bulkhead/internal/budget"
 	"bulkhead/internal/config"
+	"bulkhead/internal/httpclient"
 	"bulkhead/internal/proc"
 	"bulkhead/mcpsession"
 )
@@ -43,8 +46,9 @@ type Engine struct {
 	undo      *undo.Store
 	keeper    *proc.Keeper
 	host      *mcpsession.Host
-	images    *budget.Budget // for decoding images
-	bodies    *budget.Budget // for what providers and web sites answer
+	web       http.RoundTripper // for fetch
+	images    *budget.Budget    // for decoding images
+	bodies    *budget.Budget    // for what providers and web sites answer
 
 	openings sync.WaitGroup // what may yet add a session
 	close    func() error
@@ -74,12 +78,12 @@ func New(o Options) (*Engine, error) {
 		env: o.Environ, paths: paths, log: o.Log,
 		settings: config.NewLoader(o.Environ, paths), keys: config.NewKeys(paths),
 		store: store.New(paths.Data), undo: undo.NewStore(paths.Data, paths.Home), keeper: proc.NewKeeper(),
-		images: model.NewImageBudget(), bodies: budget.ForBodies(),
+		images: model.NewImageBudget(), bodies: budget.ForBodies(), web: fetch.NewTransport(o.Environ),
 		sessions: map[string]*Session{}, projects: map[string]*project{}, gates: map[string]chan struct{}{},
 		ambient: map[string]*Session{}, declined: map[string]bool{},
 	}
 	e.providers = provider.NewRegistry(e.env, e.keys, e.bodies, e.log)
-	e.host = mcpsession.NewHost(mcpsession.Options{DataDir: paths.Data, Log: e.log, Keeper: e.keeper})
+	e.host = mcpsession.NewHost(mcpsession.Options{Environ: httpclient.Variables(e.env), DataDir: paths.Data, Log: e.log, Keeper: e.keeper})
 	e.close = sync.OnceValue(e.shutDown)
 	return e, nil
 }

@@ -26,7 +26,7 @@ func (h *Host) newAuthorizer(r *recipe) *oauth.Client {
 		Dir: h.store.tokenDir(), ServerURL: r.URL,
 		ClientID: r.OAuth.ClientID, ClientSecret: r.OAuth.ClientSecret, Scope: r.OAuth.Scope,
 		CallbackPort: r.OAuth.CallbackPort, RedirectURI: r.OAuth.RedirectURI, MetadataURL: r.OAuth.MetadataURL,
-		HTTP: &http.Client{Transport: h.web},
+		HTTP: &http.Client{Transport: h.transport},
 	})
 }
 

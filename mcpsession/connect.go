@@ -94,7 +94,7 @@ func (srv *server) spec() proc.Spec {
 
 func (srv *server) endpoint() wire.Endpoint {
 	address, _ := url.Parse(srv.URL) // checked with the definition
-	e := wire.Endpoint{URL: address, Headers: srv.Headers, Via: srv.host.web, Bodies: srv.host.bodies}
+	e := wire.Endpoint{URL: address, Headers: srv.Headers, Via: srv.host.transport, Bodies: srv.host.bodies}
 	if srv.auth != nil {
 		e.Via = srv.auth.Transport(e.Via)
 	}

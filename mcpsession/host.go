@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"bulkhead/internal/budget"
+	"bulkhead/internal/httpclient"
 	"bulkhead/internal/proc"
 )
 
@@ -21,7 +23,9 @@ const turnTime = 500 * time.Millisecond
 // Options configure a [Host].
 type Options struct {
 	// Environ is the whole environment that Stdio servers start from, as from
-	// os.Environ. Nothing else is inherited.
+	// os.Environ. Nothing else is inherited. It also names the proxies and
+	// certificate authorities for remote servers; where it names none, the
+	// process's environment does.
 	Environ []string
 	// DataDir keeps OAuth tokens, remembered catalogs and the key of
 	// ServerInfo.Identity. If it is empty, nothing is stored.
@@ -39,7 +43,8 @@ type Host struct {
 	options   Options
 	ownKeeper bool
 	web       *http.Transport
-	bodies    *budget.Budget // for large messages over HTTP
+	transport *httpclient.Transport // web, with the proxies and certificate authorities
+	bodies    *budget.Budget        // for large messages over HTTP
 	store     *store
 
 	// mu guards what follows, and the marked fields of every Scope and server. It
@@ -61,7 +66,6 @@ func NewHost(o Options) *Host {
 		servers: map[string]*server{},
 		turns:   map[string]context.Context{},
 		web: &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
 			DialContext:         (&net.Dialer{Timeout: 15 * time.Second}).DialContext,
 			TLSHandshakeTimeout: 15 * time.Second,
 			IdleConnTimeout:     30 * time.Second,
@@ -72,6 +76,7 @@ func NewHost(o Options) *Host {
 			HTTP2: &http.HTTP2Config{SendPingTimeout: time.Minute},
 		},
 	}
+	h.transport = httpclient.New(h.web, slices.Concat(o.Environ, os.Environ()))
 	if o.Log == nil {
 		h.options.Log = zap.NewNop()
 	}
@@ -94,7 +99,7 @@ func (h *Host) Close() {
 	for _, s := range roots {
 		s.Close()
 	}
-	h.web.CloseIdleConnections()
+	h.transport.CloseIdleConnections()
 	if h.ownKeeper {
 		h.options.Keeper.Close()
 	}

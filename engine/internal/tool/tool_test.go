@@ -112,7 +112,7 @@ func TestPathsKeepTheEditorsNameForTheFolder(t *testing.T) {
 
 func TestDefinitionsAreSmall(t *testing.T) {
 	w, size := &tool.Workspace{}, 0
-	for _, one := range append(append(files.New(w), search.New(w, nil)...), fetch.New(w, nil)) {
+	for _, one := range append(append(files.New(w), search.New(w, nil)...), fetch.New(w, nil, nil)) {
 		data, err := json.Marshal(one.Tool)
 		if err != nil {
 			t.Fatal(one.Name, err)

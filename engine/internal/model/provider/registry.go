@@ -39,7 +39,7 @@ type Registry struct {
 // NewRegistry reads no file and opens no connection. keys and log may be nil.
 func NewRegistry(env config.Env, keys *config.Keys, bodies *budget.Budget, log *zap.Logger) *Registry {
 	return &Registry{
-		env: env, keys: keys, log: cmp.Or(log, zap.NewNop()), client: wire.NewClient(env.Get, bodies),
+		env: env, keys: keys, log: cmp.Or(log, zap.NewNop()), client: wire.NewClient(env, bodies),
 		overrides: map[string]config.Provider{}, listings: map[string]*listing{},
 	}
 }

@@ -1,26 +1,18 @@
 package wire
 
 import (
-	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptrace"
-	"net/url"
-	"os"
-	"path/filepath"
-	"sync"
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/net/http/httpproxy"
-
 	"bulkhead/engine/internal/model"
 	"bulkhead/internal/budget"
+	"bulkhead/internal/httpclient"
 	"bulkhead/internal/textfmt"
 	"bulkhead/internal/version"
 )
@@ -33,43 +25,14 @@ const (
 
 // Client holds the connections of all conversations.
 type Client struct {
-	getenv func(string) string
-	proxy  func(*url.URL) (*url.URL, error)
-	plain  *http.Transport
-	bodies *budget.Budget
-
-	// mu guards secure, which is made on first use because certificates cost time and memory.
-	mu     sync.Mutex
-	secure *http.Transport
+	transport *httpclient.Transport
+	bodies    *budget.Budget
 }
 
-// NewClient returns a client that takes its proxies and private certificate authorities from an environment. A large
-// event or list of models waits for its share of bodies.
-func NewClient(getenv func(string) string, bodies *budget.Budget) *Client {
-	all := cmp.Or(getenv("ALL_PROXY"), getenv("all_proxy"))
-	proxies := httpproxy.Config{
-		HTTPProxy:  cmp.Or(getenv("HTTP_PROXY"), getenv("http_proxy"), all),
-		HTTPSProxy: cmp.Or(getenv("HTTPS_PROXY"), getenv("https_proxy"), all),
-		NoProxy:    cmp.Or(getenv("NO_PROXY"), getenv("no_proxy")),
-	}
-	c := &Client{getenv: getenv, proxy: proxies.ProxyFunc(), bodies: bodies}
-	c.plain = c.newTransport()
-	return c
-}
-
-// Close ends the connections that are idle.
-func (c *Client) Close() {
-	c.plain.CloseIdleConnections()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.secure != nil {
-		c.secure.CloseIdleConnections()
-	}
-}
-
-func (c *Client) newTransport() *http.Transport {
-	return &http.Transport{
-		Proxy:               func(r *http.Request) (*url.URL, error) { return c.proxy(r.URL) },
+// NewClient returns a client that takes its proxies and private certificate authorities from environ. A large event or
+// list of models waits for its share of bodies.
+func NewClient(environ []string, bodies *budget.Budget) *Client {
+	base := &http.Transport{
 		DialContext:         (&net.Dialer{Timeout: 20 * time.Second}).DialContext,
 		TLSHandshakeTimeout: 20 * time.Second,
 		ForceAttemptHTTP2:   true,
@@ -81,60 +44,11 @@ func (c *Client) newTransport() *http.Transport {
 		// Compression makes some gateways hold events back.
 		DisableCompression: true,
 	}
+	return &Client{transport: httpclient.New(base, environ), bodies: bodies}
 }
 
-func (c *Client) transport(u *url.URL) (*http.Transport, error) {
-	if proxy, _ := c.proxy(u); u.Scheme != "https" && (proxy == nil || proxy.Scheme != "https") {
-		return c.plain, nil
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.secure == nil {
-		roots, err := c.roots()
-		if err != nil {
-			return nil, err
-		}
-		c.secure = c.newTransport()
-		c.secure.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
-	}
-	return c.secure, nil
-}
-
-// roots returns the system's authorities and those that the environment names, or nil if it names none. Go itself
-// reads two of these variables, and not on macOS or Windows. A file that cannot be read is passed over, since a stale
-// variable meant for another program is common; if it was needed, the handshake's error names the variables.
-func (c *Client) roots() (*x509.CertPool, error) {
-	var files []string
-	for _, name := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"} {
-		if file := c.getenv(name); file != "" {
-			files = append(files, file)
-		}
-	}
-	for _, dir := range filepath.SplitList(c.getenv("SSL_CERT_DIR")) {
-		entries, _ := os.ReadDir(dir)
-		for _, entry := range entries {
-			files = append(files, filepath.Join(dir, entry.Name()))
-		}
-	}
-	if len(files) == 0 {
-		return nil, nil
-	}
-	pool, err := x509.SystemCertPool()
-	if err != nil {
-		return nil, fmt.Errorf("reading the system's certificates: %w", err)
-	}
-	for _, file := range files {
-		data, err := os.ReadFile(file)
-		if err != nil || pool.AppendCertsFromPEM(trimBOM(data)) {
-			continue
-		}
-		// Windows exports certificates as DER.
-		if certificate, err := x509.ParseCertificate(data); err == nil {
-			pool.AddCert(certificate)
-		}
-	}
-	return pool, nil
-}
+// Close ends the connections that are idle.
+func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
 // do sends a request, a GET if it has no body, and turns any status but 2xx into a *Fault.
 func (c *Client) do(ctx context.Context, t *Target, url string, header http.Header, body Body) (*http.Response, error) {
@@ -151,11 +65,7 @@ func (c *Client) do(ctx context.Context, t *Target, url string, header http.Head
 	for name, value := range t.Headers {
 		header.Set(name, value)
 	}
-	transport, err := c.transport(req.URL)
-	if err != nil {
-		return nil, err
-	}
-	response, err := exchange(&http.Client{Transport: transport, CheckRedirect: sameRequest}, req)
+	response, err := exchange(&http.Client{Transport: c.transport, CheckRedirect: sameRequest}, req)
 	if err != nil {
 		return nil, err
 	}

@@ -119,7 +119,7 @@ func (t *Target) explainTransport(err error) (model.Failure, string) {
 	case errors.Is(err, errTooLarge):
 		return model.Permanent, fmt.Sprintf("%s sent more than %d MiB in one event or %d MiB in one reply.", t.Provider, MaxEvent>>20, maxStream>>20)
 	case untrusted:
-		return model.Permanent, fmt.Sprintf("The certificate of %s is not trusted: %s. For a private authority, set SSL_CERT_FILE or NODE_EXTRA_CA_CERTS to a readable PEM file.", t.address(), detail)
+		return model.Permanent, fmt.Sprintf("The certificate of %s is not trusted: %s.", t.address(), detail)
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return model.Permanent, fmt.Sprintf("The server at %s speaks http, not https. %s", t.address(), t.checkAddress())
 	case strings.Contains(detail, "invalid header field"):

@@ -29,7 +29,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func newBench(t *testing.T) *tooltest.Bench {
 	b := tooltest.New(t)
-	b.Tools = []*tool.Tool{New(b.Workspace, budget.ForBodies())}
+	b.Tools = []*tool.Tool{New(b.Workspace, budget.ForBodies(), NewTransport(nil))}
 	return b
 }
 
@@ -163,7 +163,7 @@ func TestOnlyALargePageWaitsForTheBudget(t *testing.T) {
 func TestSilentServer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := tooltest.New(t)
-		b.Tools = []*tool.Tool{newTool(b.Workspace, budget.ForBodies(), &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
+		b.Tools = []*tool.Tool{New(b.Workspace, budget.ForBodies(), &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
 			client, server := net.Pipe()
 			go func() { _, _ = io.Copy(io.Discard, server) }()
 			return client, nil
