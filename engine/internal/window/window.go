@@ -54,22 +54,25 @@ func Used(estimate, slack int) int { return max(estimate+slack, estimate*3/4) }
 // Rescale returns the slack of a request whose estimate has gone from before to after.
 func Rescale(slack, before, after int) int { return slack * after / max(before, 1) }
 
-// MaxOutput returns the limit on output for a request of used tokens, or 0 if the model's own will do. Some APIs refuse
-// a request whose input and limit on output exceed the window together.
+// MaxOutput returns the limit on output for a request of used tokens, or 0 if the model's own will do.
 func MaxOutput(info model.Info, used int) int {
-	room := usable(info) - used
-	if room >= info.MaxOutput {
+	if usable(info)-used >= info.MaxOutput {
 		return 0
 	}
-	return min(max(room, minOutput), info.MaxOutput)
+	return min(outputRoom(info, used), info.MaxOutput)
 }
+
+// outputRoom is what a request of used tokens leaves for its reply. Some APIs refuse a request whose input and limit on
+// output together exceed the window. This is the only rule for that: the adapters send the limit that they are given.
+func outputRoom(info model.Info, used int) int { return max(usable(info)-used, minOutput) }
 
 // SideRequest returns a request that is no part of the conversation, such as for a title.
 func SideRequest(info model.Info, system, text string) model.Request {
+	wanted := min(info.MaxOutput, max(info.ContextWindow/4, minOutput))
 	request := model.Request{
 		System:    system,
 		Messages:  []*model.Message{{Role: model.User, Parts: []model.Part{model.Text(text)}}},
-		MaxOutput: min(info.MaxOutput, max(info.ContextWindow/4, minOutput)),
+		MaxOutput: min(wanted, outputRoom(info, TextTokens(system)+TextTokens(text))),
 	}
 	if len(info.Efforts) > 0 {
 		request.Effort = info.Efforts[0]

@@ -205,13 +205,12 @@ func TestEffortAndOutputLimit(t *testing.T) {
 		c.step(scripted.Say("ok"))
 		equal(t, "effort and limit", fmt.Sprint(c.seen().Effort, " ", c.seen().MaxOutput), " 100")
 
-		c.request.MaxOutput = 0
+		// The caller knows the provider's own count of tokens, so its limit stands, however full the window seems here.
+		c.request.MaxOutput = 9000
 		c.open(api + "/blind")
 		c.user(model.Text(strings.Repeat("word ", 8000)))
 		c.step(scripted.Say("ok"))
-		if r := c.seen(); r.Tokens+r.MaxOutput > 20000 || r.MaxOutput < 4096 {
-			t.Errorf("%d tokens and a limit of %d, in a window of 20000", r.Tokens, r.MaxOutput)
-		}
+		equal(t, "the limit", c.seen().MaxOutput, 9000)
 	})
 }
 

@@ -20,8 +20,6 @@ const (
 	usageGrace = 2 * time.Second
 	// loadingPause is how often a server that is loading its model is asked again.
 	loadingPause = 250 * time.Millisecond
-	// minOutput is the least room for a reply that a request asks for, however full the window seems.
-	minOutput = 4096
 )
 
 var errStalled = errors.New("the provider fell silent")
@@ -123,9 +121,6 @@ func (c *conversation) prepare(req model.Request) *Request {
 	if req.MaxOutput > 0 {
 		out.MaxOutput = min(out.MaxOutput, req.MaxOutput)
 	}
-	// Many servers refuse a request whose input and limit on output together pass the window.
-	used := out.tokens()
-	out.MaxOutput = min(out.MaxOutput, max(info.ContextWindow-used-used/8, minOutput))
 	return out
 }
 
