@@ -8,6 +8,8 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
+	"bulkhead/acp/internal/rpc"
+	v1 "bulkhead/acp/internal/v1"
 	"bulkhead/engine"
 )
 
@@ -17,7 +19,7 @@ const (
 )
 
 // authMethods lists the way to enter a key first, since an editor shows the first as its default.
-func authMethods(c *client) []sdk.AuthMethod {
+func authMethods(c v1.Capabilities) []sdk.AuthMethod {
 	methods := []sdk.AuthMethod{{Agent: &sdk.AuthMethodAgent{
 		Id: authByKey, Name: "Use my API key or local model",
 		Description: new("Set a provider's key, such as ANTHROPIC_API_KEY, run `bulkhead auth login`, or name a local model in the settings."),
@@ -25,7 +27,7 @@ func authMethods(c *client) []sdk.AuthMethod {
 	const name, description = "Enter an API key", "Choose a provider and store its key on this computer."
 	args := []string{"auth", "login"}
 	var meta sdk.Meta
-	if c.commandAuth {
+	if c.CommandAuth {
 		if self, err := os.Executable(); err == nil {
 			_ = meta.Set("terminal-auth", struct { // Strings always encode.
 				Label   string   `json:"label"`
@@ -35,7 +37,7 @@ func authMethods(c *client) []sdk.AuthMethod {
 		}
 	}
 	switch {
-	case c.terminalAuth:
+	case c.TerminalAuth:
 		return slices.Insert(methods, 0, sdk.AuthMethod{Terminal: &sdk.AuthMethodTerminalInline{
 			Id: authInTerminal, Name: name, Description: new(description), Args: args, Meta: meta,
 		}})
@@ -45,22 +47,22 @@ func authMethods(c *client) []sdk.AuthMethod {
 	return methods
 }
 
-// authenticate has nothing to do but look: keys come from the environment, the settings or `bulkhead auth login`.
-func (a *agent) authenticate(r *request, p struct{ MethodID string }) (any, error) {
-	if p.MethodID != authByKey && p.MethodID != authInTerminal {
-		return nil, invalid("There is no auth method %.100q. Use %q.", p.MethodID, authByKey)
+// authenticate only checks that a model is usable. Keys come from the environment, the settings or `bulkhead auth login`.
+func (a *agent) authenticate(r *rpc.Request, p sdk.AuthenticateRequest) (any, error) {
+	if p.MethodId != authByKey && p.MethodId != authInTerminal {
+		return nil, invalid("There is no auth method %.100q. Use %q.", p.MethodId, authByKey)
 	}
-	return empty{}, a.checkModel(r.ctx)
+	return sdk.AuthenticateResponse{}, a.checkModel(r.Context())
 }
 
-// checkModel looks from our own folder, because editors start us in the project, whose settings may name the model.
+// checkModel uses our own working folder, because editors start us in the project, whose settings may name the model.
 func (a *agent) checkModel(ctx context.Context) error {
 	dir, _ := os.Getwd() // Without one, the user's settings alone count.
 	_, err := a.engine.DefaultModel(ctx, dir)
 	return err
 }
 
-func (a *agent) authStatus(r *request) (any, error) { return a.accounts(r.ctx), nil }
+func (a *agent) authStatus(r *rpc.Request) (any, error) { return a.accounts(r.Context()), nil }
 
 func (a *agent) accounts(ctx context.Context) sdk.UnstableAuthStatusResponse {
 	status := sdk.UnstableAuthStatusResponse{State: "authenticated"}
@@ -72,14 +74,14 @@ func (a *agent) accounts(ctx context.Context) sdk.UnstableAuthStatusResponse {
 	for _, p := range a.engine.Providers() {
 		if p.Source != "" {
 			status.Accounts = append(status.Accounts, sdk.UnstableAuthAccount{
-				Label: providerName(p), Description: new(source(p)), Active: new(p.Usable),
+				Label: providerName(p), Description: new(keySource(p)), Active: new(p.Usable),
 			})
 		}
 	}
 	return status
 }
 
-func source(p engine.Provider) string {
+func keySource(p engine.Provider) string {
 	switch p.Source {
 	case "environment":
 		return "From the variable " + p.KeyVar
@@ -90,8 +92,8 @@ func source(p engine.Provider) string {
 }
 
 // logout forgets the stored keys. One in the environment or the settings is the user's to remove.
-func (a *agent) logout(r *request) (any, error) {
-	before := a.accounts(r.ctx)
+func (a *agent) logout(r *rpc.Request) (any, error) {
+	before := a.accounts(r.Context())
 	for _, p := range a.engine.Providers() {
 		if p.Source == "" {
 			continue
@@ -100,8 +102,8 @@ func (a *agent) logout(r *request) (any, error) {
 			return nil, err
 		}
 	}
-	if after := a.accounts(r.ctx); after.State != before.State || len(after.Accounts) != len(before.Accounts) {
-		a.notify(sdk.ClientMethodAuthStatusUpdate, after)
+	if after := a.accounts(r.Context()); after.State != before.State || len(after.Accounts) != len(before.Accounts) {
+		a.conn.Notify(sdk.ClientMethodAuthStatusUpdate, sdk.UnstableAuthStatusUpdateNotification{State: after.State, Accounts: after.Accounts})
 	}
-	return empty{}, nil
+	return sdk.LogoutResponse{}, nil
 }

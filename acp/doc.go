@@ -1,17 +1,23 @@
-// Package acp serves an engine to an editor over the Agent Client Protocol: JSON-RPC, one message a line.
+// Package acp serves an engine to an editor over the Agent Client Protocol.
 //
 // Requests become engine calls, and the engine's events become session updates. The package keeps no record of servers
 // or history, and a live turn and a replay go through the same translation.
 //
-//	frame.go, stream.go   lines in: the size limit, and an answer for each line that is not a message
-//	outbox.go             lines out: one writer, batching, and back-pressure
+//	internal/rpc          the connection: framing, limits, and the order of a session's requests
+//	internal/v1           events to updates, and the other translations for version 1 of the protocol
 //	routes.go             the table of methods
-//	dispatch.go           arrival order within a session, concurrency across them
-//	thread.go             follows one session's events, and answers its prompts
-//	translate.go, tool.go events to updates
-//	ask.go, client.go     our requests to the editor
+//	editors.go            the table of editors' habits
+//	thread.go             an open session: its prompts, and the questions that wait for the user
+//	follow.go             the goroutine that sends a thread's events
+//	files.go, tunnel.go   the editor's files, and MCP servers inside the editor
 //	the rest              the methods, by subject
 //
-// Only the outbox's writer ever waits on the editor's pipe, and no engine call waits on the outbox. So an editor that
-// stops reading or answering can still cancel and close.
+// No engine call waits for the editor to read. So an editor that stops reading or answering can still cancel and close.
+//
+// Messages have the types of acp-go-sdk. Apart from our extensions, and what internal/v1 lists, there are two exceptions:
+//
+//   - The parameters of session/new, load, resume and fork are an attachParams. The SDK refuses the whole request for one
+//     server or option that it cannot read, and even for a server that only lacks "env" (TestSDKRefusesAWholeAttach).
+//   - The result of fs/read_text_file has a pointer for its content. The SDK takes a missing content for an empty file
+//     (TestAnswerWithoutContentIsNotAnEmptyFile).
 package acp

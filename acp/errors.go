@@ -4,20 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"reflect"
 
-	"github.com/sourcegraph/jsonrpc2"
-	"go.uber.org/zap"
-
+	"bulkhead/acp/internal/rpc"
+	v1 "bulkhead/acp/internal/v1"
 	"bulkhead/engine"
-)
-
-// ACP's own error codes.
-const (
-	codeAuthRequired = -32000
-	codeNotFound     = -32002
-	codeCancelled    = -32800
 )
 
 // errorData lets a program tell apart the failures that share a code.
@@ -26,36 +17,32 @@ type errorData struct {
 	SessionID string `json:"sessionId,omitempty"`
 }
 
-func refusal(code int64, format string, args ...any) error {
-	return &jsonrpc2.Error{Code: code, Message: fmt.Sprintf(format, args...)}
-}
-
 func invalid(format string, args ...any) error {
-	return refusal(jsonrpc2.CodeInvalidParams, format, args...)
+	return rpc.Errorf(rpc.CodeInvalidParams, format, args...)
 }
 
 // toRPC keeps an error's own words as the message, because that is all that most editors show.
-func toRPC(err error, session string) *jsonrpc2.Error {
-	if e, ok := errors.AsType[*jsonrpc2.Error](err); ok {
+func toRPC(err error, session string) *rpc.Error {
+	if e, ok := errors.AsType[*rpc.Error](err); ok {
 		return e
 	}
-	e := &jsonrpc2.Error{Code: jsonrpc2.CodeInternalError, Message: err.Error()}
+	e := &rpc.Error{Code: rpc.CodeInternalError, Message: err.Error()}
 	for _, known := range []struct {
 		kind   error
 		code   int64
 		reason string
 	}{
-		{engine.ErrInvalid, jsonrpc2.CodeInvalidParams, "invalid"},
-		{engine.ErrNoModel, codeAuthRequired, "no_model"},
-		{engine.ErrNoSession, codeNotFound, "no_session"},
-		{engine.ErrClosed, codeNotFound, "closed"},
-		{engine.ErrNoServer, codeNotFound, "no_server"},
-		{engine.ErrNotConnected, codeNotFound, "not_connected"},
-		{engine.ErrNoTool, codeNotFound, "no_tool"},
-		{engine.ErrBusy, jsonrpc2.CodeInvalidRequest, "busy"},
-		{engine.ErrLocked, jsonrpc2.CodeInvalidRequest, "locked"},
-		{engine.ErrDenied, jsonrpc2.CodeInvalidRequest, "denied"},
-		{context.Canceled, codeCancelled, "cancelled"},
+		{engine.ErrInvalid, rpc.CodeInvalidParams, "invalid"},
+		{engine.ErrNoModel, rpc.CodeAuthRequired, "no_model"},
+		{engine.ErrNoSession, rpc.CodeNotFound, "no_session"},
+		{engine.ErrClosed, rpc.CodeNotFound, "closed"},
+		{engine.ErrNoServer, rpc.CodeNotFound, "no_server"},
+		{engine.ErrNotConnected, rpc.CodeNotFound, "not_connected"},
+		{engine.ErrNoTool, rpc.CodeNotFound, "no_tool"},
+		{engine.ErrBusy, rpc.CodeInvalidRequest, "busy"},
+		{engine.ErrLocked, rpc.CodeInvalidRequest, "locked"},
+		{engine.ErrDenied, rpc.CodeInvalidRequest, "denied"},
+		{context.Canceled, rpc.CodeCancelled, "cancelled"},
 	} {
 		if errors.Is(err, known.kind) {
 			e.Code = known.code
@@ -66,8 +53,11 @@ func toRPC(err error, session string) *jsonrpc2.Error {
 	return e
 }
 
-// undecodable says which parameter is wrong in JSON's terms, not Go's.
-func undecodable(method string, err error) error {
+// paramsError says which parameter is wrong in JSON's terms, not Go's.
+func paramsError(method string, err error) error {
+	if block, ok := errors.AsType[*v1.BlockError](err); ok {
+		return invalid("%v", block)
+	}
 	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	if !ok {
 		return invalid("The parameters of %s are wrong: %v.", method, err)
@@ -88,10 +78,4 @@ func undecodable(method string, err error) error {
 	default:
 	}
 	return invalid("In %s, %q must be %s; got %.40s.", method, wrong.Field, want, wrong.Value)
-}
-
-// panicked logs a recovered panic, and returns what to tell the user.
-func (a *agent) panicked(during string, cause any) error {
-	a.log.Error("panic", zap.String("during", during), zap.Any("cause", cause), zap.StackSkip("stack", 2))
-	return refusal(jsonrpc2.CodeInternalError, "bulkhead hit a bug during %s. Its log has the details; please report it.", during)
 }

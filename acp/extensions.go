@@ -3,10 +3,11 @@ package acp
 import (
 	"encoding/json"
 
+	"bulkhead/acp/internal/rpc"
 	"bulkhead/engine"
 )
 
-func (a *agent) listServers(r *request) (any, error) {
+func (a *agent) listServers(r *rpc.Request) (any, error) {
 	s, err := a.session(r)
 	if err != nil {
 		return nil, err
@@ -22,19 +23,19 @@ type callParams struct {
 	Arguments json.RawMessage `json:"arguments"`
 }
 
-func (a *agent) callTool(r *request, p callParams) (any, error) {
+func (a *agent) callTool(r *rpc.Request, p callParams) (any, error) {
 	if p.Arguments == nil || string(p.Arguments) == "null" {
 		p.Arguments = json.RawMessage("{}")
 	}
 	if p.Server == "" || p.Name == "" || p.Arguments[0] != '{' {
-		return nil, invalid(`%s needs a "server" and a tool's "name", and its "arguments" must be an object.`, r.method)
+		return nil, invalid(`%s needs a "server" and a tool's "name", and its "arguments" must be an object.`, r.Method)
 	}
 	s, err := a.session(r)
 	if err != nil {
 		return nil, err
 	}
-	r.stepAside()
-	return s.CallTool(r.ctx, p.Server, p.Name, p.Arguments)
+	r.LeaveQueue()
+	return s.CallTool(r.Context(), p.Server, p.Name, p.Arguments)
 }
 
 type readParams struct {
@@ -42,52 +43,41 @@ type readParams struct {
 	URI    string `json:"uri"`
 }
 
-func (a *agent) readResource(r *request, p readParams) (any, error) {
+func (a *agent) readResource(r *rpc.Request, p readParams) (any, error) {
 	if p.Server == "" || p.URI == "" {
-		return nil, invalid(`%s needs a "server" and a "uri".`, r.method)
+		return nil, invalid(`%s needs a "server" and a "uri".`, r.Method)
 	}
 	s, err := a.session(r)
 	if err != nil {
 		return nil, err
 	}
-	r.stepAside()
-	return s.ReadResource(r.ctx, p.Server, p.URI)
+	r.LeaveQueue()
+	return s.ReadResource(r.Context(), p.Server, p.URI)
 }
 
-func (a *agent) listTools(r *request) (any, error) {
+func (a *agent) listTools(r *rpc.Request) (any, error) {
 	s, err := a.session(r)
 	if err != nil {
 		return nil, err
 	}
-	r.stepAside()
-	tools := append([]engine.Tool{}, s.Tools(r.ctx)...)
+	r.LeaveQueue()
+	tools := append([]engine.Tool{}, s.Tools(r.Context())...)
 	return struct {
 		Tools []engine.Tool `json:"tools"`
-	}{tools}, r.ctx.Err()
+	}{tools}, r.Context().Err()
 }
 
 type toolSwitches struct {
 	Tools map[string]bool `json:"tools"`
 }
 
-func (a *agent) setTools(r *request, p toolSwitches) (any, error) {
+func (a *agent) setTools(r *rpc.Request, p toolSwitches) (any, error) {
 	if p.Tools == nil {
-		return nil, invalid(`%s needs "tools": an object of names or patterns, each true or false.`, r.method)
+		return nil, invalid(`%s needs "tools": an object of names or patterns, each true or false.`, r.Method)
 	}
 	s, err := a.session(r)
 	if err != nil {
 		return nil, err
 	}
-	return empty{}, s.Configure(r.ctx, engine.ConfigPatch{Tools: p.Tools})
-}
-
-// serverChanged is sent only to a client that asks, since a strict one takes an unknown notification for an error.
-func (tr *translator) serverChanged(event engine.Event) {
-	if tr.client.serverEvents {
-		tr.thread.agent.notify("_bulkhead/mcp/changed", struct {
-			SessionID string         `json:"sessionId"`
-			Server    *engine.Server `json:"server"`
-			Catalog   bool           `json:"catalog"`
-		}{tr.thread.session.ID(), event.Server, event.Type == engine.EventCatalog})
-	}
+	return empty{}, s.Configure(r.Context(), engine.ConfigPatch{Tools: p.Tools})
 }

@@ -160,7 +160,8 @@ func TestFromNoModelToAKeyAndOutAgain(t *testing.T) {
 		equal(t, "auth/status", string(status.State), state)
 		equal(t, "authenticate", editor.Code(ed.Authenticate("api-key")), code)
 		_, err = ed.NewSession(w.Project)
-		if equal(t, "session/new", editor.Code(err), code); err != nil {
+		equal(t, "session/new", editor.Code(err), code)
+		if err != nil {
 			contains(t, "session/new", err.Error(), "ANTHROPIC_API_KEY")
 		}
 	}

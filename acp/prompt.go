@@ -3,64 +3,65 @@ package acp
 import (
 	"errors"
 
+	sdk "github.com/coder/acp-go-sdk"
+
+	"bulkhead/acp/internal/rpc"
+	v1 "bulkhead/acp/internal/v1"
 	"bulkhead/engine"
 )
 
-type promptParams struct {
-	Prompt []block `json:"prompt"`
-	Meta   struct {
-		Steering struct {
-			IdleBehavior string `json:"idleBehavior"`
-		} `json:"steering"`
-	} `json:"_meta"`
-}
-
-// message returns what a prompt or a steering request says, and the thread that it is for.
-func (a *agent) message(r *request, p promptParams) (*thread, []engine.Block, error) {
-	blocks, err := fromWire(p.Prompt)
-	if err != nil {
-		return nil, nil, err
+// promptedThread returns the thread that a prompt or a steering request is for.
+func (a *agent) promptedThread(r *rpc.Request, p v1.Prompt) (*thread, error) {
+	if len(p.Blocks) == 0 {
+		return nil, invalid(`The "prompt" is empty. Send at least one content block.`)
 	}
 	s, err := a.session(r)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	if t := a.thread(r.session); t != nil && t.session == s {
-		return t, blocks, nil
+	if t := a.thread(r.Session); t != nil && t.session == s {
+		return t, nil
 	}
-	return nil, nil, refusal(codeNotFound, "Session %s is not open in this editor. Load or resume it first.", r.session)
+	return nil, rpc.Errorf(rpc.CodeNotFound, "Session %s is not open in this editor. Load or resume it first.", r.Session)
 }
 
-func (a *agent) prompt(r *request, p promptParams) (any, error) {
-	t, blocks, err := a.message(r, p)
+// prompt starts a turn. The thread's follower answers r when the turn ends.
+func (a *agent) prompt(r *rpc.Request, p v1.Prompt) (any, error) {
+	t, err := a.promptedThread(r, p)
 	if err != nil {
 		return nil, err
 	}
-	if err := t.start(r, t.unpack(blocks)); err != nil {
+	if err := t.startTurn(r, t.unwrap(p.Blocks)); err != nil {
+		t.awaitRefusalUpdates(r, err)
 		return nil, err
 	}
-	t.accepted(blocks)
-	r.stepAside()
+	t.rememberPrompt(p.Blocks)
+	r.LeaveQueue()
 	select {
-	case <-r.answered:
+	case <-r.Answered():
 		return nil, nil
-	case <-r.ctx.Done():
-	case <-a.listening.Done():
+	case <-r.Context().Done():
+	case <-a.conn.InputEnded():
 	}
-	t.withdraw(r)
+	t.cancelTurnOf(r)
 	select {
-	case <-r.answered:
-	case <-a.ctx.Done():
+	case <-r.Answered():
+	case <-a.conn.Context().Done():
 	}
 	return stopped(engine.StopCancelled), nil
 }
 
 // cancelTurn ignores a session that is not open, since nothing runs in it.
-func (a *agent) cancelTurn(r *request) (any, error) {
-	if t := a.thread(r.session); t != nil {
+func (a *agent) cancelTurn(r *rpc.Request) (any, error) {
+	if t := a.thread(r.Session); t != nil {
 		t.markCancelled()
 		t.session.Cancel()
 	}
+	return empty{}, nil
+}
+
+func (a *agent) cancelRequest(_ *rpc.Request, p sdk.CancelRequestNotification) (any, error) {
+	a.conn.Cancel(p.RequestId)
 	return empty{}, nil
 }
 
@@ -70,21 +71,30 @@ type steerResult struct {
 }
 
 // steer serves the steering extension that claude-agent-acp and codex-acp share.
-func (a *agent) steer(r *request, p promptParams) (any, error) {
+func (a *agent) steer(r *rpc.Request, p v1.Prompt) (any, error) {
 	const promptRequired = "promptRequired"
-	idle := p.Meta.Steering.IdleBehavior
-	if idle != "" && idle != promptRequired {
-		return nil, invalid("The idleBehavior %.100q is not supported. Use %q, or leave it out.", idle, promptRequired)
+	var options struct {
+		IdleBehavior string `json:"idleBehavior"`
 	}
-	t, blocks, err := a.message(r, p)
+	if err := p.Meta.Get("steering", &options); err != nil && !errors.Is(err, sdk.ErrMetaKeyNotFound) {
+		return nil, invalid(`_meta.steering must be an object, and its "idleBehavior" a string.`)
+	}
+	if options.IdleBehavior != "" && options.IdleBehavior != promptRequired {
+		return nil, invalid("The idleBehavior %.100q is not supported. Use %q, or leave it out.", options.IdleBehavior, promptRequired)
+	}
+	t, err := a.promptedThread(r, p)
 	if err != nil {
 		return nil, err
 	}
-	if err := t.steer(blocks); !errors.Is(err, engine.ErrIdle) {
+	if err := t.steer(p.Blocks); !errors.Is(err, engine.ErrIdle) {
 		return steerResult{Outcome: "injected"}, err
 	}
-	if idle == promptRequired {
+	if options.IdleBehavior == promptRequired {
 		return steerResult{promptRequired, "noRunningTurn"}, nil
 	}
-	return steerResult{Outcome: "startedNewTurn"}, t.start(nil, blocks)
+	if err := t.startTurn(nil, p.Blocks); err != nil {
+		t.awaitRefusalUpdates(r, err)
+		return nil, err
+	}
+	return steerResult{Outcome: "startedNewTurn"}, nil
 }

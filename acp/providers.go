@@ -7,6 +7,7 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
+	"bulkhead/acp/internal/rpc"
 	"bulkhead/engine"
 )
 
@@ -24,7 +25,7 @@ func protocol(api string) sdk.UnstableLlmProtocol {
 
 func providerName(p engine.Provider) string { return cmp.Or(p.Name, p.ID) }
 
-func (a *agent) listProviders(*request) (any, error) {
+func (a *agent) listProviders(*rpc.Request) (any, error) {
 	list := sdk.UnstableListProvidersResponse{Providers: []sdk.UnstableProviderInfo{}}
 	for _, p := range a.engine.Providers() {
 		info := sdk.UnstableProviderInfo{
@@ -47,7 +48,7 @@ func (a *agent) provider(id sdk.UnstableProviderId) (engine.Provider, bool) {
 	return engine.Provider{}, false
 }
 
-func (a *agent) setProvider(_ *request, p sdk.UnstableSetProviderRequest) (any, error) {
+func (a *agent) setProvider(_ *rpc.Request, p sdk.UnstableSetProviderRequest) (any, error) {
 	current, known := a.provider(p.ProviderId)
 	if !known {
 		return nil, invalid("There is no provider %.100q. providers/list names them all.", p.ProviderId)
@@ -61,16 +62,16 @@ func (a *agent) setProvider(_ *request, p sdk.UnstableSetProviderRequest) (any, 
 	if u, err := url.Parse(p.BaseUrl); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, invalid(`"baseUrl" must be an http or https URL.`)
 	}
-	return empty{}, a.engine.SetRoute(current.ID, engine.Route{API: apis[i], BaseURL: p.BaseUrl, Headers: p.Headers})
+	return sdk.UnstableSetProviderResponse{}, a.engine.SetRoute(current.ID, engine.Route{API: apis[i], BaseURL: p.BaseUrl, Headers: p.Headers})
 }
 
-func (a *agent) disableProvider(_ *request, p sdk.UnstableDisableProviderRequest) (any, error) {
+func (a *agent) disableProvider(_ *rpc.Request, p sdk.UnstableDisableProviderRequest) (any, error) {
 	if p.ProviderId == "" {
 		return nil, invalid(`providers/disable needs a "providerId".`)
 	}
 	current, known := a.provider(p.ProviderId)
 	if !known {
-		return empty{}, nil
+		return sdk.UnstableDisableProviderResponse{}, nil
 	}
-	return empty{}, a.engine.SetRoute(current.ID, engine.Route{Disabled: true})
+	return sdk.UnstableDisableProviderResponse{}, a.engine.SetRoute(current.ID, engine.Route{Disabled: true})
 }

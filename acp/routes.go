@@ -4,103 +4,134 @@ import (
 	"encoding/json"
 
 	sdk "github.com/coder/acp-go-sdk"
+	"go.uber.org/zap"
+
+	"bulkhead/acp/internal/rpc"
 )
 
-// handler serves one method. What it returns is the answer, unless it has called request.answer itself.
-type handler func(*agent, *request) (any, error)
+// route says how a request is served, or why it is refused.
+func (a *agent) route(r *rpc.Request) rpc.Route {
+	route := a.routeOf(r.Method)
+	switch {
+	case r.Notification && !isNotification(r.Method):
+		a.log.Debug("ignored a notification", zap.String("method", r.Method))
+		return rpc.Route{}
+	case route.Handler == nil:
+		return refuse(rpc.Errorf(rpc.CodeMethodNotFound, "bulkhead has no method %.100q.", r.Method))
+	case a.editor.Load() == nil && r.Method != sdk.AgentMethodInitialize:
+		return refuse(rpc.Errorf(rpc.CodeInvalidRequest, "Send initialize before %s.", r.Method))
+	}
+	return route
+}
 
-// route returns a method's handler, or nil. An inline one runs in the read loop, so it must be quick, and everything that
-// follows it sees what it did.
-func route(method string) (h handler, inline bool) {
+// routeOf is the table of methods.
+func (a *agent) routeOf(method string) rpc.Route {
 	switch method {
 	case sdk.AgentMethodInitialize:
-		return with((*agent).initialize), true
-	case sdk.AgentMethodProvidersSet:
-		return with((*agent).setProvider), true
-	case sdk.AgentMethodProvidersDisable:
-		return with((*agent).disableProvider), true
+		return inline(a.initialize)
 	case sdk.ProtocolMethodCancelRequest:
-		return with((*agent).cancelRequest), true
+		return inline(withParams(a.cancelRequest))
 	case sdk.AgentMethodMcpMessage:
-		return with((*agent).tunnelNotification), true
+		return inline(withParams(a.tunnelNotification))
 
 	case sdk.AgentMethodAuthenticate:
-		h = with((*agent).authenticate)
+		return queued(withParams(a.authenticate))
 	case sdk.AgentMethodLogout:
-		h = (*agent).logout
+		return queued(a.logout)
 	case sdk.AgentMethodAuthStatus:
-		h = (*agent).authStatus
+		return queued(a.authStatus)
 	case sdk.AgentMethodProvidersList:
-		h = (*agent).listProviders
+		return queued(a.listProviders)
+	case sdk.AgentMethodProvidersSet:
+		return inline(withParams(a.setProvider))
+	case sdk.AgentMethodProvidersDisable:
+		return inline(withParams(a.disableProvider))
 
 	case sdk.AgentMethodSessionNew:
-		h = with((*agent).newSession)
+		return queued(withParams(a.newSession))
 	case sdk.AgentMethodSessionLoad:
-		h = with((*agent).loadSession)
+		return queued(withParams(a.loadSession))
 	case sdk.AgentMethodSessionResume:
-		h = with((*agent).resumeSession)
+		return queued(withParams(a.resumeSession))
 	case sdk.AgentMethodSessionFork:
-		h = with((*agent).forkSession)
+		return queued(withParams(a.forkSession))
 	case sdk.AgentMethodSessionClose:
-		h = (*agent).closeSession
+		return urgent(a.closeSession)
 	case sdk.AgentMethodSessionDelete:
-		h = (*agent).deleteSession
+		return queued(a.deleteSession)
 	case sdk.AgentMethodSessionArchive:
-		h = (*agent).archiveSession
+		return queued(a.archiveSession)
 	case sdk.AgentMethodSessionUnarchive:
-		h = (*agent).unarchiveSession
+		return queued(a.unarchiveSession)
 	case sdk.AgentMethodSessionList:
-		h = with((*agent).listSessions)
+		return queued(withParams(a.listSessions))
 	case sdk.AgentMethodSessionStatus:
-		h = (*agent).sessionStatus
+		return queued(a.sessionStatus)
 	case sdk.AgentMethodSessionSetTitle:
-		h = with((*agent).setTitle)
+		return queued(withParams(a.setTitle))
 
 	case sdk.AgentMethodSessionPrompt:
-		h = with((*agent).prompt)
+		return queued(withParams(a.prompt))
 	case sdk.AgentMethodSessionCancel:
-		h = (*agent).cancelTurn
+		return urgent(a.cancelTurn)
 	case "_session/steering":
-		h = with((*agent).steer)
+		return queued(withParams(a.steer))
 
 	case sdk.AgentMethodSessionOptions:
-		h = with((*agent).sessionOptions)
+		return queued(withParams(a.sessionOptions))
 	case sdk.AgentMethodSessionSetConfigOption:
-		h = with((*agent).setOption)
+		return queued(withParams(a.setOption))
 	case sdk.AgentMethodSessionSetMode:
-		h = with((*agent).setMode)
+		return queued(withParams(a.setMode))
 
 	case "_bulkhead/mcp/list":
-		h = (*agent).listServers
+		return queued(a.listServers)
 	case "_bulkhead/mcp/call":
-		h = with((*agent).callTool)
+		return queued(withParams(a.callTool))
 	case "_bulkhead/mcp/read":
-		h = with((*agent).readResource)
+		return queued(withParams(a.readResource))
 	case "_bulkhead/tools/list":
-		h = (*agent).listTools
+		return queued(a.listTools)
 	case "_bulkhead/tools/set":
-		h = with((*agent).setTools)
+		return queued(withParams(a.setTools))
 	}
-	return h, false
+	return rpc.Route{}
 }
 
 func isNotification(method string) bool {
 	return method == sdk.AgentMethodSessionCancel || method == sdk.ProtocolMethodCancelRequest || method == sdk.AgentMethodMcpMessage
 }
 
-// with decodes a handler's parameters.
-func with[P any](h func(*agent, *request, P) (any, error)) handler {
-	return func(a *agent, r *request) (any, error) {
+func queued(h rpc.Handler) rpc.Route { return rpc.Route{Handler: h} }
+func urgent(h rpc.Handler) rpc.Route { return rpc.Route{Handler: h, Urgent: true} }
+func inline(h rpc.Handler) rpc.Route { return rpc.Route{Handler: h, Inline: true} }
+
+func refuse(err error) rpc.Route {
+	return inline(func(*rpc.Request) (any, error) { return nil, err })
+}
+
+// withParams decodes a handler's parameters.
+func withParams[P any](h func(*rpc.Request, P) (any, error)) rpc.Handler {
+	return func(r *rpc.Request) (any, error) {
 		var params P
-		if r.params != nil {
-			if err := json.Unmarshal(r.params, &params); err != nil {
-				return nil, undecodable(r.method, err)
-			}
+		if err := decodeParams(r, &params); err != nil {
+			return nil, err
 		}
-		r.params = nil // A prompt's request lives as long as its turn.
-		return h(a, r, params)
+		return h(r, params)
 	}
 }
 
-// empty is the result of a method that has none.
+// decodeParams leaves params as it is if the request has none.
+func decodeParams[P any](r *rpc.Request, params *P) error {
+	raw := r.TakeParams()
+	if raw == nil {
+		return nil
+	}
+	if err := json.Unmarshal(raw, params); err != nil {
+		return paramsError(r.Method, err)
+	}
+	return nil
+}
+
+// empty is the result of a notification that came with an id, and of an extension that has no result.
 type empty struct{}

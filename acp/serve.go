@@ -5,39 +5,27 @@ import (
 	"io"
 	"sync"
 	"sync/atomic"
-	"time"
 
-	"github.com/sourcegraph/jsonrpc2"
+	sdk "github.com/coder/acp-go-sdk"
 	"go.uber.org/zap"
 
+	"bulkhead/acp/internal/rpc"
 	"bulkhead/engine"
 )
 
-// parting is how long Serve goes on answering once the input has ended.
-const parting = 2 * time.Second
-
-// agent is our end of one connection.
+// agent serves one editor.
 type agent struct {
 	engine *engine.Engine
 	log    *zap.Logger
-	stream *stream
-	out    *outbox
-	rpc    *jsonrpc2.Conn
+	conn   *rpc.Conn
 
-	ctx       context.Context        // ends when Serve gives up
-	listening context.Context        // ends with the input too: after that the editor can answer nothing
-	client    atomic.Pointer[client] // nil until initialize
-	lastCall  atomic.Uint64
-	requests  sync.WaitGroup // handlers
-	followers sync.WaitGroup // the goroutines of threads
+	editor        atomic.Pointer[editor] // nil until initialize
+	lastTunnelled atomic.Uint64          // the id of the latest MCP request through any tunnel
+	background    sync.WaitGroup         // the followers of threads, and the waits for the user's answers
 
-	mu       sync.Mutex // guards the fields below; no other lock is taken under it
-	ended    bool       // no further request is taken
-	running  map[jsonrpc2.ID]*request
-	load     load
-	lanes    map[string]*request // the latest request of each session that has not stepped aside
-	threads  map[string]*thread
-	inFlight map[string]*tunnel // by the id of the inner MCP request
+	mu        sync.Mutex // guards the fields below; no other lock is taken under it
+	threads   map[string]*thread
+	tunnelled map[sdk.UnstableMcpRequestId]*tunnel // the tunnel of each open MCP request, by its id in ACP
 }
 
 // Serve speaks ACP on in and out until the input ends, a write fails or ctx ends. At the end of the input it cancels
@@ -49,39 +37,14 @@ func Serve(ctx context.Context, e *engine.Engine, in io.Reader, out io.Writer, l
 	if log == nil {
 		log = zap.NewNop()
 	}
-	ctx, giveUp := context.WithCancel(ctx)
-	defer giveUp()
-	listening, stopListening := context.WithCancel(ctx)
-	defer stopListening()
-
-	a := &agent{
-		engine: e, log: log, ctx: ctx, listening: listening,
-		running:  map[jsonrpc2.ID]*request{},
-		lanes:    map[string]*request{},
-		threads:  map[string]*thread{},
-		inFlight: map[string]*tunnel{},
-	}
-	a.out = newOutbox(ctx, out, func(err error) {
-		log.Info("the editor's end of the output is closed", zap.Error(err))
-		giveUp()
+	a := &agent{engine: e, log: log, threads: map[string]*thread{}, tunnelled: map[sdk.UnstableMcpRequestId]*tunnel{}}
+	a.conn = rpc.NewConn(ctx, rpc.Options{
+		Route:       a.route,
+		ToError:     toRPC,
+		SendsCancel: func() bool { return !a.editor.Load().warnsOfCancelRequest },
+		Log:         log,
 	})
-	a.stream = newStream(ctx, in, a.out)
-	a.rpc = jsonrpc2.NewConn(ctx, a.stream, a, jsonrpc2.SetLogger(zap.NewStdLog(log)))
-	a.stream.start()
-
-	var err error
-	select {
-	case err = <-a.stream.ended:
-	case <-ctx.Done():
-	}
-	a.mu.Lock()
-	a.ended = true
-	a.mu.Unlock()
-	stopListening()
-	defer time.AfterFunc(parting, giveUp).Stop()
-	a.requests.Wait()
-	a.out.flush()
-	giveUp()
-	a.followers.Wait()
+	err := a.conn.Serve(in, out)
+	a.background.Wait()
 	return err
 }

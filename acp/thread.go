@@ -7,9 +7,9 @@ import (
 	"sync"
 
 	sdk "github.com/coder/acp-go-sdk"
-	"github.com/sourcegraph/jsonrpc2"
-	"go.uber.org/zap"
 
+	"bulkhead/acp/internal/rpc"
+	v1 "bulkhead/acp/internal/v1"
 	"bulkhead/engine"
 )
 
@@ -21,26 +21,23 @@ type thread struct {
 	ctx     context.Context // ends with the thread
 	end     context.CancelFunc
 
-	// mu guards the fields below. It is held across the engine calls that start or steer a turn, so that the follower
-	// cannot meet their events before it can tell that they are the editor's own. It is taken after translator.mu.
-	mu       sync.Mutex
-	follower *follower
-	turns    []*turn // oldest first; more than one only while the follower is behind
-	steered  int     // messages of the editor's own that have yet to join the turn
-	asking   map[string]context.CancelFunc
-	previous []engine.Block // the last prompt, of an editor that may send it again
+	// mu guards the fields below. It is held across the engine calls that start or steer a turn, so that the turn is
+	// recorded here before the follower handles its events. It is taken after the translator's lock.
+	mu          sync.Mutex
+	follower    *follower
+	sent        engine.Cursor     // the follower has queued the events up to here
+	sentChanged chan struct{}     // closed when sent changes; nil while nobody waits for that
+	turns       []*turn           // oldest first; more than one only while the follower is behind
+	steered     int               // steering messages from the editor whose events have not come yet
+	asking      map[string]func() // takes back each unanswered question, by the id of its request
+	previous    []engine.Block    // the last prompt, if the editor may send it again
 }
 
 // turn is a turn that the editor started.
 type turn struct {
-	request   *request // nil if steering started it
-	after     engine.Cursor
+	request   *rpc.Request  // nil if steering started it
+	after     engine.Cursor // the turn's events come after this
 	cancelled bool
-}
-
-type follower struct {
-	stop context.CancelFunc
-	done <-chan struct{}
 }
 
 func (a *agent) thread(id string) *thread {
@@ -49,7 +46,7 @@ func (a *agent) thread(id string) *thread {
 	return a.threads[id]
 }
 
-// threadFor returns the session's thread. A fresh one needs follow.
+// threadFor returns the session's thread, and makes one if there is none. The caller must call follow on a fresh one.
 func (a *agent) threadFor(s *engine.Session) (t *thread, fresh bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -57,118 +54,42 @@ func (a *agent) threadFor(s *engine.Session) (t *thread, fresh bool) {
 	if old != nil && old.session == s {
 		return old, false
 	}
-	t = &thread{agent: a, session: s, asking: map[string]context.CancelFunc{}}
-	t.ctx, t.end = context.WithCancel(a.ctx)
+	t = &thread{agent: a, session: s, asking: map[string]func(){}}
+	t.ctx, t.end = context.WithCancel(a.conn.Context())
 	if old != nil {
-		// The session was closed and opened again. What it said before goes out first, and whole.
+		// The session was closed and opened again. The new follower waits until the old thread has sent everything.
 		t.follower = &follower{stop: func() {}, done: old.ctx.Done()}
 	}
 	a.threads[s.ID()] = t
 	return t, true
 }
 
-// opening is what a follower does first. It answers the attach, and says where to follow from, if at all.
-type opening func(context.Context, *translator) (engine.Cursor, bool)
-
-// follow starts a follower, in place of any that the thread has.
-func (t *thread) follow(shown attachResult, open opening) {
-	ctx, stop := context.WithCancel(t.ctx)
-	done := make(chan struct{})
-	f := &follower{stop, done}
-	tr := newTranslator(t, shown)
-	t.mu.Lock()
-	previous := t.follower
-	t.follower = f
-	t.mu.Unlock()
-	t.agent.followers.Go(func() {
-		defer close(done)
-		defer stop()
-		if previous != nil {
-			previous.stop()
-			<-previous.done
-		}
-		var err error
-		if from, ok := open(ctx, tr); ok {
-			err = t.relay(ctx, tr, from)
-		}
-		tr.close()
-		t.finish(f, err)
-	})
+// Client implements v1.Thread.
+func (t *thread) Client() v1.Client {
+	e := t.agent.editor.Load()
+	return v1.Client{Capabilities: e.Capabilities, Habits: e.display}
 }
 
-// replay sends the history up to end, and returns how far it got.
-func (t *thread) replay(ctx context.Context, tr *translator, end engine.Cursor) (reached engine.Cursor, _ error) {
-	for event, err := range t.agent.engine.History(ctx, t.session.ID(), 0) {
-		if err != nil {
-			return reached, err
-		}
-		if event.Cursor > end {
-			break
-		}
-		if !t.agent.out.awaitRoom(ctx) {
-			return reached, context.Canceled
-		}
-		tr.translate(event, false)
-		reached = event.Cursor
-	}
-	return reached, nil
-}
+// Pickers implements v1.Thread.
+func (t *thread) Pickers() v1.Pickers { return t.agent.pickersOf(t.ctx, t.session) }
 
-// relay sends events as they happen. While the editor is behind it takes none, and the engine merges the text.
-func (t *thread) relay(ctx context.Context, tr *translator, from engine.Cursor) error {
-	tr.greet()
-	for event, err := range t.session.Events(ctx, from) {
-		if err != nil {
-			return err
-		}
-		tr.translate(event, true)
-		if !t.agent.out.awaitRoom(ctx) {
-			break
-		}
-	}
-	return nil
-}
+// Notify implements v1.Thread.
+func (t *thread) Notify(method string, params any) { t.agent.conn.Notify(method, params) }
 
-// finish ends the thread, unless another follower has taken f's place.
-func (t *thread) finish(f *follower, err error) {
-	a := t.agent
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.follower != f {
-		return
-	}
-	end := engine.TurnEnd{Reason: engine.StopCancelled}
-	if err != nil && t.ctx.Err() == nil {
-		a.log.Error("following a session", zap.String("session", t.session.ID()), zap.Error(err))
-		end = engine.TurnEnd{Reason: engine.StopError, Error: "Reading the session failed: " + err.Error() + ". Reopen it."}
-		t.session.Cancel() // Nobody would see what it does.
-	}
-	for _, turn := range t.turns {
-		turn.answer(end)
-	}
-	t.turns = nil
-	t.end()
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.threads[t.session.ID()] == t {
-		delete(a.threads, t.session.ID())
-	}
-}
-
-// await holds r's answer until a closed session's last updates and answers are queued. A nil thread has none.
-func (t *thread) await(r *request) {
+// awaitEnd delays r's answer until a closed session's last updates and answers are queued. A nil thread has none.
+func (t *thread) awaitEnd(r *rpc.Request) {
 	if t == nil {
 		return
 	}
-	r.stepAside()
+	r.LeaveQueue()
 	select {
 	case <-t.ctx.Done():
-	case <-r.ctx.Done():
+	case <-r.Context().Done():
 	}
 }
 
-// start begins a turn, whose end answers r if there is one.
-func (t *thread) start(r *request, prompt []engine.Block) error {
+// startTurn begins a turn, whose end answers r if there is one.
+func (t *thread) startTurn(r *rpc.Request, prompt []engine.Block) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	after, err := t.session.Prompt(t.ctx, prompt...)
@@ -200,8 +121,8 @@ func (t *thread) markCancelled() {
 	}
 }
 
-// withdraw cancels r's turn, and no later one.
-func (t *thread) withdraw(r *request) {
+// cancelTurnOf cancels r's turn, and no later one.
+func (t *thread) cancelTurnOf(r *rpc.Request) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if i := slices.IndexFunc(t.turns, func(turn *turn) bool { return turn.request == r }); i >= 0 {
@@ -212,15 +133,15 @@ func (t *thread) withdraw(r *request) {
 	}
 }
 
-// prompting reports whether the editor is waiting for the answer to a prompt.
-func (t *thread) prompting() bool {
+// Prompting implements v1.Thread.
+func (t *thread) Prompting() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return len(t.turns) > 0 && t.turns[0].request != nil
 }
 
-// sentByEditor reports whether the editor wrote the message in a live event, and so shows it already.
-func (t *thread) sentByEditor(event engine.Event) bool {
+// ClaimMessage implements v1.Thread.
+func (t *thread) ClaimMessage(event engine.Event) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if event.Type == engine.EventTurnStarted {
@@ -231,12 +152,12 @@ func (t *thread) sentByEditor(event engine.Event) bool {
 	return own
 }
 
-// settle answers the prompt whose turn the event ends, and reports whether there was one.
-func (t *thread) settle(event engine.Event) bool {
+// AnswerPrompt implements v1.Thread.
+func (t *thread) AnswerPrompt(event engine.Event) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.turns) <= 1 && !t.session.Busy() {
-		t.steered = 0 // A cancelled turn may have taken none of them.
+		t.steered = 0 // A cancelled turn can end before its steering messages become events.
 	}
 	if len(t.turns) == 0 || t.turns[0].after >= event.Cursor {
 		return false
@@ -248,16 +169,17 @@ func (t *thread) settle(event engine.Event) bool {
 }
 
 func (t *turn) answer(end engine.TurnEnd) {
-	switch r := t.request; {
+	r := t.request
+	switch {
 	case r == nil:
 	case t.cancelled, end.Reason == engine.StopInterrupted:
-		r.answer(stopped(engine.StopCancelled), nil)
+		r.Answer(stopped(engine.StopCancelled), nil)
 	case end.Reason == engine.StopAuth:
-		r.answer(nil, refusal(codeAuthRequired, "%s", end.Error))
+		r.Answer(nil, rpc.Errorf(rpc.CodeAuthRequired, "%s", end.Error))
 	case end.Reason == engine.StopError:
-		r.answer(nil, refusal(jsonrpc2.CodeInternalError, "%s", cmp.Or(end.Error, "The turn failed.")))
+		r.Answer(nil, rpc.Errorf(rpc.CodeInternalError, "%s", cmp.Or(end.Error, "The turn failed.")))
 	default:
-		r.answer(stopped(end.Reason), nil)
+		r.Answer(stopped(end.Reason), nil)
 	}
 }
 

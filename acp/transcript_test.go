@@ -168,7 +168,10 @@ func (p *player) expect(line string) error {
 			}
 			var got any
 			_ = json.Unmarshal(body, &got)
-			if p.seen[i] = head == wantHead && p.match(want, got); p.seen[i] {
+			if head == wantHead {
+				p.seen[i] = p.match(want, got)
+			}
+			if p.seen[i] {
 				return true
 			}
 			if !isState(head) {

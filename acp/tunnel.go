@@ -9,20 +9,20 @@ import (
 	"sync"
 
 	sdk "github.com/coder/acp-go-sdk"
-	"github.com/sourcegraph/jsonrpc2"
 	"go.uber.org/zap"
 
+	"bulkhead/acp/internal/rpc"
 	"bulkhead/mcpsession"
 )
 
-// maxTunnelBacklog is how many messages may wait for an editor's MCP server to be read.
+// maxTunnelBacklog is how many messages from an editor's MCP server may wait to be read.
 const maxTunnelBacklog = 1024
 
 // tunnel is an mcpsession.Conn to a server inside the editor. ACP carries MCP a request at a time: each request of
 // ours is an mcp/message call, and the server's notifications each belong to one that is still open.
 type tunnel struct {
 	agent    *agent
-	serverID string
+	serverID sdk.McpServerAcpId
 	ctx      context.Context // ends with Close
 	close    context.CancelFunc
 	inbox    chan json.RawMessage
@@ -32,22 +32,14 @@ type tunnel struct {
 	open map[string]context.CancelFunc // by the request's id in MCP
 }
 
-// tunnelled is the parameters of mcp/message, in either direction.
-type tunnelled struct {
-	ServerID  string          `json:"serverId"`
-	RequestID string          `json:"requestId"`
-	Method    string          `json:"method"`
-	Params    json.RawMessage `json:"params,omitempty"`
-}
-
-// mcpMessage is a message as the MCP client reads it.
+// mcpMessage is a JSON-RPC message of MCP, as mcpsession reads and writes it.
 type mcpMessage struct {
-	Version string          `json:"jsonrpc"`
-	ID      json.RawMessage `json:"id,omitempty"`
-	Method  string          `json:"method,omitempty"`
-	Params  json.RawMessage `json:"params,omitempty"`
-	Result  json.RawMessage `json:"result,omitempty"`
-	Error   *jsonrpc2.Error `json:"error,omitempty"`
+	Version string                     `json:"jsonrpc"`
+	ID      json.RawMessage            `json:"id,omitempty"`
+	Method  string                     `json:"method,omitempty"`
+	Params  map[string]json.RawMessage `json:"params,omitzero"`
+	Result  json.RawMessage            `json:"result,omitempty"`
+	Error   *sdk.UnstableMcpError      `json:"error,omitempty"`
 }
 
 func (m mcpMessage) encode() json.RawMessage {
@@ -60,8 +52,8 @@ func (a *agent) dial(serverID string) (mcpsession.Conn, error) {
 	if serverID == "" {
 		return nil, errors.New(`a server of type "acp" needs a "serverId"`)
 	}
-	t := &tunnel{agent: a, serverID: serverID, inbox: make(chan json.RawMessage, maxTunnelBacklog), open: map[string]context.CancelFunc{}}
-	t.ctx, t.close = context.WithCancel(a.ctx)
+	t := &tunnel{agent: a, serverID: sdk.McpServerAcpId(serverID), inbox: make(chan json.RawMessage, maxTunnelBacklog), open: map[string]context.CancelFunc{}}
+	t.ctx, t.close = context.WithCancel(a.conn.Context())
 	return t, nil
 }
 
@@ -78,27 +70,30 @@ func (t *tunnel) Read(ctx context.Context) (json.RawMessage, error) {
 
 // Write drops any notification but a cancellation, because ACP has no way to carry it.
 func (t *tunnel) Write(ctx context.Context, message json.RawMessage) error {
-	e := openEnvelope(message)
-	method := unquote(e.method)
-	if method != "" && e.id != nil {
-		return t.request(ctx, string(e.id), tunnelled{ServerID: t.serverID, Method: method, Params: e.params})
+	var m mcpMessage
+	if err := json.Unmarshal(message, &m); err != nil {
+		return err
 	}
-	if method == "notifications/cancelled" {
+	if m.Method != "" && m.ID != nil {
+		return t.request(ctx, m)
+	}
+	if m.Method == "notifications/cancelled" {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		if cancel := t.open[string(member(e.params, "requestId"))]; cancel != nil {
+		if cancel := t.open[string(m.Params["requestId"])]; cancel != nil {
 			cancel()
 		}
 	}
 	return nil
 }
 
-func (t *tunnel) request(ctx context.Context, id string, m tunnelled) error {
+// request sends an MCP request to the editor. Its answer comes to the inbox later.
+func (t *tunnel) request(ctx context.Context, m mcpMessage) error {
 	a := t.agent
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(t.ctx, cancel)()
-	if !a.out.awaitRoom(ctx) {
+	if !a.conn.AwaitRoom(ctx) {
 		return context.Canceled
 	}
 	t.mu.Lock()
@@ -107,18 +102,20 @@ func (t *tunnel) request(ctx context.Context, id string, m tunnelled) error {
 		return io.ErrClosedPipe
 	}
 	// Sessions may share a server, so MCP's own ids are not unique enough.
-	m.RequestID = strconv.FormatUint(a.lastCall.Add(1), 10)
+	requestID := sdk.UnstableMcpRequestId(strconv.FormatUint(a.lastTunnelled.Add(1), 10))
 	a.mu.Lock()
-	a.inFlight[m.RequestID] = t
+	a.tunnelled[requestID] = t
 	a.mu.Unlock()
 	waiting, stop := context.WithCancel(t.ctx)
-	t.open[id] = stop
-	call := a.dispatch(sdk.ClientMethodMcpMessage, m)
+	id := m.ID
+	t.open[string(id)] = stop
+	call := a.conn.StartCall(sdk.ClientMethodMcpMessage,
+		sdk.UnstableMessageMcpRequest{ServerId: t.serverID, RequestId: requestID, Method: m.Method, Params: m.Params})
 	t.waiters.Go(func() {
 		defer stop()
-		answer := outcome(waiting, call)
-		answer.ID = json.RawMessage(id)
-		t.retire(id, m.RequestID)
+		answer := awaitAnswer(waiting, call)
+		answer.ID = id
+		t.removeRequest(id, requestID)
 		if waiting.Err() == nil {
 			select {
 			case t.inbox <- answer.encode():
@@ -129,28 +126,29 @@ func (t *tunnel) request(ctx context.Context, id string, m tunnelled) error {
 	return nil
 }
 
-// outcome waits for the editor, and puts any failure of its own in MCP's terms.
-func outcome(ctx context.Context, c *call) mcpMessage {
-	var answer mcpMessage
-	err := c.wait(ctx, &answer)
-	switch {
-	case err != nil:
-		return mcpMessage{Error: &jsonrpc2.Error{Code: jsonrpc2.CodeInternalError, Message: err.Error()}}
-	case answer.Result != nil:
-		return mcpMessage{Result: answer.Result}
-	case answer.Error != nil:
-		return mcpMessage{Error: answer.Error}
+// awaitAnswer returns the server's response, without its id. A failure of the editor's own becomes an MCP error too.
+func awaitAnswer(ctx context.Context, call *rpc.Call) mcpMessage {
+	var raw json.RawMessage
+	if err := call.Wait(ctx, &raw); err != nil {
+		return mcpMessage{Error: &sdk.UnstableMcpError{Code: rpc.CodeInternalError, Message: err.Error()}}
 	}
-	return mcpMessage{Error: &jsonrpc2.Error{Code: jsonrpc2.CodeInternalError, Message: "the editor's answer has neither a result nor an error"}}
+	var answer sdk.UnstableMessageMcpResponse
+	if err := answer.UnmarshalJSON(raw); err != nil {
+		return mcpMessage{Error: &sdk.UnstableMcpError{Code: rpc.CodeInternalError, Message: "the editor's answer has neither a result nor an error"}}
+	}
+	if answer.Error != nil {
+		return mcpMessage{Error: &answer.Error.Error}
+	}
+	return mcpMessage{Result: answer.Result.Result}
 }
 
-func (t *tunnel) retire(id, requestID string) {
+func (t *tunnel) removeRequest(id json.RawMessage, requestID sdk.UnstableMcpRequestId) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	delete(t.open, id)
+	delete(t.open, string(id))
 	t.agent.mu.Lock()
 	defer t.agent.mu.Unlock()
-	delete(t.agent.inFlight, requestID)
+	delete(t.agent.tunnelled, requestID)
 }
 
 func (t *tunnel) Close() error {
@@ -162,14 +160,14 @@ func (t *tunnel) Close() error {
 }
 
 // tunnelNotification runs in the read loop, so that a notification stays ahead of its request's answer.
-func (a *agent) tunnelNotification(r *request, m tunnelled) (any, error) {
-	if !r.notification {
-		return nil, refusal(jsonrpc2.CodeMethodNotFound, "mcp/message reaches the agent only as a notification.")
+func (a *agent) tunnelNotification(r *rpc.Request, m sdk.UnstableMessageMcpNotification) (any, error) {
+	if !r.Notification {
+		return nil, rpc.Errorf(rpc.CodeMethodNotFound, "mcp/message reaches the agent only as a notification.")
 	}
 	a.mu.Lock()
-	t := a.inFlight[m.RequestID]
+	t := a.tunnelled[m.RequestId]
 	a.mu.Unlock()
-	if t == nil || t.serverID != m.ServerID || m.Method == "" {
+	if t == nil || t.serverID != m.ServerId || m.Method == "" {
 		return nil, nil // Its request has ended.
 	}
 	select {

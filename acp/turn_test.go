@@ -156,7 +156,8 @@ func TestEditorThatStopsReadingLosesNothing(t *testing.T) {
 	turn.AwaitRequest(2)
 	w.Must(s.Cancel())
 	for event, err := range session.Events(w.Context(), 0) {
-		if w.Must(err); event.Type == engine.EventTurnEnded {
+		w.Must(err)
+		if event.Type == engine.EventTurnEnded {
 			break
 		}
 	}
@@ -331,4 +332,20 @@ func TestRequestShowsAnMCPCallsArguments(t *testing.T) {
 	w, ed, _ := embed(t, editor.Zed())
 	w.Turn(w.Open(ed, w.Server("ctx", "alpha")), scripted.Call("ctx_echo", `{"text":"drop table"}`))
 	contains(t, "the request", ed.Permissions()[0].ToolCall.Content.Text(), `"text": "drop table"`)
+}
+
+func TestRefusedPromptsUpdatesComeBeforeItsError(t *testing.T) {
+	w, ed, _ := embed(t, editor.Zed())
+	s := w.Open(ed)
+	for i := range 15 {
+		misspelt := fmt.Sprint("misspelt", strings.Repeat("x", i), "end")
+		w.Configure(world.JSON{"model": nil, "providers": nil, misspelt: true})
+		_, err := s.Prompt("Hello?")
+		equal(t, "the prompt's code", editor.Code(err), -32000)
+		messages := ed.Messages()
+		warning := slices.IndexFunc(messages, func(m editor.Message) bool { return strings.Contains(string(m.Params), misspelt) })
+		if warning < 0 || !slices.ContainsFunc(messages[warning:], func(m editor.Message) bool { return m.Error != nil }) {
+			t.Fatalf("prompt %d: the warning about its settings did not come before its error", i)
+		}
+	}
 }

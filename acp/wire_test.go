@@ -1,13 +1,11 @@
 package acp
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"io"
-	"maps"
 	"strings"
 	"sync"
 	"testing"
@@ -15,10 +13,18 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/sourcegraph/jsonrpc2"
+	sdk "github.com/coder/acp-go-sdk"
 	"go.uber.org/zap"
 
+	"bulkhead/acp/internal/rpc"
 	"bulkhead/engine"
+)
+
+// The connection's limits, as an editor meets them.
+const (
+	maxMessage  = 64 << 20
+	maxBacklog  = 256 << 10
+	maxRequests = 1024
 )
 
 const initializeLine = `{"jsonrpc":"2.0","id":"first","method":"initialize","params":{"protocolVersion":1}}` + "\n"
@@ -37,11 +43,11 @@ func bareEngine(t testing.TB) *engine.Engine {
 type answer struct {
 	ID     json.RawMessage
 	Result json.RawMessage
-	Error  *jsonrpc2.Error
+	Error  *rpc.Error
 }
 
-// converse serves the whole of in, and returns the answers.
-func converse(t *testing.T, e *engine.Engine, in io.Reader) (answers []answer) {
+// serveAll serves the whole of in, and returns the answers.
+func serveAll(t *testing.T, e *engine.Engine, in io.Reader) (answers []answer) {
 	t.Helper()
 	var out bytes.Buffer
 	if err := Serve(t.Context(), e, in, &out, nil); err != nil {
@@ -77,6 +83,7 @@ func TestEachLineGetsItsAnswerAndTheConnectionGoesOn(t *testing.T) {
 		"id is an object":      {`{"jsonrpc":"2.0","id":{},"method":"logout"}`, "null", -32600},
 		"id is a fraction":     {`{"jsonrpc":"2.0","id":1.5,"method":"logout"}`, "null", -32600},
 		"id is null":           {`{"jsonrpc":"2.0","id":null,"method":"logout"}`, "null", -32600},
+		"request and response": {`{"jsonrpc":"2.0","id":1,"method":"logout","result":{}}`, "1", -32600},
 		"unknown method":       {`{"jsonrpc":"2.0","id":1,"method":"no/such"}`, "1", -32601},
 		"unknown extension":    {`{"jsonrpc":"2.0","id":"a\"b","method":"_x/y","params":{}}`, `"a\"b"`, -32601},
 		"params are an array":  {`{"jsonrpc":"2.0","id":1,"method":"session/new","params":[1]}`, "1", -32602},
@@ -93,7 +100,7 @@ func TestEachLineGetsItsAnswerAndTheConnectionGoesOn(t *testing.T) {
 		"stray error":          {`{"jsonrpc":"2.0","id":null,"error":{"code":"x"}}`, "", unanswered},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got := converse(t, e, strings.NewReader(initializeLine+c.line+"\n"+strings.TrimSpace(initializeLine)))
+			got := serveAll(t, e, strings.NewReader(initializeLine+c.line+"\n"+strings.TrimSpace(initializeLine)))
 			var others []answer
 			for _, a := range got {
 				if string(a.ID) != `"first"` || a.Error != nil {
@@ -117,10 +124,12 @@ func TestEachLineGetsItsAnswerAndTheConnectionGoesOn(t *testing.T) {
 }
 
 func TestNothingComesBeforeInitialize(t *testing.T) {
-	got := converse(t, bareEngine(t), strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"session/list"}`+"\n"+
+	got := serveAll(t, bareEngine(t), strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"session/list"}`+"\n"+
 		`{"jsonrpc":"2.0","id":2,"method":"initialize","params":{}}`+"\n"+
 		`{"jsonrpc":"2.0","id":3,"method":"initialize","params":{"protocolVersion":65535,"clientCapabilities":[]}}`))
-	if got[0].Error.Code != -32600 || got[1].Error.Code != -32602 || string(member(got[2].Result, "protocolVersion")) != "1" {
+	var result sdk.InitializeResponse
+	err := json.Unmarshal(got[2].Result, &result)
+	if err != nil || got[0].Error.Code != -32600 || got[1].Error.Code != -32602 || result.ProtocolVersion != 1 {
 		t.Errorf("answers: %+v", got)
 	}
 }
@@ -138,33 +147,11 @@ func (letters) Read(p []byte) (int, error) {
 func TestMessageLimit(t *testing.T) {
 	const head, tail = `{"jsonrpc":"2.0","id":7,"method":"no/such","params":{"text":"`, `"}}`
 	for size, want := range map[int64]int64{maxMessage: -32601, maxMessage + 1: -32600} {
-		got := converse(t, bareEngine(t), io.MultiReader(
+		got := serveAll(t, bareEngine(t), io.MultiReader(
 			strings.NewReader(head), io.LimitReader(letters{}, size-int64(len(head+tail))), strings.NewReader(tail+"\n"+initializeLine)))
 		if len(got) != 2 || string(got[0].ID) != "7" || got[0].Error.Code != want || got[1].Error != nil {
 			t.Errorf("%d bytes: %+v, want %d and then an answer to initialize", size, got, want)
 		}
-	}
-}
-
-func TestOverlongLineIsNotHeld(t *testing.T) {
-	result := testing.AllocsPerRun(1, func() {
-		lines := bufio.NewReaderSize(io.LimitReader(letters{}, 32<<20), 4096)
-		if start, err := readLine(lines, 16<<10); !errors.Is(err, errTooLong) || len(start) != 4096 {
-			t.Errorf("kept %d bytes: %v", len(start), err)
-		}
-	})
-	if result > 50 {
-		t.Errorf("%v allocations for a line of 8,192 pieces", result)
-	}
-}
-
-func TestOverlongAnswerFailsItsCall(t *testing.T) {
-	s := newStream(t.Context(), strings.NewReader(`{"jsonrpc":"2.0","id":3,"result":{"content":"`+strings.Repeat("x", 2<<20)+"\"}}\n"), nil)
-	s.limit = 1 << 20
-	s.start()
-	var got answer
-	if err := s.ReadObject(&got); err != nil || string(got.ID) != "3" || !strings.Contains(got.Error.Message, "1 MiB") {
-		t.Errorf("%+v, %v", got, err)
 	}
 }
 
@@ -179,7 +166,8 @@ type counted struct {
 func (c *counted) Read(p []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.n++; c.n == 1 {
+	c.n++
+	if c.n == 1 {
 		return copy(p, initializeLine), nil
 	}
 	return copy(p, c.line), nil
@@ -219,8 +207,8 @@ func TestServeReturns(t *testing.T) {
 	}{
 		"when its context ends":       {func(stop func(), _ *io.PipeWriter, _ *io.PipeReader) { stop() }, 0, nil},
 		"when the output closes":      {func(_ func(), _ *io.PipeWriter, out *io.PipeReader) { _ = out.Close() }, 0, nil},
-		"when the input ends, unread": {func(_ func(), in *io.PipeWriter, _ *io.PipeReader) { _ = in.Close() }, parting, nil},
-		"when reading fails":          {func(_ func(), in *io.PipeWriter, _ *io.PipeReader) { in.CloseWithError(broken) }, parting, broken},
+		"when the input ends, unread": {func(_ func(), in *io.PipeWriter, _ *io.PipeReader) { _ = in.Close() }, rpc.DrainTimeout, nil},
+		"when reading fails":          {func(_ func(), in *io.PipeWriter, _ *io.PipeReader) { in.CloseWithError(broken) }, rpc.DrainTimeout, broken},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -246,26 +234,9 @@ func TestServeReturns(t *testing.T) {
 // Without an engine, every handler that needs one panics.
 func TestPanicCostsOnlyItsRequest(t *testing.T) {
 	const status = `{"jsonrpc":"2.0","id":1,"method":"session/status","params":{"sessionId":"s"}}` + "\n"
-	got := converse(t, nil, strings.NewReader(initializeLine+status+status))
+	got := serveAll(t, nil, strings.NewReader(initializeLine+status+status))
 	if len(got) != 3 || got[1].Error.Code != -32603 || got[2].Error.Code != -32603 || !strings.Contains(got[2].Error.Message, "bug") {
 		t.Errorf("answers: %+v", got)
-	}
-}
-
-func TestWaitingRequestsAreLimited(t *testing.T) {
-	for name, c := range map[string]struct{ size, admitted int }{"by number": {1, maxRequests}, "by size": {maxMessage, 4}} {
-		a := &agent{log: zap.NewNop(), lanes: map[string]*request{}, running: map[jsonrpc2.ID]*request{}}
-		release, params, admitted := make(chan struct{}), make([]byte, c.size), 0
-		for range 2 * c.admitted {
-			r := &request{agent: a, notification: true, params: params, cancel: func() {}, answered: make(chan struct{}), aside: make(chan struct{})}
-			if a.admit(r, func(*agent, *request) (any, error) { <-release; return nil, nil }) {
-				admitted++
-			}
-		}
-		close(release)
-		if a.requests.Wait(); admitted != c.admitted || a.load != (load{}) {
-			t.Errorf("%s: admitted %d, want %d; left %+v", name, admitted, c.admitted, a.load)
-		}
 	}
 }
 
@@ -280,7 +251,7 @@ func FuzzFraming(f *testing.F) {
 	e := bareEngine(f)
 	f.Fuzz(func(t *testing.T, input []byte) {
 		const last = `{"jsonrpc":"2.0","id":"the very last","method":"initialize","params":{"protocolVersion":1}}`
-		got := converse(t, e, strings.NewReader(initializeLine+string(input)+"\n"+last))
+		got := serveAll(t, e, strings.NewReader(initializeLine+string(input)+"\n"+last))
 		alive := false
 		for _, a := range got {
 			alive = alive || string(a.ID) == `"the very last"`
@@ -294,133 +265,33 @@ func FuzzFraming(f *testing.F) {
 	})
 }
 
-// FuzzMembers holds members to encoding/json.
-func FuzzMembers(f *testing.F) {
-	for _, seed := range []string{`{}`, ` { "a" : [1,{"b":"]"}] , "\u0061":"\\","c":"\"}" }`, `{"a":"`, `{"\\\"":null}`, `["a":1}`} {
-		f.Add([]byte(seed))
-	}
-	f.Fuzz(func(t *testing.T, text []byte) {
-		got := maps.Collect(members(text))
-		var want map[string]json.RawMessage
-		_ = json.Unmarshal(text, &want) // A value that is no object has no members.
-		if json.Valid(text) && !maps.EqualFunc(got, want, func(a []byte, b json.RawMessage) bool { return bytes.Equal(a, b) }) {
-			t.Errorf("got %q, want %q", got, want)
-		}
-	})
-}
-
-// FuzzAppendString holds appendString to encoding/json.
-func FuzzAppendString(f *testing.F) {
-	f.Add("plain \"quoted\" \\ \n\t\r\x00\x7f é 日本 😀 \u2028 \ufffd \xff\xc3")
-	f.Fuzz(func(t *testing.T, text string) {
-		got := appendString(nil, text)
-		want, _ := json.Marshal(text)
-		if !json.Valid(got) || !utf8.Valid(got) || bytes.ContainsAny(got, "\n\r\u2028\u2029") || unquote(got) != unquote(want) {
-			t.Errorf("got %s, want the text of %s", got, want)
-		}
-	})
-}
-
-// bareTranslator returns a translator for an editor with no capabilities, and a function that takes what it has sent.
-func bareTranslator(t testing.TB) (*translator, func() []string) {
-	t.Helper()
-	a := &agent{log: zap.NewNop(), out: &outbox{ctx: t.Context()}}
-	tr := &translator{thread: &thread{agent: a}, client: &client{}, out: &updates{a, make([]byte, 0, 1024)}, calls: map[string]*shownCall{}}
-	return tr, func() []string {
-		return strings.FieldsFunc(string(a.out.swap(nil)), func(r rune) bool { return r == '\n' })
-	}
-}
-
-func TestLiveOutputIsBoundedAndThrottled(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		tr, sent := bareTranslator(t)
-		tr.translate(engine.Event{Type: engine.EventToolCall, CallID: "c", Call: &engine.ToolCall{Command: "make"}}, true)
-		sent()
-		output := func(text string) {
-			tr.translate(engine.Event{Type: engine.EventToolOutput, CallID: "c", Text: text}, true)
-		}
-		output("first\n")
-		for range 1000 {
-			output(strings.Repeat("é", 50) + "\n")
-		}
-		output("last\n")
-		if got := sent(); len(got) != 1 || !strings.Contains(got[0], "first") {
-			t.Fatalf("at once: %.300q, want the first line alone", got)
-		}
-		time.Sleep(liveInterval)
-		synctest.Wait()
-		if got := sent(); len(got) != 1 || !strings.Contains(got[0], "last") || len(got[0]) > maxLiveOutput+512 {
-			t.Fatalf("after the interval: %.300q, want the end of the output", got)
-		}
-		output("too late\n")
-		tr.translate(engine.Event{Type: engine.EventToolResult, CallID: "c", Result: &engine.ToolResult{}}, true)
-		time.Sleep(10 * liveInterval)
-		if got := sent(); len(got) != 1 || !strings.Contains(got[0], "completed") {
-			t.Fatalf("at the end: %.300q, want the result alone", got)
-		}
-	})
-}
-
-func TestHeldNoticesAreLimited(t *testing.T) {
-	tr, _ := bareTranslator(t)
-	for n := range 2 * maxHeldNotices {
-		tr.translate(engine.Event{Type: engine.EventNotice, Text: strings.Repeat("x", n+1)}, true)
-	}
-	if len(tr.held) != maxHeldNotices || len(tr.held[0]) != maxHeldNotices+1 {
-		t.Errorf("holds %q, want the latest %d", tr.held, maxHeldNotices)
-	}
-}
-
 func TestTunnelBacklogIsLimited(t *testing.T) {
-	a := &agent{log: zap.NewNop(), ctx: t.Context()}
+	a := &agent{log: zap.NewNop(), conn: rpc.NewConn(t.Context(), rpc.Options{})}
 	conn, _ := a.dial("server")
-	a.inFlight = map[string]*tunnel{"1": conn.(*tunnel)}
+	a.tunnelled = map[sdk.UnstableMcpRequestId]*tunnel{"1": conn.(*tunnel)}
 	for range 2 * maxTunnelBacklog {
-		_, _ = a.tunnelNotification(&request{notification: true}, tunnelled{ServerID: "server", RequestID: "1", Method: "notifications/message"})
+		_, _ = a.tunnelNotification(&rpc.Request{Notification: true},
+			sdk.UnstableMessageMcpNotification{ServerId: "server", RequestId: "1", Method: "notifications/message"})
 	}
-	if got := len(a.inFlight["1"].inbox); got != maxTunnelBacklog {
+	if got := len(a.tunnelled["1"].inbox); got != maxTunnelBacklog {
 		t.Errorf("%d messages wait, want %d", got, maxTunnelBacklog)
 	}
 }
 
-func BenchmarkChunk(b *testing.B) {
-	tr, _ := bareTranslator(b)
-	var batch []byte
-	for b.Loop() {
-		tr.translate(engine.Event{Type: engine.EventText, Text: "a few words "}, true)
-		batch = tr.out.agent.out.swap(batch)
-	}
-}
-
-func BenchmarkToolCall(b *testing.B) {
-	tr, _ := bareTranslator(b)
-	call := &engine.ToolCall{Name: "read", Title: "Read a.go", Kind: "read", Input: json.RawMessage(`{"path":"a.go"}`)}
-	result := &engine.ToolResult{Content: []engine.Block{engine.Text(strings.Repeat("a line of code\n", 100))}}
-	var batch []byte
-	for b.Loop() {
-		tr.translate(engine.Event{Type: engine.EventToolCall, CallID: "c", Call: call}, true)
-		tr.translate(engine.Event{Type: engine.EventToolStarted, CallID: "c"}, true)
-		tr.translate(engine.Event{Type: engine.EventToolResult, CallID: "c", Result: result}, true)
-		batch = tr.out.agent.out.swap(batch)
-	}
-}
-
-// BenchmarkLargeMessage measures how long 20 MB holds the read loop, and how long it would if the library read it all.
-func BenchmarkLargeMessage(b *testing.B) {
-	line := []byte(`{"jsonrpc":"2.0","id":1,"method":"session/prompt","params":{"sessionId":"s","prompt":[{"type":"text","text":"` +
-		strings.Repeat("x", 20e6) + `"}]}}`)
-	b.Run("stream", func(b *testing.B) {
-		for s := new(stream); b.Loop(); {
-			if !s.accept(line, new(jsonrpc2.Request)) || member(s.takeParams(), "sessionId") == nil {
-				b.Fatal("refused")
-			}
+// This is why attachParams exists. TestServerEntries has the servers that it lets through.
+func TestSDKRefusesAWholeAttach(t *testing.T) {
+	for name, member := range map[string]string{
+		"a server without env":        `"mcpServers":[{"name":"db","command":"db","args":[]}]`,
+		"env as Lua writes no list":   `"mcpServers":[{"name":"db","command":"db","args":[],"env":{}}]`,
+		"a server of an unknown type": `"mcpServers":[{"name":"db","type":"pigeon"}]`,
+		"an option's unknown value":   `"mcpServers":[],"configOptions":[{"configId":"speed","value":7}]`,
+	} {
+		params := []byte(`{"cwd":"/project",` + member + `}`)
+		if err := json.Unmarshal(params, new(attachParams)); err != nil {
+			t.Errorf("%s: %v", name, err)
 		}
-	})
-	b.Run("library", func(b *testing.B) {
-		for b.Loop() {
-			if err := json.Unmarshal(line, new(jsonrpc2.Request)); err != nil {
-				b.Fatal(err)
-			}
+		if err := json.Unmarshal(params, new(sdk.NewSessionRequest)); err == nil {
+			t.Errorf("%s: the SDK takes it", name)
 		}
-	})
+	}
 }

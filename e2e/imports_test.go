@@ -25,7 +25,7 @@ func TestImports(t *testing.T) {
 	t.Parallel()
 	importers := map[string][]string{
 		"github.com/coder/acp-go-sdk":            {"bulkhead/acp"},
-		"github.com/sourcegraph/jsonrpc2":        {"bulkhead/acp"},
+		"github.com/sourcegraph/jsonrpc2":        {"bulkhead/acp/internal/rpc"},
 		"github.com/modelcontextprotocol/go-sdk": {"bulkhead/mcpsession/internal"},
 		"modernc.org/sqlite":                     {"bulkhead/engine/internal/store"},
 		"github.com/dop251/goja":                 {"bulkhead/engine/internal/codemode"},

@@ -114,8 +114,10 @@ func TestReadOnlyData(t *testing.T) {
 			}
 			says(t, err, w.Data, "writable", "BULKHEAD_DATA")
 			if name == "log" {
-				// The turn began and failed. Its updates may follow the error, and must not be taken for the next replay.
-				w.Must(s.Await("the failure", func(us editor.Updates) bool { return strings.Contains(us.Told(), "writable") }))
+				// The turn began and failed. Its updates come before the error, so they cannot be taken for the next replay.
+				if told := s.Updates().Told(); !strings.Contains(told, "writable") {
+					t.Errorf("before the error, the user was told %q", told)
+				}
 			}
 			if w.Read(storeFile(w)) != before {
 				t.Error("the store was changed")

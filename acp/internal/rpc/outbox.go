@@ -1,4 +1,4 @@
-package acp
+package rpc
 
 import (
 	"context"
@@ -8,21 +8,24 @@ import (
 	"bulkhead/internal/wellformed"
 )
 
-// maxBacklog is how much may wait for the editor before those who produce more are held up.
+// maxBacklog is how many bytes may wait to be written before awaitRoom blocks.
 const maxBacklog = 256 << 10
 
 // outbox writes lines in the order that they were sent. A line goes out at once if the writer is idle, and together
-// with the others that came meanwhile if not. Sending never blocks: whoever can send without end calls awaitRoom.
+// with the others that came meanwhile if not. Sending never blocks, so a caller that sends in a loop must
+// call awaitRoom.
 type outbox struct {
 	ctx  context.Context
 	wake chan struct{}
 
-	mu      sync.Mutex // guards the fields below
-	queued  []byte
-	writing bool
-	moved   chan struct{} // made by the first to wait for the writer, which closes it when it has got further
+	mu       sync.Mutex // guards the fields below
+	queued   []byte
+	writing  bool
+	progress chan struct{} // closed when the writer finishes a batch; nil while nobody waits for that
 }
 
+// newOutbox starts the writer, which ends with ctx or after a failed write. Nothing waits for it, because nothing can
+// interrupt a Write that is blocked.
 func newOutbox(ctx context.Context, w io.Writer, failed func(error)) *outbox {
 	o := &outbox{ctx: ctx, wake: make(chan struct{}, 1)}
 	go func() {
@@ -36,7 +39,8 @@ func newOutbox(ctx context.Context, w io.Writer, failed func(error)) *outbox {
 func (o *outbox) run(w io.Writer) error {
 	var batch []byte
 	for o.ctx.Err() == nil {
-		if batch = o.swap(batch); len(batch) > 0 {
+		batch = o.swap(batch)
+		if len(batch) > 0 {
 			if _, err := w.Write(batch); err != nil {
 				return err
 			}
@@ -50,27 +54,28 @@ func (o *outbox) run(w io.Writer) error {
 	return nil
 }
 
-// swap trades a written batch for the queued one.
+// swap returns the queued lines, and reuses the buffer of the batch that was just written.
 func (o *outbox) swap(written []byte) []byte {
 	if cap(written) > 2*maxBacklog {
-		written = nil // One large message should not set our size for good.
+		written = nil // Do not keep the buffer of one large message.
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	batch := o.queued
 	o.queued, o.writing = written[:0], len(batch) > 0
-	if o.moved != nil {
-		close(o.moved)
-		o.moved = nil
+	if o.progress != nil {
+		close(o.progress)
+		o.progress = nil
 	}
 	return batch
 }
 
-// send queues a copy of a line, which has no line end.
+// send queues a copy of one JSON message, and adds the line end.
 func (o *outbox) send(line []byte) {
 	if o.ctx.Err() != nil {
 		return
 	}
+	line = wellformed.JSON(line) // It may hold another program's JSON, which encoding/json copies even if it is not Unicode.
 	o.mu.Lock()
 	o.queued = append(append(o.queued, line...), '\n')
 	o.mu.Unlock()
@@ -80,15 +85,12 @@ func (o *outbox) send(line []byte) {
 	}
 }
 
-// sendJSON is send for a line that holds another program's JSON, which encoding/json copies even if it is not Unicode.
-func (o *outbox) sendJSON(line []byte) { o.send(wellformed.JSON(line)) }
-
 // awaitRoom returns true once the backlog is small, and false if ctx ends first.
 func (o *outbox) awaitRoom(ctx context.Context) bool {
 	return o.await(ctx, func() bool { return len(o.queued) < maxBacklog })
 }
 
-// flush returns once everything is written, or never will be.
+// flush returns once everything is written, or the connection has closed.
 func (o *outbox) flush() {
 	o.await(o.ctx, func() bool { return len(o.queued) == 0 && !o.writing })
 }
@@ -100,13 +102,13 @@ func (o *outbox) await(ctx context.Context, ready func() bool) bool {
 			o.mu.Unlock()
 			return true
 		}
-		if o.moved == nil {
-			o.moved = make(chan struct{})
+		if o.progress == nil {
+			o.progress = make(chan struct{})
 		}
-		moved := o.moved
+		progress := o.progress
 		o.mu.Unlock()
 		select {
-		case <-moved:
+		case <-progress:
 		case <-ctx.Done():
 		case <-o.ctx.Done():
 			return false
