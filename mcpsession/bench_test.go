@@ -2,6 +2,7 @@ package mcpsession
 
 import (
 	"fmt"
+	"net/http"
 	"runtime"
 	"strings"
 	"testing"
@@ -55,6 +56,32 @@ func BenchmarkCallOverStdio(b *testing.B) {
 		if _, err := s.CallTool(w.ctx, "ctx", "whoami", nil, Caller{}); err != nil {
 			b.Fatal(err)
 		}
+	}
+}
+
+func BenchmarkCallOverHTTP(b *testing.B) {
+	for name, c := range map[string]struct {
+		media, format string
+		size          int
+	}{
+		"json":       {"application/json", "%s", 100},
+		"events":     {"text/event-stream", "data: %s\n\n", 100},
+		"json_4MB":   {"application/json", "%s", 4e6},
+		"events_4MB": {"text/event-stream", "data: %s\n\n", 4e6},
+	} {
+		b.Run(name, func(b *testing.B) {
+			w, result := newWorld(b), textResult(strings.Repeat("x", c.size))
+			s := w.scope(nil, w.intercepted(func(rw http.ResponseWriter, _ *http.Request, m message) bool {
+				if m.Method != "tools/call" {
+					return false
+				}
+				return respond(rw, http.StatusOK, c.media, fmt.Sprintf(c.format, resultOf(m, result)))
+			}))
+			b.ReportAllocs()
+			for b.Loop() {
+				w.call(s, "whoami", "", Caller{})
+			}
+		})
 	}
 }
 

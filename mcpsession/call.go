@@ -12,8 +12,6 @@ import (
 	"bulkhead/mcpsession/internal/wire"
 )
 
-const methodCall = "tools/call"
-
 // CallTool calls a tool, after waiting for a pending server or waking an idle
 // one. A call that the server may have acted on is never repeated. Errors are
 // masked; a result is not.
@@ -22,7 +20,7 @@ func (s *Scope) CallTool(ctx context.Context, server, name string, args json.Raw
 	if err != nil {
 		return nil, err
 	}
-	answer, err := s.request(ctx, server, client.Request{Method: methodCall, Name: name, Arguments: args}, c)
+	answer, err := s.request(ctx, server, client.Request{Method: client.CallTool, Name: name, Arguments: args}, c)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +33,7 @@ func (s *Scope) CallTool(ctx context.Context, server, name string, args json.Raw
 
 // ReadResource reads a resource, listed or not, in the way of CallTool.
 func (s *Scope) ReadResource(ctx context.Context, server, uri string, c Caller) (*ResourceResult, error) {
-	answer, err := s.request(ctx, server, client.Request{Method: "resources/read", URI: uri}, c)
+	answer, err := s.request(ctx, server, client.Request{Method: client.ReadResource, URI: uri}, c)
 	if err != nil {
 		return nil, err
 	}
@@ -45,11 +43,7 @@ func (s *Scope) ReadResource(ctx context.Context, server, uri string, c Caller) 
 
 // GetPrompt fills in a prompt, in the way of CallTool.
 func (s *Scope) GetPrompt(ctx context.Context, server, name string, args map[string]string, c Caller) ([]PromptMessage, error) {
-	r := client.Request{Method: "prompts/get", Name: name, Arguments: json.RawMessage("{}")}
-	if len(args) > 0 {
-		r.Arguments, _ = json.Marshal(args) // strings always encode
-	}
-	answer, err := s.request(ctx, server, r, c)
+	answer, err := s.request(ctx, server, client.Request{Method: client.GetPrompt, Name: name, PromptArguments: args}, c)
 	if err != nil {
 		return nil, err
 	}
@@ -139,7 +133,7 @@ func (s *Scope) awaitLink(ctx context.Context, srv *server) (binding, error) {
 
 func (s *Scope) send(ctx context.Context, b binding, r client.Request) (client.Result, error) {
 	l := b.state.link
-	if r.Method == methodCall {
+	if r.Method == client.CallTool {
 		tools := b.state.catalog.Tools.Items
 		if i := slices.IndexFunc(tools, func(t Tool) bool { return t.Name == r.Name }); i >= 0 {
 			if r.AsTask = tools[i].asTask; l.session.Mirrors() {

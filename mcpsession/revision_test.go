@@ -108,6 +108,33 @@ func TestEmptyCursor(t *testing.T) {
 	}
 }
 
+func TestEmptyParamsAreSent(t *testing.T) {
+	bubble(t, func(w *world) {
+		sent := map[string][]string{}
+		s := w.scope(nil, newest(true, func(p *peer, m message) bool {
+			sent[m.Method] = append(sent[m.Method], string(m.Raw))
+			first := len(sent[m.Method]) == 1
+			switch {
+			case m.Method == "tools/list" && first:
+				return p.reply(m, `{"tools":[],"nextCursor":""}`)
+			case m.Method == "tools/call" && first:
+				return p.reply(m, `{"resultType":"input_required","requestState":"","inputRequests":{"q":{"method":"elicitation/create","params":{}}}}`)
+			case m.Method == "prompts/get":
+				return p.reply(m, `{"messages":[]}`)
+			}
+			return false
+		}))
+		const args = `{"z":9007199254740993,"a":"<b>"}`
+		w.call(s, "x", args, answering("accept", "{}", new(recorder[Elicitation])))
+		_, err := s.GetPrompt(w.ctx, "ctx", "x", nil, Caller{})
+		w.must(err)
+		wantWords(w, sent["tools/list"][1], `"cursor":""`)
+		wantWords(w, sent["tools/call"][1], args, `"requestState":""`, `"inputResponses":{"q":{"action":"accept","content":{}}}`)
+		wantWords(w, sent["prompts/get"][0], `"arguments":{}`)
+		wantWords(w, sent["subscriptions/listen"][0], `"toolsListChanged":true`, `protocolVersion":"2026-07-28"`, "clientCapabilities")
+	})
+}
+
 func TestSubscriptionThatTheServerCancelsIsRenewed(t *testing.T) {
 	bubble(t, func(w *world) {
 		var subscriptions atomic.Int32

@@ -16,6 +16,7 @@ type message struct {
 	Method string
 	Result json.RawMessage
 	Error  json.RawMessage
+	Raw    json.RawMessage `json:"-"`
 	Params struct {
 		Name, Cursor, TaskID string
 		Arguments, Task      json.RawMessage
@@ -61,7 +62,7 @@ func (p *peer) Read(context.Context) (json.RawMessage, error) {
 }
 
 func (p *peer) Write(_ context.Context, data json.RawMessage) error {
-	var m message
+	m := message{Raw: data}
 	if err := json.Unmarshal(data, &m); err != nil {
 		return err
 	}

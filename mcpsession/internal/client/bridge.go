@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -16,112 +15,8 @@ import (
 	"bulkhead/mcpsession/internal/wire"
 )
 
-const (
-	// relayed is the method under which requests pass through the SDK. For a
-	// method that it knows, it would decode the result into its own types, which
-	// round large numbers, reorder schemas and reject unknown content.
-	relayed = "relayed"
-	// postTime bounds the sending of a message that nobody waits for.
-	postTime = 30 * time.Second
-)
-
-// params holds the parameters of every request that is relayed.
-type params struct {
-	mcp.ParamsBase
-	Name           string                     `json:"name,omitempty"`
-	URI            string                     `json:"uri,omitempty"`
-	Cursor         *string                    `json:"cursor,omitempty"`
-	Arguments      json.RawMessage            `json:"arguments,omitempty"`
-	Notifications  *filter                    `json:"notifications,omitempty"`
-	InputResponses map[string]json.RawMessage `json:"inputResponses,omitempty"`
-	RequestState   *string                    `json:"requestState,omitempty"`
-	Task           *struct{}                  `json:"task,omitempty"`
-	TaskID         string                     `json:"taskId,omitempty"`
-}
-
-// exchange is one request and its outcome. It rides through the SDK in the
-// request's context.
-type exchange struct {
-	method  string
-	mirrors []wire.Mirror
-	header  http.Header
-	call    *call // nil unless it is made for a caller
-	relayed bool
-
-	// Guarded by Session.mu.
-	id     jsonrpc.ID
-	result json.RawMessage
-	err    error
-}
-
-type exchangeKey struct{}
-
-func (ex *exchange) in(ctx context.Context) context.Context {
-	return context.WithValue(ctx, exchangeKey{}, ex)
-}
-
-// request returns the result as the server wrote it, but for what is not Unicode.
-func (s *Session) request(ctx context.Context, ex *exchange, p *params) (json.RawMessage, error) {
-	ex.relayed = true
-	if s.Mirrors() {
-		ex.header = wire.Routing(s.version, ex.method, p.Name+p.URI, ex.mirrors, p.Arguments)
-	}
-	_, err := mcp.CallCustomMethod[*params, *mcp.ResultBase](ex.in(ctx), s.sdk, relayed, p)
-	return s.conclude(ctx, ex, err)
-}
-
-// conclude forgets an exchange, and puts the true cause in place of the SDK's.
-func (s *Session) conclude(ctx context.Context, ex *exchange, err error) (json.RawMessage, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.exchanges, ex.id)
-	switch {
-	case err == nil || ex.relayed && ex.result != nil:
-		return ex.result, nil
-	case ctx.Err() != nil:
-		return nil, context.Cause(ctx)
-	case s.life.Err() != nil && (!ex.id.IsValid() || errors.Is(ex.err, wire.ErrUnsent)):
-		return nil, wire.Unsent(s.Err())
-	case ex.err != nil:
-		return nil, ex.err
-	case s.life.Err() != nil:
-		// Not wrapped: another request may have been unsent, but this one was sent.
-		return nil, lost(s.Err().Error())
-	}
-	return nil, err
-}
-
-// ErrLost matches the error of a request that was in flight when its session
-// ended. Nobody knows whether the server acted on it.
-var ErrLost = errors.New("the connection ended during the request")
-
-type lost string
-
-func (l lost) Error() string      { return string(l) }
-func (lost) Is(target error) bool { return target == ErrLost }
-
-// settle records the outcome of a request and passes it to the SDK, if anybody
-// still waits for it.
-func (s *Session) settle(id jsonrpc.ID, result json.RawMessage, err error) {
-	s.mu.Lock()
-	ex := s.exchanges[id]
-	if ex != nil {
-		delete(s.exchanges, id)
-		ex.result, ex.err = result, err
-	}
-	s.mu.Unlock()
-	if ex == nil {
-		return
-	}
-	answer := &jsonrpc.Response{ID: id, Result: result, Error: err}
-	if ex.relayed {
-		answer.Result = json.RawMessage("{}")
-	}
-	select {
-	case s.answers <- answer:
-	case <-s.life.Done():
-	}
-}
+// postTimeout bounds the sending of a message that nobody waits for.
+const postTimeout = 30 * time.Second
 
 // bridge is the session as the SDK's transport and connection.
 type bridge struct{ *Session }
@@ -137,27 +32,27 @@ func (b bridge) Close() error {
 
 func (b bridge) Read(context.Context) (jsonrpc.Message, error) {
 	select {
-	case answer := <-b.answers:
-		return answer, nil
+	case response := <-b.responses:
+		return response, nil
 	case <-b.life.Done():
 		return nil, io.EOF
 	}
 }
 
 // Write never fails, since the SDK would take that for the end of the
-// connection. A request that cannot be sent is settled with the error.
+// connection. A request that cannot be sent is completed with the error.
 func (b bridge) Write(ctx context.Context, msg jsonrpc.Message) error {
 	req, _ := msg.(*jsonrpc.Request) // the SDK is given no request to respond to
-	ex, _ := ctx.Value(exchangeKey{}).(*exchange)
+	ex := exchangeOf(ctx)
 	switch {
 	case req == nil || ex == nil || b.life.Err() != nil:
 	case req.IsCall():
 		b.writeRequest(ctx, ex, req)
 	case req.Method != "notifications/cancelled":
 		_ = b.send(ctx, req, wire.Message{}) // if it matters, the next request fails too
-	case ex.relayed && !b.Mirrors():
-		// An opening is never cancelled, and in the newest revision hanging up on
-		// an HTTP request has said it already.
+	case !ex.opening && !b.Mirrors():
+		// A request that opens the session must not be cancelled. Over HTTP in the
+		// newest revision, closing the request's stream has already cancelled it.
 		_ = b.send(ctx, req, wire.Message{})
 	}
 	return nil
@@ -165,19 +60,28 @@ func (b bridge) Write(ctx context.Context, msg jsonrpc.Message) error {
 
 func (s *Session) writeRequest(ctx context.Context, ex *exchange, req *jsonrpc.Request) {
 	s.mu.Lock()
-	ex.id, s.exchanges[req.ID] = req.ID, ex
+	ex.id, ex.method = req.ID, req.Method
+	s.exchanges[req.ID] = ex
 	s.sending++
 	s.mu.Unlock()
 	defer s.sent()
-	req.Method = ex.method
-	err := s.send(ctx, req, wire.Message{Header: ex.header, Reply: func(data []byte) bool {
+	params, err := ex.extra.addTo(req.Params)
+	if err != nil {
+		s.complete(req.ID, nil, err)
+		return
+	}
+	req.Params = params
+	if ex.header == nil && s.Mirrors() {
+		ex.header = wire.Routing(s.version, req.Method, "", nil, nil)
+	}
+	err = s.send(ctx, req, wire.Message{Header: ex.header, Reply: func(data []byte) bool {
 		s.receive(data, ex.call)
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		return s.exchanges[req.ID] == nil
 	}})
 	if err != nil && ctx.Err() == nil && (s.life.Err() == nil || errors.Is(err, wire.ErrUnsent) || s.config.Fatal(err)) {
-		s.settle(req.ID, nil, withRefusal(err))
+		s.complete(req.ID, nil, withRefusal(err))
 	}
 }
 
@@ -209,7 +113,7 @@ func (s *Session) post(msg jsonrpc.Message) {
 	if s.transport == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(s.life, postTime)
+	ctx, cancel := context.WithTimeout(s.life, postTimeout)
 	defer cancel()
 	_ = s.send(ctx, msg, wire.Message{}) // there is nobody to tell
 }

@@ -27,13 +27,21 @@ const (
 	busyPause = 50 * time.Millisecond
 )
 
+// The methods of a Request.
+const (
+	CallTool     = "tools/call"
+	ReadResource = "resources/read"
+	GetPrompt    = "prompts/get"
+)
+
 // Request is a tool call, the reading of a resource or the filling of a prompt.
 type Request struct {
-	Method    string
-	Name, URI string
-	Arguments json.RawMessage
-	Mirrors   []wire.Mirror
-	AsTask    bool // the tool runs only as a task
+	Method          string
+	Name, URI       string
+	Arguments       json.RawMessage // of a tool
+	PromptArguments map[string]string
+	Mirrors         []wire.Mirror
+	AsTask          bool // the tool runs only as a task
 
 	// Timeout is how long the server may go without a sign of life.
 	Timeout time.Duration
@@ -86,7 +94,7 @@ func (s *Session) Call(ctx context.Context, r Request) (Result, error) {
 		})
 	}
 	s.enter(c)
-	raw, err := s.converse(c)
+	raw, err := s.runRounds(c)
 	s.leave(c)
 	cancel(nil)
 	note := c.finish()
@@ -174,32 +182,53 @@ func (s *Session) progress(token int64, p Progress) {
 	}
 }
 
-// converse sends the call until the server has the input that it wants.
-func (s *Session) converse(c *call) (json.RawMessage, error) {
-	p := params{Name: c.Name, URI: c.URI, Arguments: c.Arguments}
-	p.Meta = mcp.Meta{"progressToken": c.token}
+// sendCall sends one round of a call.
+func (s *Session) sendCall(c *call, extra extraParams) (json.RawMessage, error) {
+	meta := mcp.Meta{"progressToken": c.token}
 	if s.modern() && s.logging {
-		p.Meta["io.modelcontextprotocol/logLevel"] = "info"
+		meta["io.modelcontextprotocol/logLevel"] = "info"
 	}
+	ex := &exchange{call: c, extra: extra}
+	if s.Mirrors() {
+		ex.header = wire.Routing(s.version, c.Method, c.Name+c.URI, c.Mirrors, c.Arguments)
+	}
+	switch c.Method {
+	case ReadResource:
+		return request(c.ctx, s, ex, s.sdk.ReadResource, &mcp.ReadResourceParams{Meta: meta, URI: c.URI})
+	case GetPrompt:
+		if len(c.PromptArguments) == 0 {
+			ex.extra.Arguments = &struct{}{}
+		}
+		return request(c.ctx, s, ex, s.sdk.GetPrompt, &mcp.GetPromptParams{Meta: meta, Name: c.Name, Arguments: c.PromptArguments})
+	default:
+		return request(c.ctx, s, ex, s.sdk.CallTool, &mcp.CallToolParams{Meta: meta, Name: c.Name, Arguments: c.Arguments})
+	}
+}
+
+// runRounds sends the call again and again, until the server has the input that it wants.
+func (s *Session) runRounds(c *call) (json.RawMessage, error) {
 	if c.AsTask && !s.modern() {
-		return s.runTask(c, &p)
+		return s.runTask(c)
 	}
+	var input extraParams
 	visited := false
 	for round := range MaxRounds {
-		raw, err := s.request(c.ctx, &exchange{method: c.Method, mirrors: c.Mirrors, call: c}, &p)
+		raw, err := s.sendCall(c, input)
 		switch {
 		case hasCode(err, codeVisitRequired) && !visited:
-			if visited = s.visitRequired(c, err); !visited {
+			visited = s.visitRequired(c, err)
+			if !visited {
 				return nil, err
 			}
 		case err != nil && round > 0:
-			return nil, begun(err)
+			return nil, notRepeatable(err)
 		case s.Mirrors() && hasCode(err, mcp.CodeHeaderMismatch): // elsewhere, the code may mean anything
 			return nil, fmt.Errorf("%w: %w", ErrHeaderMismatch, err)
 		case err != nil:
 			return nil, err
 		default:
-			if again, err := s.supplyInput(c, raw, &p); !again {
+			again, err := s.supplyInput(c, raw, &input)
+			if !again {
 				return raw, err
 			}
 		}
@@ -207,16 +236,17 @@ func (s *Session) converse(c *call) (json.RawMessage, error) {
 	return nil, fmt.Errorf("the server asked for more input %d times without answering", MaxRounds)
 }
 
-// begun keeps a later step's error from permitting a repeat of the whole call.
-func begun(err error) error {
+// notRepeatable is for the error of a call's second or later request. Even if that request was unsent, the server has
+// acted on the first.
+func notRepeatable(err error) error {
 	if errors.Is(err, wire.ErrUnsent) {
-		return lost(err.Error())
+		return lostError(err.Error())
 	}
 	return err
 }
 
-// supplyInput fills p for another round if the result asks for one.
-func (s *Session) supplyInput(c *call, raw json.RawMessage, p *params) (again bool, err error) {
+// supplyInput sets input for another round if the result asks for one.
+func (s *Session) supplyInput(c *call, raw json.RawMessage, input *extraParams) (again bool, err error) {
 	const inputRequired = "input_required"
 	var result struct {
 		ResultType    string
@@ -239,12 +269,17 @@ func (s *Session) supplyInput(c *call, raw json.RawMessage, p *params) (again bo
 	default:
 		return false, fmt.Errorf("the server's answer is of the unknown kind %.40q", kind)
 	}
-	p.RequestState, p.InputResponses = result.RequestState, map[string]json.RawMessage{}
+	responses := map[string]json.RawMessage{}
 	for _, key := range slices.Sorted(maps.Keys(result.InputRequests)) {
 		need := result.InputRequests[key]
-		if p.InputResponses[key], err = s.answer(c.ctx, need.Method, need.Params, c); err != nil {
+		responses[key], err = s.answer(c.ctx, need.Method, need.Params, c)
+		if err != nil {
 			return false, fmt.Errorf("the server's request for input failed: %w", err)
 		}
+	}
+	*input = extraParams{RequestState: result.RequestState}
+	if len(responses) > 0 {
+		input.InputResponses = &responses
 	}
 	if len(result.InputRequests) == 0 {
 		wire.Sleep(c.ctx, busyPause)
@@ -253,24 +288,4 @@ func (s *Session) supplyInput(c *call, raw json.RawMessage, p *params) (again bo
 		return false, context.Cause(c.ctx)
 	}
 	return true, nil
-}
-
-// runTask starts a task of revision 2025-11-25 and waits for its result.
-func (s *Session) runTask(c *call, p *params) (json.RawMessage, error) {
-	p.Task = &struct{}{}
-	raw, err := s.request(c.ctx, &exchange{method: c.Method, call: c}, p)
-	var created struct{ Task struct{ TaskID string } }
-	if err != nil || json.Unmarshal(raw, &created) != nil || created.Task.TaskID == "" {
-		return raw, err // the server may answer at once
-	}
-	task := &params{TaskID: created.Task.TaskID}
-	raw, err = s.request(c.ctx, &exchange{method: "tasks/result", call: c}, task)
-	if err != nil && c.ctx.Err() != nil {
-		s.spawn(func() {
-			ctx, cancel := context.WithTimeout(s.life, postTime)
-			defer cancel()
-			_, _ = s.request(ctx, &exchange{method: "tasks/cancel"}, task) // the caller has gone
-		})
-	}
-	return raw, begun(err)
 }

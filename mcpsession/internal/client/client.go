@@ -1,10 +1,3 @@
-// Package client is one connection to one MCP server. No type of the SDK leaves
-// it.
-//
-// The SDK negotiates the revision, stamps and correlates requests, and cancels
-// them. Between it and the transport stands a bridge that keeps what the SDK
-// would lose: results and schemas byte for byte, the order of notifications and
-// answers, and which call a server's question belongs to.
 package client
 
 import (
@@ -68,14 +61,17 @@ type Session struct {
 	transport wire.Transport
 	http      *wire.Streamable // transport, if it is that
 	sdk       *mcp.ClientSession
-	version   string // "" until negotiated
-	logging   bool
-	insist    bool // refuse the handshake
+	// sendBySDK sends any of the SDK's methods, and discoveryMeta is the _meta that a request of the newest revision needs.
+	sendBySDK     mcp.MethodHandler
+	discoveryMeta mcp.Meta
+	version       string // "" until negotiated
+	logging       bool
+	insist        bool // refuse the handshake
 
-	life    context.Context // its cause says why the session ended
-	end     context.CancelCauseFunc
-	answers chan jsonrpc.Message // to the SDK
-	workers sync.WaitGroup
+	life      context.Context // its cause says why the session ended
+	end       context.CancelCauseFunc
+	responses chan jsonrpc.Message // to the SDK
+	workers   sync.WaitGroup
 
 	mu         sync.Mutex // guards the rest, and orders workers.Go before workers.Wait
 	exchanges  map[jsonrpc.ID]*exchange

@@ -70,7 +70,7 @@ func attempt(ctx context.Context, config Config, dial Dialer, opening Opening) (
 	s := &Session{
 		config:    config,
 		insist:    opening == Modern,
-		answers:   make(chan jsonrpc.Message),
+		responses: make(chan jsonrpc.Message),
 		exchanges: map[jsonrpc.ID]*exchange{},
 		calls:     map[int64]*call{},
 		abandoned: map[int]time.Time{},
@@ -114,8 +114,10 @@ func (s *Session) open(ctx context.Context, opening Opening) error {
 		},
 		MultiRoundTrip: &mcp.MultiRoundTripOptions{Disabled: true},
 	})
-	if err := mcp.AddSendingCustomMethod[*params, *mcp.ResultBase](sdk, relayed); err != nil {
-		return err
+	for _, method := range []string{methodTaskResult, methodTaskCancel} {
+		if err := mcp.AddSendingCustomMethod[*taskParams, *mcp.ResultBase](sdk, method); err != nil {
+			return err
+		}
 	}
 	var first error
 	sdk.AddSendingMiddleware(s.opener(&first))
@@ -136,9 +138,10 @@ func (s *Session) open(ctx context.Context, opening Opening) error {
 // last error as the server or the transport put it.
 func (s *Session) opener(last *error) mcp.Middleware {
 	return func(next mcp.MethodHandler) mcp.MethodHandler {
+		s.sendBySDK = next
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			switch {
-			case method == relayed:
+			case exchangeOf(ctx) != nil:
 				return next(ctx, method, req)
 			case method == "initialize" && (s.insist || s.life.Err() != nil):
 				return nil, errNoHandshake
@@ -147,12 +150,13 @@ func (s *Session) opener(last *error) mcp.Middleware {
 				ctx, cancel = context.WithTimeout(ctx, probeTime)
 				defer cancel()
 			}
-			ex := &exchange{method: method}
+			ex := &exchange{opening: true}
 			if method == "server/discover" {
+				s.discoveryMeta = req.GetParams().GetMeta()
 				ex.header = wire.Routing(modernVersion, method, "", nil, nil)
 			}
-			result, err := next(ex.in(ctx), method, req)
-			_, *last = s.conclude(ctx, ex, err)
+			result, err := next(withExchange(ctx, ex), method, req)
+			_, *last = s.outcome(ctx, ex, err)
 			if hello, ok := result.(*mcp.InitializeResult); ok && s.http != nil {
 				s.http.SetVersion(hello.ProtocolVersion)
 			}
@@ -184,17 +188,17 @@ func (s *Session) adopt(ctx context.Context, hello *mcp.InitializeResult) {
 	if offers := hello.Capabilities; offers != nil {
 		s.logging = offers.Logging != nil //nolint:staticcheck // deprecated, and still in use
 		if offers.Tools != nil {
-			s.Offers, wanted.Tools = s.Offers|Tools, offers.Tools.ListChanged
+			s.Offers, wanted.ToolsListChanged = s.Offers|Tools, offers.Tools.ListChanged
 		}
 		if offers.Prompts != nil {
-			s.Offers, wanted.Prompts = s.Offers|Prompts, offers.Prompts.ListChanged
+			s.Offers, wanted.PromptsListChanged = s.Offers|Prompts, offers.Prompts.ListChanged
 		}
 		if offers.Resources != nil {
-			s.Offers, wanted.Resources = s.Offers|Resources, offers.Resources.ListChanged
+			s.Offers, wanted.ResourcesListChanged = s.Offers|Resources, offers.Resources.ListChanged
 		}
 	}
 	switch {
-	case s.modern() && wanted != filter{}:
+	case s.modern() && listsOf(wanted) != 0:
 		wait, confirmed := context.WithTimeout(ctx, subscribeTime)
 		defer confirmed()
 		defer context.AfterFunc(s.life, confirmed)()

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"bulkhead/mcpsession/internal/bounded"
 )
 
@@ -95,8 +97,29 @@ func (l Listing) overshot(p page, err error) bool {
 	return bytes.Equal(p.Items[0], l.Items[0])
 }
 
+// requestPage asks for the first page if cursor is nil.
+func (s *Session) requestPage(ctx context.Context, method string, cursor *string) (json.RawMessage, error) {
+	ex, from := &exchange{}, ""
+	if cursor != nil {
+		from = *cursor
+	}
+	if from == "" {
+		ex.extra.Cursor = cursor
+	}
+	switch method {
+	case ListTools:
+		return request(ctx, s, ex, s.sdk.ListTools, &mcp.ListToolsParams{Cursor: from})
+	case ListPrompts:
+		return request(ctx, s, ex, s.sdk.ListPrompts, &mcp.ListPromptsParams{Cursor: from})
+	case ListResources:
+		return request(ctx, s, ex, s.sdk.ListResources, &mcp.ListResourcesParams{Cursor: from})
+	default:
+		return request(ctx, s, ex, s.sdk.ListResourceTemplates, &mcp.ListResourceTemplatesParams{Cursor: from})
+	}
+}
+
 func (s *Session) page(ctx context.Context, method string, cursor *string) (page, error) {
-	raw, err := s.request(ctx, &exchange{method: method}, &params{Cursor: cursor})
+	raw, err := s.requestPage(ctx, method, cursor)
 	if err != nil {
 		return page{}, err
 	}

@@ -35,7 +35,7 @@ func (k sink) Dropped(err error) {
 	}
 	k.s.mu.Unlock()
 	for _, id := range ids {
-		k.s.settle(id, nil, err)
+		k.s.complete(id, nil, err)
 	}
 }
 
@@ -69,7 +69,7 @@ func (s *Session) receiveOne(data []byte, origin *call) bool {
 		if msg.Error != nil {
 			msg.Result = nil
 		}
-		s.settle(msg.ID, msg.Result, refusal(msg.Error))
+		s.complete(msg.ID, msg.Result, refusal(msg.Error))
 	case *jsonrpc.Request:
 		switch {
 		case s.life.Err() != nil: // a replaced connection has nothing more to say
@@ -97,7 +97,7 @@ func (s *Session) receiveMalformed(data []byte) bool {
 	if err != nil || !id.IsValid() {
 		return false
 	}
-	s.settle(id, nil, fmt.Errorf("the server answered with the error %s", m.Error))
+	s.complete(id, nil, fmt.Errorf("the server answered with the error %s", m.Error))
 	return true
 }
 

@@ -1,10 +1,12 @@
 package client
 
 import (
+	"context"
 	"errors"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"bulkhead/mcpsession/internal/wire"
 )
@@ -18,15 +20,11 @@ const (
 	steady           = 10 * time.Second
 )
 
-// filter names the changes that a subscription is to report.
-type filter struct {
-	Tools     bool `json:"toolsListChanged,omitempty"`
-	Prompts   bool `json:"promptsListChanged,omitempty"`
-	Resources bool `json:"resourcesListChanged,omitempty"`
-}
+// filter names the changes that a subscription reports.
+type filter = mcp.NotificationSubscriptions
 
-func (f filter) lists() (lists Lists) {
-	for kind, on := range map[Lists]bool{Tools: f.Tools, Prompts: f.Prompts, Resources: f.Resources} {
+func listsOf(f filter) (lists Lists) {
+	for kind, on := range map[Lists]bool{Tools: f.ToolsListChanged, Prompts: f.PromptsListChanged, Resources: f.ResourcesListChanged} {
 		if on {
 			lists |= kind
 		}
@@ -49,7 +47,7 @@ func (s *Session) subscribe(wanted filter, confirmed func()) {
 	for short := 0; short < maxSubscriptions; short++ {
 		s.awaitConfirmation(onConfirm)
 		opened := time.Now()
-		_, err := s.request(s.life, &exchange{method: methodListen}, &params{Notifications: &wanted})
+		_, err := request(s.life, s, &exchange{}, s.listen, wanted)
 		s.awaitConfirmation(nil)
 		confirmed()
 		if time.Since(opened) > steady {
@@ -62,6 +60,12 @@ func (s *Session) subscribe(wanted filter, confirmed func()) {
 	}
 }
 
+// listen sends subscriptions/listen, for which the SDK's session has no exported method.
+func (s *Session) listen(ctx context.Context, wanted filter) (mcp.Result, error) {
+	params := &mcp.SubscriptionsListenParams{Meta: s.discoveryMeta, Notifications: &wanted}
+	return s.sendBySDK(ctx, methodListen, &mcp.ClientRequest[*mcp.SubscriptionsListenParams]{Session: s.sdk, Params: params})
+}
+
 func (s *Session) awaitConfirmation(then func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -72,7 +76,7 @@ func (s *Session) confirm(granted filter) {
 	s.mu.Lock()
 	then := s.listening
 	if then != nil {
-		s.subscribed = granted.lists()
+		s.subscribed = listsOf(granted)
 	}
 	s.mu.Unlock()
 	if then != nil {
@@ -87,6 +91,6 @@ func (s *Session) unsubscribed(id jsonrpc.ID) {
 	ex := s.exchanges[id]
 	s.mu.Unlock()
 	if ex != nil && ex.method == methodListen {
-		s.settle(id, nil, errors.New("the server ended the subscription"))
+		s.complete(id, nil, errors.New("the server ended the subscription"))
 	}
 }
