@@ -1,13 +1,14 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
-	"strings"
 
-	"bulkhead/engine/internal/model"
+	"bulkhead/engine/internal/record"
 	"bulkhead/engine/internal/tool"
+	"bulkhead/engine/internal/view"
 )
 
 const (
@@ -18,77 +19,89 @@ const (
 	maxRawResult = 4 << 20
 )
 
-// audience is a session whose journal tells of a call, and the call's id there.
-type audience struct {
-	s  *Session
-	id string
-}
-
 // describe takes what the user is shown from the prepared call.
 func (v *invocation) describe() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.shown.Title, v.shown.Command, v.shown.Diffs = v.s.mask(v.call.Title), v.call.Command, v.s.diffs(v.call.Diffs)
+	v.shown.Title = v.s.views.Mask(v.call.Title)
+	v.shown.Command = v.call.Command
+	v.shown.Diffs = v.showDiffs(v.call.Diffs)
 	for _, location := range v.call.Locations {
 		v.shown.Locations = append(v.shown.Locations, Location(location))
 	}
 }
 
-func (s *Session) diffs(diffs []tool.Diff) (shown []Diff) {
+func (v *invocation) showDiffs(diffs []tool.Diff) (shown []Diff) {
 	for _, d := range diffs {
-		d.New = s.mask(d.New)
+		d.New = v.s.views.Mask(d.New)
 		if d.Old != nil {
-			d.Old = new(s.mask(*d.Old))
+			d.Old = new(v.s.views.Mask(*d.Old))
 		}
 		shown = append(shown, Diff(d.Excerpt()))
 	}
 	return shown
 }
 
-// idIn returns the call's id in a session's journal, or "" if it has none. The caller holds v.mu.
-func (v *invocation) idIn(s *Session) string {
-	if i := slices.IndexFunc(v.audience, func(a audience) bool { return a.s == s }); i >= 0 {
-		return v.audience[i].id
+// belongsIn reports whether a session's journal shows the call. A turn's call is in its own session's journal. A subagent's
+// is in the user's too, unless it only reads. A call that asks the user is in both, even a host's. The caller holds v.mu.
+func (v *invocation) belongsIn(s *Session, asks bool) bool {
+	switch {
+	case asks || v.ids[s] != "":
+		return true
+	case v.turn == nil:
+		return false
+	case s == v.s:
+		return true
 	}
-	return ""
+	readOnly := []tool.Kind{tool.KindRead, tool.KindSearch, tool.KindThink}
+	return v.call != nil && !slices.Contains(readOnly, tool.Kind(v.shown.Kind))
 }
 
-// tell commits an event about the call, or none, to the journals that are to know of the call, after announcing it in
-// those that do not yet. change runs in the commit of the call's own session. The caller holds v.mu.
-//
-// A turn's call goes into its session's journal. A subagent's also shows to the user, unless it merely reads and asks
-// nothing. A host's call is recorded only if it asks.
-func (v *invocation) tell(e *Event, asks bool, change func()) (err error) {
-	s, d := v.s, v.s.driver()
-	reads := v.shown.Kind == string(tool.KindRead) || v.shown.Kind == string(tool.KindSearch) || v.shown.Kind == string(tool.KindThink)
-	for _, to := range slices.Compact([]*Session{s, d}) {
-		var events []Event
-		id := v.idIn(to)
-		if id == "" {
-			if !asks && (v.turn == nil || to != s && (reads || v.call == nil)) {
-				continue
-			}
-			id = to.nextID("call")
-			v.audience = append(v.audience, audience{to, id})
-			call := v.shown
-			call.Parent = v.parentIn(to)
-			events = append(events, Event{Type: EventToolCall, CallID: id, Call: &call})
-			if to == s && s.origin != nil {
-				s.origin.Output(call.Title + "\n")
-			}
-		}
-		if e != nil {
-			e.CallID = id
-			events = append(events, *e)
-		}
-		failed := to.update(func() []Event {
-			if to == s && change != nil {
-				change()
-			}
-			return events
-		})
-		if err == nil {
-			err = failed
+// announce gives the call an id in a session's journal, and returns the event that introduces it there. The caller holds v.mu.
+func (v *invocation) announce(s *Session) record.Event {
+	id := s.record.NextID("call")
+	if v.ids == nil {
+		v.ids = map[*Session]string{}
+	}
+	v.ids[s] = id
+	call := v.shown
+	call.Parent = v.parentIn(s)
+	if s.kind == view.Subagent {
+		s.task.Output(call.Title + "\n")
+	}
+	return encodeEvent(Event{Type: EventToolCall, CallID: id, Call: &call})
+}
+
+// parentIn returns the id, in a session's journal, of the nearest call that this one is a part of.
+func (v *invocation) parentIn(s *Session) string {
+	outer := cmp.Or(v.outer, v.s.task)
+	if outer == nil {
+		return ""
+	}
+	outer.mu.Lock()
+	id := outer.ids[s]
+	outer.mu.Unlock()
+	if id != "" {
+		return id
+	}
+	return outer.parentIn(s)
+}
+
+// progress is what publish commits. Its zero value only announces the call.
+type progress struct {
+	event *Event
+	// asks says that the user is about to be asked about the call.
+	asks bool
+	// result goes into the history, in the same commit as event.
+	result *record.Result
+}
+
+// publish commits to each journal that shows the call, and first announces the call where that is still due. The caller
+// holds v.mu.
+func (v *invocation) publish(p progress) (err error) {
+	for _, s := range slices.Compact([]*Session{v.s, v.s.main}) {
+		if v.belongsIn(s, p.asks) {
+			err = cmp.Or(err, v.publishIn(s, p))
 		}
 	}
 	if v.announced != nil {
@@ -97,38 +110,38 @@ func (v *invocation) tell(e *Event, asks bool, change func()) (err error) {
 	return err
 }
 
-// parentIn returns the id, in a session's journal, of the nearest call that this one is a part of.
-func (v *invocation) parentIn(s *Session) (id string) {
-	for id == "" {
-		if v.outer != nil {
-			v = v.outer
-		} else if v = v.s.origin; v == nil {
-			return ""
-		}
-		v.mu.Lock() // always from an inner call to an outer one
-		id = v.idIn(s)
-		v.mu.Unlock()
+func (v *invocation) publishIn(s *Session, p progress) error {
+	var events []record.Event
+	if v.ids[s] == "" {
+		events = append(events, v.announce(s))
 	}
-	return id
+	if p.event != nil {
+		p.event.CallID = v.ids[s]
+		events = append(events, encodeEvent(*p.event))
+	}
+	if p.result != nil && s == v.s {
+		return s.record.AddResult(*p.result, events...)
+	}
+	return s.record.Emit(events...)
 }
 
 // ask puts a request about the call to the user.
 func (v *invocation) ask(ctx context.Context, r Request) (Answer, error) {
 	v.mu.Lock()
-	err := v.tell(nil, true, nil)
-	id := v.idIn(v.s.driver())
+	err := v.publish(progress{asks: true})
+	id := v.ids[v.s.main]
 	v.mu.Unlock()
 	if err != nil {
 		return Answer{}, err
 	}
-	return v.s.ask(ctx, id, r)
+	return v.s.client.ask(ctx, id, r)
 }
 
-// begin records that the call runs.
-func (v *invocation) begin() error {
+// recordStart commits that the call runs.
+func (v *invocation) recordStart() error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return v.tell(&Event{Type: EventToolStarted}, false, nil)
+	return v.publish(progress{event: &Event{Type: EventToolStarted}})
 }
 
 // Output implements tool.Runtime.
@@ -142,55 +155,44 @@ func (v *invocation) Output(text string) {
 		text = tool.Head(text, room) + "\n[The live output ends here. The result has its last lines.]\n"
 	}
 	v.streamed += len(text)
-	for _, a := range v.audience {
-		a.s.journal.Stream(string(EventToolOutput), a.id, text)
+	for s, id := range v.ids {
+		s.record.Stream(string(EventToolOutput), id, text)
 	}
 }
 
-// record commits the call's result, to the journal and the history at once, and returns it as the model gets it.
-// A script and a host get results whole.
-func (v *invocation) record(ctx context.Context, result tool.Result) tool.Result {
+// recordResult commits the call's result, to the journal and the history at once. It returns the result as its caller gets
+// it: bounded for the model, and whole for a script or a host.
+func (v *invocation) recordResult(ctx context.Context, result tool.Result) tool.Result {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.ended = true
-	if v.turn == nil && len(v.audience) == 0 {
+	if v.turn == nil && len(v.ids) == 0 {
 		return result
 	}
 	bounded := v.bound(ctx, result)
-	shown := &ToolResult{IsError: result.IsError, Unasked: v.unasked, Diffs: v.s.diffs(result.Diffs), ExitCode: result.ExitCode}
-	shown.MCP = v.s.shownRaw(result.Raw)
-	for _, p := range bounded.Content {
-		shown.Content = append(shown.Content, blockOf(p))
+	shown := &ToolResult{
+		IsError: result.IsError, Unasked: v.unasked, Diffs: v.showDiffs(result.Diffs), ExitCode: result.ExitCode, MCP: v.showRaw(result.Raw),
 	}
-	_ = v.tell(&Event{Type: EventToolResult, Result: shown}, false, func() { // the next step stops if the store fails
-		if v.source != nil {
-			v.s.history.AddResult(*v.source, v.shown.Name, bounded.Content, bounded.IsError)
-		}
-	})
-	if v.source == nil {
-		return result
+	for _, part := range bounded.Content {
+		shown.Content = append(shown.Content, blockOf(part))
 	}
-	return bounded
+	p := progress{event: &Event{Type: EventToolResult, Result: shown}}
+	if v.source != nil {
+		p.result = &record.Result{Call: *v.source, Tool: v.shown.Name, Content: bounded.Content, IsError: bounded.IsError}
+		result = bounded
+	}
+	_ = v.publish(p) // the next step stops if the store fails
+	return result
 }
 
-// shownRaw returns a server's result as the journal has it, or nil if it is left out.
-func (s *Session) shownRaw(raw json.RawMessage) json.RawMessage {
+// showRaw returns a server's result as the journal has it, or nil if it is left out.
+func (v *invocation) showRaw(raw json.RawMessage) json.RawMessage {
 	if len(raw) > maxRawResult {
 		return nil
 	}
-	masked := json.RawMessage(s.mask(string(raw)))
+	masked := json.RawMessage(v.s.views.Mask(string(raw)))
 	if !json.Valid(masked) {
 		return nil
 	}
 	return masked
-}
-
-func blockOf(p model.Part) Block {
-	switch {
-	case p.Kind != model.KindMedia:
-		return Text(p.Text)
-	case strings.HasPrefix(p.MIME, "image/"):
-		return Block{Type: BlockImage, MIME: p.MIME, Data: p.Data}
-	}
-	return Text("[" + p.MIME + " " + p.Name + "]")
 }

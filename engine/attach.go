@@ -7,8 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"bulkhead/engine/internal/errs"
 	"bulkhead/engine/internal/store"
-	"bulkhead/engine/internal/tool"
+	"bulkhead/engine/internal/view"
 	"bulkhead/mcpsession"
 )
 
@@ -34,39 +35,28 @@ type Client struct {
 	WriteFile func(ctx context.Context, sessionID, path, content string) error
 }
 
-// attach takes a client's folders, abilities and whole list of servers.
+// attach hands an open session to a client, in the place of the last one.
 func (s *Session) attach(a Attachment) error {
-	if err := s.enter(); err != nil {
+	if err := s.life.enter(); err != nil {
 		return err
 	}
-	defer s.work.Done()
-	s.mu.Lock()
-	var err error
-	if s.lock != nil && (s.info.Cwd != s.dir || !slices.Equal(s.info.AdditionalDirs, a.AdditionalDirs)) {
-		err = s.engine.store.SetFolders(s.id, s.dir, a.AdditionalDirs)
-	}
-	s.info.Cwd, s.info.AdditionalDirs, s.client = s.dir, a.AdditionalDirs, a.Client
-	s.attached = Cursor(s.journal.End())
-	s.noticed = map[string]string{} // this client has been told nothing yet
-	s.mu.Unlock()
-	if err != nil {
+	defer s.life.leave()
+	if err := s.record.Attach(a.AdditionalDirs); err != nil {
 		return err
 	}
-	if s.scope == nil {
-		s.openScope()
+	s.notices.reset()
+	if s.kind != view.Subagent {
+		s.client.attach(a.Client)
 	}
-	if s.origin == nil {
-		s.project.retry()
+	return s.attachServers(a.Servers)
+}
+
+// attachServers takes a client's whole list of servers.
+func (s *Session) attachServers(defs []mcpsession.Definition) error {
+	if s.kind != view.Subagent {
+		s.project.RetryServers()
 	}
-	settings := s.refresh()
-	servers := make([]mcpsession.Definition, len(a.Servers))
-	for i, def := range a.Servers {
-		servers[i] = settings.Tune(def)
-	}
-	s.scope.SetRoots(s.folders())
-	s.switchServers()
-	defer s.noteAttached(servers)
-	return s.scope.Attach(servers)
+	return s.servers.attach(s.reload(), defs)
 }
 
 // complete fills in what an attachment leaves to the stored session, and checks it.
@@ -79,29 +69,33 @@ func (a *Attachment) complete(row store.Session) error {
 
 // check refuses folders that cannot be worked in, and cleans their paths.
 func (a *Attachment) check() (err error) {
-	if a.Cwd, err = folder("cwd", a.Cwd); err != nil {
+	a.Cwd, err = checkFolder("cwd", a.Cwd)
+	if err != nil {
 		return err
 	}
 	a.AdditionalDirs = slices.Clone(a.AdditionalDirs)
 	for i, dir := range a.AdditionalDirs {
-		if a.AdditionalDirs[i], err = folder("an additional directory", dir); err != nil {
+		a.AdditionalDirs[i], err = checkFolder("an additional directory", dir)
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func folder(what, path string) (string, error) {
+// checkFolder returns path cleaned, if it is an absolute path of a folder. what names it in the error.
+func checkFolder(what, path string) (string, error) {
 	if !filepath.IsAbs(path) {
-		return "", fail(ErrInvalid, "%s must be an absolute path, not %q", what, path)
+		return "", errs.New(ErrInvalid, "%s must be an absolute path, not %q", what, path)
 	}
-	switch info, err := os.Stat(path); {
+	info, err := os.Stat(path)
+	switch {
 	case errors.Is(err, os.ErrNotExist):
-		return "", fail(ErrInvalid, "%s, %s, does not exist: create the folder or choose another", what, path)
+		return "", errs.New(ErrInvalid, "%s, %s, does not exist: create the folder or choose another", what, path)
 	case err != nil:
-		return "", fail(ErrInvalid, "%s cannot be used: %v", what, err)
+		return "", errs.New(ErrInvalid, "%s cannot be used: %v", what, err)
 	case !info.IsDir():
-		return "", fail(ErrInvalid, "%s, %s, is not a folder", what, path)
+		return "", errs.New(ErrInvalid, "%s, %s, is not a folder", what, path)
 	}
 	return filepath.Clean(path), nil
 }
@@ -114,30 +108,7 @@ func sameFolder(a, b string) bool {
 
 // Attached returns the end of the journal as it was just before the latest attach. A client replays the history up to it
 // and follows the events after it.
-func (s *Session) Attached() Cursor {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.attached
-}
+func (s *Session) Attached() Cursor { return Cursor(s.record.Attached()) }
 
 // Attended reports whether the client that attached last has a person watching, as an editor does.
-func (s *Session) Attended() bool { return s.abilities().Attended }
-
-// abilities returns what the client that watches the session can do.
-func (s *Session) abilities() Client {
-	d := s.driver()
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.client
-}
-
-func (s *Session) editor() (e tool.Editor) {
-	client, id := s.abilities(), s.driver().id
-	if client.ReadFile != nil {
-		e.ReadFile = func(ctx context.Context, path string) (string, error) { return client.ReadFile(ctx, id, path) }
-	}
-	if client.WriteFile != nil {
-		e.WriteFile = func(ctx context.Context, path, content string) error { return client.WriteFile(ctx, id, path, content) }
-	}
-	return e
-}
+func (s *Session) Attended() bool { return s.client.abilities().Attended }

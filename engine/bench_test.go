@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"bulkhead/engine/internal/store"
+	"bulkhead/engine/internal/toolset"
 	"bulkhead/fixtures/scripted"
 )
 
@@ -90,9 +91,7 @@ func BenchmarkSteps(b *testing.B) {
 				l.must(s.Close())
 				s, err = l.Open(l.ctx, s.ID(), Attachment{})
 				l.must(err)
-				s.mu.Lock()
-				l.must(s.loadHistory())
-				s.mu.Unlock()
+				l.must(s.record.LoadHistory())
 			}
 		})
 	})
@@ -142,8 +141,7 @@ func BenchmarkTools(b *testing.B) {
 		m.steps(l, s, 0)
 		b.Run("judge all", func(b *testing.B) {
 			for b.Loop() {
-				s.toolset.Store(nil)
-				s.tools()
+				toolset.Build(s.views.Current(), builtinTools(s))
 			}
 		})
 		b.Run("step", func(b *testing.B) { m.steps(l, s, b.N) })

@@ -1,13 +1,22 @@
 package engine
 
 import (
+	"context"
 	"fmt"
-	"slices"
-	"strings"
-	"unicode"
+	"maps"
 
+	"bulkhead/engine/internal/command"
+	"bulkhead/engine/internal/knowledge"
+	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/note"
-	"bulkhead/engine/internal/store"
+	"bulkhead/engine/internal/record"
+	"bulkhead/engine/internal/tool"
+	"bulkhead/engine/internal/tool/mcptool"
+	"bulkhead/engine/internal/toolset"
+	"bulkhead/engine/internal/undo"
+	"bulkhead/engine/internal/view"
+	"bulkhead/engine/internal/window"
+	"bulkhead/mcpsession"
 )
 
 // Command is a slash command. A prompt whose text starts with "/" and its Name runs it.
@@ -18,110 +27,119 @@ type Command struct {
 	Hint string `json:"hint,omitempty"`
 }
 
-// command is a slash command. It answers the user with t.say, or returns a prompt for the model.
-type command struct {
-	Command
-	run func(t *turn, args string) ([]Block, error)
-}
-
-// listCommands returns the session's commands. Of two with one name, the earlier counts.
-func (s *Session) listCommands() []command {
-	all := []command{
-		{Command{"compact", "Summarize the conversation to free context", "what to stress"}, compactCommand},
-		{Command{"context", "Show what fills the context window", ""}, contextCommand},
-		{Command{"mcp", "Show the MCP servers, or act on one", mcpUsage}, mcpCommand},
-		{Command{"tools", "Show the tools, and what took any away", ""}, toolsCommand},
-		{Command{"permissions", "Show the rules and the \"always\" answers, or forget those", "forget"}, permissionsCommand},
-		{Command{"undo", "Take back the last turn and its changes to files", ""}, undoCommand},
-		{Command{"redo", "Bring back what /undo took", ""}, redoCommand},
-	}
-	for _, c := range s.knowledge().Commands {
-		all = append(all, command{Command{c.Name, c.Description, c.Hint}, func(_ *turn, args string) ([]Block, error) {
-			return []Block{Text(c.Expand(s.knowledgeGuard(), args))}, nil
-		}})
-	}
-	for _, server := range s.scope.View().Servers {
-		for _, prompt := range server.Prompts {
-			all = append(all, promptCommand(server.Name, server.Identity, prompt))
-		}
-	}
-	seen := map[string]bool{}
-	return slices.DeleteFunc(all, func(c command) bool {
-		twin := seen[c.Name]
-		seen[c.Name] = true
-		return twin
-	})
-}
-
 // Commands lists the slash commands: ours, those in Markdown files, and the prompts of the session's servers.
 func (s *Session) Commands() []Command {
 	var commands []Command
-	for _, c := range s.listCommands() {
-		commands = append(commands, c.Command)
+	for _, c := range command.List(s.views.Current()) {
+		commands = append(commands, Command{c.Name, c.Description, c.Hint})
 	}
 	return commands
 }
 
-// announceCommands emits EventCommands if the list has changed since the session was attached or last did.
-func (s *Session) announceCommands() {
-	commands := s.Commands()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.commands != nil && !slices.Equal(s.commands, commands) {
-		_ = s.commit(store.Change{}, Event{Type: EventCommands})
+// runCommand runs the command that the prompt names, and reports whether it has answered the user. If not, it adds a prompt
+// to the history: the command's, or the user's own if that names no command.
+func (t *turn) runCommand() (answered bool, err error) {
+	s := t.s
+	if t.command.NeedsServers() {
+		s.servers.awaitStart(t.ctx)
 	}
-	s.commands = commands
-}
-
-// slash is a prompt that looks like a command. It may yet be a path, or a sentence.
-type slash struct{ name, args string }
-
-func parseSlash(prompt []Block) *slash {
-	if prompt[0].Type != BlockText {
-		return nil
-	}
-	text, ok := strings.CutPrefix(strings.TrimSpace(prompt[0].Text), "/")
-	if !ok {
-		return nil
-	}
-	if end := strings.IndexFunc(text, unicode.IsSpace); end >= 0 {
-		return &slash{text[:end], strings.TrimSpace(text[end:])}
-	}
-	return &slash{name: text}
-}
-
-// runSlash runs the command that the prompt names. Unless that finishes the turn, what is for the model enters the
-// history: the command's prompt, or the user's own if it names no command.
-func (t *turn) runSlash() (finished bool, err error) {
-	s, prompt := t.s, t.prompt
-	if strings.Contains(t.slash.name, ":") {
-		s.settle(t.ctx) // it may be the prompt of a server that is still starting
-	}
-	commands := s.listCommands()
-	if i := slices.IndexFunc(commands, func(c command) bool { return strings.EqualFold(c.Name, t.slash.name) }); i >= 0 {
-		blocks, err := commands[i].run(t, t.slash.args)
-		if err != nil || len(blocks) == 0 {
+	prompt := t.prompt
+	if c, found := command.Find(s.views.Current(), t.command.Name); found {
+		parts, err := c.Run(t.ctx, commandTurn{t}, t.command.Args)
+		if err != nil || len(parts) == 0 {
 			return true, err
 		}
-		blocks = s.maskBlocks(blocks)
-		for i, b := range blocks {
-			blocks[i].Text = note.Data(b.Text) // it comes from a file or a server
-		}
-		prompt = append(blocks, prompt[1:]...)
+		prompt = append(commandBlocks(s.workspace, parts), prompt[1:]...)
 	}
 	if err := checkPrompt(prompt); err != nil {
-		return true, fmt.Errorf("/%s gave an empty prompt", t.slash.name)
+		return true, fmt.Errorf("/%s gave an empty prompt", t.command.Name)
 	}
-	if t.model, err = s.openModel(t.ctx); err != nil {
+	t.model, err = s.openModel(t.ctx)
+	if err != nil {
 		return true, err
 	}
-	parts, facts := t.parts(prompt), t.firstFacts()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return false, s.commit(store.Change{Checkpoints: t.open(parts, facts)})
+	return false, t.record.AddPrompt(t.convertPrompt(prompt))
 }
 
-// say answers the user. The model does not see it.
-func (t *turn) say(format string, args ...any) {
-	t.s.journal.Stream(string(EventText), "", fmt.Sprintf(format, args...))
+// commandBlocks returns a command's prompt as blocks. It comes from a file or a server, so it is masked and escaped.
+func commandBlocks(w *tool.Workspace, parts []model.Part) []Block {
+	blocks := make([]Block, len(parts))
+	for i, p := range parts {
+		if p.Kind == model.KindMedia {
+			blocks[i] = Block{Type: BlockResource, MIME: p.MIME, Data: w.MaskData(p.Data), URI: p.Name}
+		} else {
+			blocks[i] = Text(note.Data(w.Mask(p.Text)))
+		}
+	}
+	return blocks
+}
+
+// commandTurn is a turn as package command sees it.
+type commandTurn struct{ t *turn }
+
+func (c commandTurn) View() *view.View           { return c.t.s.views.Current() }
+func (c commandTurn) Guard() knowledge.Guard     { return c.t.s.views.Guard() }
+func (c commandTurn) Tools() *toolset.Set        { return freshTools(c.t.ctx, c.t.s) }
+func (c commandTurn) Servers() command.Servers   { return c.t.s.servers.scope }
+func (c commandTurn) ForgetGrants() error        { return c.t.s.record.ForgetGrants() }
+func (c commandTurn) Note(text string) error     { return c.t.s.record.AddNote(text) }
+func (c commandTurn) Shorten(path string) string { return c.t.s.workspace.Shorten(path) }
+
+func (c commandTurn) Say(format string, args ...any) {
+	c.t.s.record.Stream(string(EventText), "", fmt.Sprintf(format, args...))
+}
+
+func (c commandTurn) OpenWindow() (window.Session, error) {
+	if err := c.t.openModel(); err != nil {
+		return nil, err
+	}
+	c.t.s.servers.awaitStart(c.t.ctx)
+	return turnWindow(c), nil
+}
+
+func (c commandTurn) Contents() (command.Contents, error) {
+	if _, err := c.OpenWindow(); err != nil {
+		return command.Contents{}, err
+	}
+	t := c.t
+	return command.Contents{
+		Model: t.model.Info, System: t.systemPrompt(), Tools: t.s.tools.Current(), Facts: t.facts().List,
+		HistoryTokens: t.s.record.TokensWithoutFacts(), Usage: t.s.record.Usage(),
+	}, nil
+}
+
+func (c commandTurn) SwitchServer(name string, on bool) error {
+	switches := map[string]bool{}
+	maps.Copy(switches, c.t.s.Config().Servers)
+	switches[name] = on
+	return c.t.s.Configure(c.t.ctx, ConfigPatch{Servers: switches})
+}
+
+func (c commandTurn) GetPrompt(server mcptool.Server, name string, args map[string]string) ([]mcpsession.PromptMessage, error) {
+	s := c.t.s
+	ask := func(ctx context.Context, r Request) (Answer, error) { return s.client.ask(ctx, "", r) }
+	e := &elicitor{client: s.client, mask: s.views.Mask, inTurn: true, ask: ask}
+	return s.servers.scope.GetPrompt(c.t.ctx, server.Name, name, args, e.caller(server))
+}
+
+func (c commandTurn) Backward() command.Direction {
+	s := c.t.s
+	return command.Direction{
+		Next: s.record.NextUndo,
+		RestoreFiles: func(ctx context.Context, changes undo.Changes) (undo.Report, error) {
+			return s.undo.Undo(ctx, changes, s.dir)
+		},
+		RestoreHistory: func(point *record.Checkpoint, note string) error { return s.record.Undo(point, note, c.t.window()) },
+	}
+}
+
+func (c commandTurn) Forward() command.Direction {
+	s := c.t.s
+	return command.Direction{
+		Next: s.record.NextRedo,
+		RestoreFiles: func(ctx context.Context, changes undo.Changes) (undo.Report, error) {
+			return s.undo.Redo(ctx, changes, s.dir)
+		},
+		RestoreHistory: func(point *record.Checkpoint, note string) error { return s.record.Redo(point, note, c.t.window()) },
+	}
 }

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"bulkhead/engine/internal/errs"
 	"bulkhead/engine/internal/permission"
+	"bulkhead/engine/internal/record"
 	"bulkhead/internal/rule"
 )
 
@@ -46,21 +48,15 @@ type Mode struct {
 	Description string `json:"description"`
 }
 
-const (
-	modeDefault     = string(permission.Default)
-	modeAcceptEdits = string(permission.AcceptEdits)
-	modePlan        = string(permission.Plan)
-)
-
 // maxChoices bounds each of a session's lists of switches and rules, which every commit stores.
 const maxChoices = 2000
 
 // Modes lists the modes. Rules that deny hold in all of them.
 func Modes() []Mode {
 	return []Mode{
-		{modeDefault, "Default", "Asks before edits, commands and MCP tools."},
-		{modeAcceptEdits, "Accept edits", "Edits the session's folders without asking."},
-		{modePlan, "Plan", "Changes nothing, and ends by offering a plan."},
+		{string(permission.Default), "Default", "Asks before edits, commands and MCP tools."},
+		{string(permission.AcceptEdits), "Accept edits", "Edits the session's folders without asking."},
+		{string(permission.Plan), "Plan", "Changes nothing, and ends by offering a plan."},
 		{string(permission.FullAccess), "Full access", "Does all that no rule denies, without asking."},
 	}
 }
@@ -71,44 +67,33 @@ func (c Config) clone() Config {
 }
 
 // Config returns what has been chosen for the session.
-func (s *Session) Config() Config {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.state.Config.clone()
-}
+func (s *Session) Config() Config { return Config(s.record.Choices().Config).clone() }
 
 // Config returns what has been chosen for a stored session, open or not.
 func (e *Engine) Config(_ context.Context, id string) (Config, error) {
-	row, err := e.row(id)
+	row, err := record.Find(e.store, id)
 	if err != nil {
 		return Config{}, err
 	}
-	st, err := decodeState(row.State)
-	return st.Config, err
+	stored, err := record.StoredConfig(row)
+	return Config(stored), err
 }
 
 // Configure changes the session's Config and stores it. A running turn follows it from its next step or call.
 func (s *Session) Configure(ctx context.Context, p ConfigPatch) error {
-	ctx, leave, err := s.within(ctx)
+	ctx, leave, err := s.life.within(ctx)
 	if err != nil {
 		return err
 	}
 	defer leave()
-	if err := s.drive(); err != nil {
+	if err := s.acquire(); err != nil {
 		return err
 	}
-	if _, err := s.engine.patch(ctx, s.dir, s.Config(), p); err != nil {
+	if err := s.engine.checkPatch(ctx, s.project.Dir, s.Config(), p); err != nil {
 		return err
 	}
-	err = s.update(func() []Event {
-		s.state.Config = p.apply(s.state.Config)
-		s.revision++
-		return []Event{{Type: EventConfig, Config: &s.state.Config}}
-	})
-	if p.Servers != nil {
-		s.switchServers()
-	}
-	return err
+	defer s.servers.followRecord()
+	return s.record.Configure(func(c record.Config) record.Config { return record.Config(p.apply(Config(c))) })
 }
 
 func (p ConfigPatch) apply(c Config) Config {
@@ -133,43 +118,33 @@ func (p ConfigPatch) apply(c Config) Config {
 	return c.clone()
 }
 
-// patch checks a change to the Config of a session in dir, and returns the outcome.
-func (e *Engine) patch(ctx context.Context, dir string, c Config, p ConfigPatch) (Config, error) {
+// checkPatch checks a change to the Config of a session in the project dir.
+func (e *Engine) checkPatch(ctx context.Context, dir string, c Config, p ConfigPatch) error {
 	c = p.apply(c)
 	if max(len(c.Tools), len(c.Servers), len(c.Permissions)) > maxChoices {
-		return c, fail(ErrInvalid, "a session takes at most %d tool switches, and as many rules: use wildcards", maxChoices)
+		return errs.New(ErrInvalid, "a session takes at most %d tool switches, and as many rules: use wildcards", maxChoices)
 	}
 	for _, r := range c.Permissions {
 		if err := r.Validate(); err != nil {
-			return c, fail(ErrInvalid, "%v", err)
+			return errs.New(ErrInvalid, "%v", err)
 		}
 	}
 	if !slices.ContainsFunc(Modes(), func(m Mode) bool { return m.ID == c.Mode }) {
-		return c, fail(ErrInvalid, "there is no mode %.100q: use default, accept-edits, plan or full-access", c.Mode)
+		return errs.New(ErrInvalid, "there is no mode %.100q: use default, accept-edits, plan or full-access", c.Mode)
 	}
-	// An effort outlives a change of model: one that the new model lacks is not sent, and counts again after a change back.
+	// Only a newly chosen effort is checked. One that a newly chosen model lacks stays stored, but is not sent.
 	newEffort := p.Effort != nil && c.Effort != ""
 	if !newEffort && (p.Model == nil || c.Model == "") {
-		return c, nil
+		return nil
 	}
 	m, err := e.openModel(ctx, e.settings.Load(dir), c.Model, "")
 	switch {
 	case err != nil:
-		return c, fail(ErrInvalid, "%v", err)
+		return errs.New(ErrInvalid, "%v", err)
 	case newEffort && len(m.Info.Efforts) == 0:
-		return c, fail(ErrInvalid, "%s has no levels of effort", m.Info.ID)
+		return errs.New(ErrInvalid, "%s has no levels of effort", m.Info.ID)
 	case newEffort && !slices.Contains(m.Info.Efforts, c.Effort):
-		return c, fail(ErrInvalid, "%s has no effort %.100q: use one of %s", m.Info.ID, c.Effort, strings.Join(m.Info.Efforts, ", "))
+		return errs.New(ErrInvalid, "%s has no effort %.100q: use one of %s", m.Info.ID, c.Effort, strings.Join(m.Info.Efforts, ", "))
 	}
-	return c, nil
-}
-
-// revisions changes whenever the Config of the session, or of one above it, does.
-func (s *Session) revisions() (sum int) {
-	for ; s != nil; s = s.parent {
-		s.mu.Lock()
-		sum += s.revision
-		s.mu.Unlock()
-	}
-	return sum
+	return nil
 }

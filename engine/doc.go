@@ -12,10 +12,18 @@
 //
 // # Where things are
 //
-// The files follow a session's life. open.go and session.go begin and end it, and attach.go takes a client's folders and
-// servers. state.go says what is stored of it, commit.go stores that, and drive.go takes it over from another process.
-// prompt.go starts a turn, and turn.go is its loop: facts.go and window.go prepare a request, reply.go asks the model,
-// calls.go runs its calls as slips.go reads them, and recovery.go decides whether to go on. toolset.go says which tools a
-// session has, and invoke.go is the one path that every call takes. A tool_*.go or command_*.go file holds a tool or a
-// slash command that needs the session; the other tools are under internal/tool.
+// A Session only ties its parts together, and wiring.go shows how. Each part owns its state:
+//
+//   - internal/record: all that is stored, and the right to write it.
+//   - internal/view: the settings, choices and knowledge that govern the session, as one immutable value.
+//   - internal/toolset: the tools that follow from a view. builtins.go lists bulkhead's own.
+//   - client.go and notifier.go: the requests that wait for the user, and notices.
+//   - servers.go: the session's MCP scope.
+//   - lifetime.go: the work that Close must wait for.
+//
+// prompt.go starts a turn, and turn.go is its loop: prepare.go gets a request ready, reply.go asks the model, calls.go runs
+// its calls, and recovery.go decides whether to go on. invoke.go is the one path that every call takes.
+//
+// Tools are under internal/tool and slash commands in internal/command. They reach a session only through the methods in
+// runtime.go and commands.go.
 package engine

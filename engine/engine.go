@@ -4,17 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"os"
+	"path/filepath"
 	"runtime/debug"
-	"slices"
 	"sync"
 
 	"go.uber.org/zap"
 
+	"bulkhead/engine/internal/evict"
 	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/model/provider"
+	"bulkhead/engine/internal/project"
 	"bulkhead/engine/internal/store"
 	"bulkhead/engine/internal/tool/fetch"
 	"bulkhead/engine/internal/undo"
@@ -49,17 +50,9 @@ type Engine struct {
 	web       http.RoundTripper // for fetch
 	images    *budget.Budget    // for decoding images
 	bodies    *budget.Budget    // for what providers and web sites answer
-
-	openings sync.WaitGroup // what may yet add a session
-	close    func() error
-
-	mu       sync.Mutex // guards all below; no other lock is taken while it is held
-	closed   bool
-	sessions map[string]*Session
-	projects map[string]*project
-	gates    map[string]chan struct{} // see gate
-	ambient  map[string]*Session      // by folder: see CallTool
-	declined map[string]bool          // the digests of project settings that the user chose not to trust
+	projects  *project.Pool
+	sessions  *registry
+	close     func() error
 }
 
 // New returns an engine. It reads and starts nothing until that is needed.
@@ -79,11 +72,11 @@ func New(o Options) (*Engine, error) {
 		settings: config.NewLoader(o.Environ, paths), keys: config.NewKeys(paths),
 		store: store.New(paths.Data), undo: undo.NewStore(paths.Data, paths.Home), keeper: proc.NewKeeper(),
 		images: model.NewImageBudget(), bodies: budget.ForBodies(), web: fetch.NewTransport(o.Environ),
-		sessions: map[string]*Session{}, projects: map[string]*project{}, gates: map[string]chan struct{}{},
-		ambient: map[string]*Session{}, declined: map[string]bool{},
+		sessions: newRegistry(),
 	}
 	e.providers = provider.NewRegistry(e.env, e.keys, e.bodies, e.log)
 	e.host = mcpsession.NewHost(mcpsession.Options{Environ: httpclient.Variables(e.env), DataDir: paths.Data, Log: e.log, Keeper: e.keeper})
+	e.projects = project.NewPool(e.env, e.settings, e.host)
 	e.close = sync.OnceValue(e.shutDown)
 	return e, nil
 }
@@ -92,14 +85,7 @@ func New(o Options) (*Engine, error) {
 func (e *Engine) Close() error { return e.close() }
 
 func (e *Engine) shutDown() error {
-	e.mu.Lock()
-	e.closed = true
-	e.mu.Unlock()
-	e.openings.Wait()
-	e.mu.Lock()
-	open := slices.AppendSeq(slices.Collect(maps.Values(e.sessions)), maps.Values(e.ambient))
-	e.mu.Unlock()
-	err := closeAll(open)
+	err := closeAll(e.sessions.close())
 	e.undo.Close()
 	e.host.Close()
 	e.keeper.Close()
@@ -120,48 +106,9 @@ func closeAll(sessions []*Session) error {
 	return errors.Join(errs...)
 }
 
-// gate lets one caller at a time open, move or delete the session of that id, and keeps the engine from closing under
-// it. The caller calls leave when done.
-func (e *Engine) gate(ctx context.Context, id string) (leave func(), err error) {
-	for {
-		e.mu.Lock()
-		if e.closed {
-			e.mu.Unlock()
-			return nil, fail(ErrClosed, "bulkhead is shutting down")
-		}
-		busy, taken := e.gates[id]
-		if !taken {
-			break
-		}
-		e.mu.Unlock()
-		select {
-		case <-busy:
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
-	defer e.mu.Unlock()
-	free := make(chan struct{})
-	e.gates[id] = free
-	e.openings.Add(1)
-	return func() {
-		e.mu.Lock()
-		delete(e.gates, id)
-		e.mu.Unlock()
-		close(free)
-		e.openings.Done()
-	}, nil
-}
-
-func (e *Engine) lookup(id string) *Session {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.sessions[id]
-}
-
 // Session returns a session that is open in this engine. For another it gives ErrClosed or ErrNoSession.
 func (e *Engine) Session(ctx context.Context, id string) (*Session, error) {
-	if s := e.lookup(id); s != nil && s.ctx.Err() == nil {
+	if s := e.sessions.find(id); s != nil && !s.life.closing() {
 		return s, nil
 	}
 	if _, err := e.Info(ctx, id); err != nil {
@@ -170,12 +117,13 @@ func (e *Engine) Session(ctx context.Context, id string) (*Session, error) {
 	return nil, errSessionClosed(id)
 }
 
-func errSessionClosed(id string) error {
-	return fail(ErrClosed, "session %s is closed: load or resume it first", id)
+// outputFolder is where a session and its subagents save what is too long for the model.
+func (e *Engine) outputFolder(id string) string {
+	return filepath.Join(e.store.Folder(id), evict.OutputFolder)
 }
 
-// recovered, deferred, turns a panic into an error.
-func (e *Engine) recovered(err *error) {
+// recoverPanic turns a panic into an error. It must be deferred.
+func (e *Engine) recoverPanic(err *error) {
 	if cause := recover(); cause != nil {
 		e.log.Error("panic", zap.Any("cause", cause), zap.ByteString("stack", debug.Stack()))
 		*err = fmt.Errorf("a bug in bulkhead stopped this (%v): please report it, with the log in %s", cause, e.paths.Data)

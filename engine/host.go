@@ -5,77 +5,73 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"strings"
 
+	"bulkhead/engine/internal/errs"
+	"bulkhead/engine/internal/permission"
+	"bulkhead/engine/internal/record"
 	"bulkhead/engine/internal/store"
-	"bulkhead/engine/internal/tool/mcptool"
-	"bulkhead/mcpsession"
+	"bulkhead/engine/internal/tool"
+	"bulkhead/engine/internal/tool/resource"
+	"bulkhead/engine/internal/view"
 )
 
 // CallTool calls a server's tool for a host, and returns the server's result untouched. The call uses the session's
 // connection and passes its permission check, and adds nothing to the model's history. One that needs asking is refused
 // with ErrDenied unless the client is Attended.
 func (s *Session) CallTool(ctx context.Context, server, name string, args json.RawMessage) (json.RawMessage, error) {
-	if args = bytes.TrimSpace(args); len(args) == 0 || string(args) == "null" {
+	args = bytes.TrimSpace(args)
+	if isNull(args) {
 		args = json.RawMessage("{}")
-	} else if !json.Valid(args) || args[0] != '{' {
-		return nil, fail(ErrInvalid, "a tool's arguments must be a JSON object")
 	}
-	return s.forHost(ctx, server, func(ctx context.Context, v *invocation) (json.RawMessage, error) {
-		entry := s.tools().byRef[mcptool.Ref{Server: server, Tool: name}]
+	if !isObject(args) {
+		return nil, errs.New(ErrInvalid, "a tool's arguments must be a JSON object")
+	}
+	return callForHost(ctx, s, server, func(ctx context.Context) (tool.Result, error) {
+		entry := s.tools.Current().OfServer(server, name)
 		if entry == nil {
-			return nil, fail(ErrNoTool, "the MCP server %q has no tool %.100q", server, name)
+			return tool.Result{}, errs.New(ErrNoTool, "the MCP server %q has no tool %.100q", server, name)
 		}
-		result, err := v.invoke(ctx, entry.Name, args)
-		return result.Raw, err
+		v := &invocation{s: s}
+		return v.invoke(ctx, entry.Name, args)
 	})
 }
 
 // ReadResource reads a server's resource for a host, as CallTool calls a tool.
 func (s *Session) ReadResource(ctx context.Context, server, uri string) (json.RawMessage, error) {
-	return s.forHost(ctx, server, func(ctx context.Context, v *invocation) (json.RawMessage, error) {
-		args, err := json.Marshal(resourceArgs{server, uri})
-		if err != nil {
-			return nil, err
-		}
-		v.entry = &toolEntry{tool: s.readResourceTool().Tool}
-		result, err := v.invoke(ctx, v.entry.tool.Name, args)
-		return result.Raw, err
+	args, err := json.Marshal(resource.Arguments{Server: server, URI: uri})
+	if err != nil {
+		return nil, err
+	}
+	return callForHost(ctx, s, server, func(ctx context.Context) (tool.Result, error) {
+		v := &invocation{s: s, hostTool: resource.NewRead(s.tools.Current)}
+		return v.invoke(ctx, v.hostTool.Name, args)
 	})
 }
 
-// forHost makes a host's call once the server is ready for it.
-func (s *Session) forHost(ctx context.Context, server string, call func(context.Context, *invocation) (json.RawMessage, error)) (json.RawMessage, error) {
-	ctx, leave, err := s.within(ctx)
+// callForHost makes a host's call once the server is ready for it, and returns the server's whole result.
+func callForHost(ctx context.Context, s *Session, server string, call func(context.Context) (tool.Result, error)) (json.RawMessage, error) {
+	ctx, leave, err := s.life.within(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer leave()
-	s.project.refresh()
-	if _, err := s.readyServer(server); errors.Is(err, ErrNotConnected) {
-		s.scope.Settle(ctx)
+	s.project.Reload()
+	_, err = s.views.Current().ReadyServer(server)
+	if errors.Is(err, ErrNotConnected) {
+		s.servers.scope.Settle(ctx)
+		_, err = s.views.Current().ReadyServer(server)
 	}
-	if _, err := s.readyServer(server); err != nil {
-		return nil, s.serverError(err)
+	if err != nil {
+		return nil, s.servers.explain(err)
 	}
-	raw, err := call(ctx, &invocation{s: s})
-	return raw, s.serverError(err)
+	result, err := call(ctx)
+	return result.Raw, s.servers.explain(err)
 }
 
-// readyServer returns a server that can take a call, if only after waking or restarting.
-func (s *Session) readyServer(name string) (mcpsession.ServerInfo, error) {
-	server, ok := s.scope.View().Server(name)
-	restarting := server.Status == mcpsession.Pending && len(server.Tools) > 0
-	switch {
-	case !ok && s.project.current().Untrusted != nil:
-		return server, fail(ErrNoServer, "there is no MCP server %.100q here, and the project's settings start none until you run `bulkhead trust` in %s", name, s.dir)
-	case !ok:
-		return server, fail(ErrNoServer, "there is no MCP server %.100q here", name)
-	case server.Status != mcpsession.Connected && server.Status != mcpsession.Idle && !restarting:
-		return server, fail(ErrNotConnected, "%s", strings.TrimSpace("the MCP server "+name+" is "+string(server.Status)+". "+server.Error))
-	}
-	return server, nil
-}
+func isNull(value json.RawMessage) bool { return len(value) == 0 || string(value) == "null" }
+
+// isObject takes a value that has no space before it.
+func isObject(value json.RawMessage) bool { return json.Valid(value) && value[0] == '{' }
 
 // CallTool is Session.CallTool with no session: it takes the servers and the rules that dir's settings give. Those
 // servers then run until the engine closes.
@@ -87,30 +83,21 @@ func (e *Engine) CallTool(ctx context.Context, dir, server, name string, args js
 	return s.CallTool(ctx, server, name, args)
 }
 
-// ambientSession returns a session in dir that is not stored, and that nobody drives.
+// ambientSession returns the session that serves the calls in dir which name no session.
 func (e *Engine) ambientSession(ctx context.Context, dir string) (*Session, error) {
-	dir, err := folder("the folder", dir)
+	dir, err := checkFolder("the folder", dir)
 	if err != nil {
 		return nil, err
 	}
-	leave, err := e.gate(ctx, dir)
+	unlock, err := e.sessions.lock(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
-	defer leave()
-	e.mu.Lock()
-	s := e.ambient[dir]
-	e.mu.Unlock()
-	if s != nil {
-		s.project.retry() // no attach will ever do it
+	defer unlock()
+	if s := e.sessions.findAmbient(dir); s != nil {
+		s.project.RetryServers() // for other sessions, each attach does this
 		return s, nil
 	}
-	st := state{Config: Config{Mode: modeDefault}}
-	if s, err = e.newSession(store.Session{ID: newID(), State: st.encode()}, dir, nil, nil); err != nil {
-		return nil, err
-	}
-	e.mu.Lock()
-	e.ambient[dir] = s
-	e.mu.Unlock()
-	return s, s.attach(Attachment{Cwd: dir})
+	row := store.Session{ID: newID(), State: record.NewState(record.Config{Mode: string(permission.Default)}, record.Agent{})}
+	return e.start(row, origin{kind: view.Ambient}, Attachment{Cwd: dir})
 }

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -11,29 +10,33 @@ import (
 	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/tool"
+	"bulkhead/engine/internal/toolset"
 	"bulkhead/engine/internal/window"
 	"bulkhead/internal/budget"
 	"bulkhead/internal/textfmt"
 )
 
-// invocation is one tool call on the path that all take: resolve, prepare, decide, ask, run, bound, record.
-// It is the tool.Runtime of that call.
+// invocation is one tool call on the path that all take: resolve, prepare, decide, ask, run, bound, record. It is also the
+// tool.Runtime of that call: see runtime.go.
 type invocation struct {
-	s      *Session
-	turn   *turn             // nil for a host's call
-	source *model.Part       // the model's call, if the result goes into the history
-	room   *window.Allowance // likewise
-	outer  *invocation       // the execute call, if a script makes this one
+	s    *Session
+	turn *turn // nil for a host's call
+	// source and allowance are set for the model's own calls, whose results go into the history.
+	source    *model.Part
+	allowance *window.Allowance
+	// outer is the execute call, if a script makes this one.
+	outer *invocation
+	// hostTool, if set, is called whether or not the session has it. It is how a host reads a resource.
+	hostTool *tool.Tool
 	// announced, if set, is called whenever an event about the call is in the journal.
 	announced func()
 
-	entry  *toolEntry
 	call   *tool.Call
 	policy *permission.Policy // as it was when the call was permitted
 
-	mu       sync.Mutex // guards all below; taken before any session's
+	mu       sync.Mutex // guards all below
 	shown    ToolCall
-	audience []audience
+	ids      map[*Session]string // the call's id in each journal that has announced it
 	streamed int
 	unasked  bool
 	ended    bool
@@ -52,35 +55,41 @@ func (v *invocation) invoke(ctx context.Context, name string, args json.RawMessa
 	if err != nil {
 		result = tool.Result{Content: append(result.Content, model.Text(err.Error())), IsError: true}
 	}
-	return v.record(ctx, result), err
+	return v.recordResult(ctx, result), err
 }
 
 func (v *invocation) attempt(ctx context.Context, name string, args json.RawMessage) (result tool.Result, err error) {
-	defer v.s.engine.recovered(&err)
-	v.s.refreshSettings()
-	if v.entry, err = v.resolve(name); err != nil {
+	defer v.s.engine.recoverPanic(&err)
+	v.s.views.ReloadSettings()
+	entry, err := v.resolve(name)
+	if err != nil {
 		return result, err
 	}
-	v.shown.Kind, v.shown.Server = string(v.entry.tool.Kind), v.entry.Server
+	v.shown.Kind, v.shown.Server = string(entry.Tool.Kind), entry.Server
 	if v.source != nil && v.source.BadArgs != "" {
 		return result, fmt.Errorf("the arguments were not a JSON object, so nothing was run. Send them again. They began: %s",
-			tool.Head(v.s.mask(v.source.BadArgs), 200))
+			tool.Head(v.s.views.Mask(v.source.BadArgs), 200))
 	}
-	if v.call, err = v.entry.tool.Prepare(ctx, args); err != nil {
+	v.call, err = entry.Tool.Prepare(ctx, args)
+	if err != nil {
 		return result, err
 	}
 	v.describe()
 	if err := v.checkMasks(); err != nil {
 		return result, err
 	}
-	if v.policy, err = v.permit(ctx, v.shown, v.call.Needs); err != nil {
+	v.policy, err = v.permit(ctx, v.shown, v.call.Needs)
+	if err != nil {
 		return result, err
 	}
 	if _, err := v.resolve(name); err != nil { // it may have been taken away while the user was asked
 		return result, err
 	}
 	// A call that is not recorded must not run: after a crash nobody would know that it had.
-	if err := cmp.Or(v.begin(), ctx.Err()); err != nil {
+	if err := v.recordStart(); err != nil {
+		return result, err
+	}
+	if err := ctx.Err(); err != nil {
 		return result, err
 	}
 	result, err = v.runRecorded(ctx)
@@ -91,25 +100,20 @@ func (v *invocation) attempt(ctx context.Context, name string, args json.RawMess
 }
 
 // resolve finds a tool that this caller may use.
-func (v *invocation) resolve(name string) (*toolEntry, error) {
-	if v.turn == nil && v.entry != nil && v.entry.Server == "" {
-		return v.entry, nil // a host brings the tool that reads a resource, which the model need not have
-	}
-	tools := v.s.tools()
-	entry := tools.byName[name]
+func (v *invocation) resolve(name string) (*toolset.Entry, error) {
 	switch {
-	case entry == nil:
-		return nil, tools.unknown(name)
-	case entry.barred != "" || !entry.Available && v.turn != nil:
-		return nil, fail(ErrDenied, "the tool %s is not available: %s", name, entry.Reason)
+	case v.hostTool != nil:
+		return &toolset.Entry{Tool: v.hostTool}, nil
+	case v.turn == nil:
+		return v.s.tools.Current().ForHost(name)
 	}
-	return entry, nil
+	return v.s.tools.Current().ForModel(name)
 }
 
-// checkMasks refuses an edit that would put, in the place of a secret, the mask that the model saw there.
+// checkMasks refuses an edit that would overwrite a secret with the mask that the model was shown for it.
 func (v *invocation) checkMasks() error {
 	for _, d := range v.call.Diffs {
-		if d.Old != nil && strings.Count(d.New, textfmt.Hidden) > strings.Count(*d.Old, textfmt.Hidden) && v.s.mask(*d.Old) != *d.Old {
+		if d.Old != nil && strings.Count(d.New, textfmt.Hidden) > strings.Count(*d.Old, textfmt.Hidden) && v.s.views.Mask(*d.Old) != *d.Old {
 			return fmt.Errorf("%s holds a secret that you see as %s, and this would overwrite it: edit only the lines around it", d.Path, textfmt.Hidden)
 		}
 	}
@@ -122,7 +126,7 @@ func (v *invocation) bound(ctx context.Context, result tool.Result) tool.Result 
 	var media []model.Part
 	for _, p := range result.Content {
 		if p.Kind == model.KindMedia {
-			p = v.s.fitMedia(ctx, p)
+			p = newConverter(v.s).fitMedia(ctx, p)
 		}
 		if p.Kind == model.KindMedia {
 			media = append(media, p)
@@ -130,38 +134,26 @@ func (v *invocation) bound(ctx context.Context, result tool.Result) tool.Result 
 			texts = append(texts, p.Text)
 		}
 	}
-	whole := v.s.mask(strings.ToValidUTF8(strings.Join(texts, "\n"), "\uFFFD"))
+	whole := v.s.views.Mask(strings.ToValidUTF8(strings.Join(texts, "\n"), "\uFFFD"))
 	limit := min(len(whole), tool.MaxOutput)
-	if v.room != nil {
-		limit = v.room.Take(limit)
+	if v.allowance != nil {
+		limit = v.allowance.Take(limit)
 	}
 	var text string
 	switch {
 	case limit < len(whole) && result.Shorten != nil:
-		text = v.s.mask(strings.ToValidUTF8(result.Shorten(limit), "\uFFFD"))
+		text = v.s.views.Mask(strings.ToValidUTF8(result.Shorten(limit), "\uFFFD"))
 	case limit < min(len(whole), tool.MaxOutput):
-		text = textfmt.Clip(whole, limit) + "\n[Too long for your context: ask for less at a time." + v.s.keep("output-*.txt", []byte(whole)) + "]"
+		text = textfmt.Clip(whole, limit) + "\n[Too long for your context: ask for less at a time." + v.s.workspace.Keep("output-*.txt", []byte(whole)) + "]"
 	default:
 		text = v.s.workspace.Bound(whole)
 	}
 	if strings.TrimSpace(text) == "" && len(media) == 0 {
 		text = "(no output)"
 	}
-	if result.Content = media; strings.TrimSpace(text) != "" {
+	result.Content = media
+	if strings.TrimSpace(text) != "" {
 		result.Content = append([]model.Part{model.Text(text)}, media...)
 	}
 	return result
-}
-
-// Allowed implements tool.Runtime.
-func (v *invocation) Allowed(need permission.Need) bool { return v.policy.Within(need) }
-
-// Authorize implements tool.Runtime.
-func (v *invocation) Authorize(ctx context.Context, title string, needs ...permission.Need) error {
-	v.mu.Lock()
-	call := v.shown
-	v.mu.Unlock()
-	call.Title = title
-	_, err := v.permit(ctx, call, needs)
-	return err
 }

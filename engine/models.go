@@ -5,8 +5,11 @@ import (
 	"net/url"
 	"slices"
 
+	"bulkhead/engine/internal/errs"
 	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/model/provider"
+	"bulkhead/engine/internal/view"
+	"bulkhead/engine/internal/window"
 	"bulkhead/internal/config"
 )
 
@@ -70,7 +73,7 @@ func (e *Engine) DefaultModel(ctx context.Context, dir string) (Model, error) {
 
 // Model returns the model that the session's next turn would use.
 func (s *Session) Model(ctx context.Context) (Model, error) {
-	s.project.refresh()
+	s.project.Reload()
 	return describeModel(s.openModel(ctx))
 }
 
@@ -81,15 +84,14 @@ func describeModel(m *provider.Model, err error) (Model, error) {
 	return modelOf(m.Info), nil
 }
 
+// openModel opens the model that is chosen for the session. Its tools depend on the model, so its view is told.
 func (s *Session) openModel(ctx context.Context) (*provider.Model, error) {
-	s.mu.Lock()
-	id := s.state.Config.Model
-	s.mu.Unlock()
-	m, err := s.engine.openModel(ctx, s.project.current(), id, s.id)
-	if err == nil {
-		s.opened.Store(&m.Info)
+	m, err := s.engine.openModel(ctx, s.project.Settings(), s.record.Choices().Config.Model, s.id)
+	if err != nil {
+		return nil, err
 	}
-	return m, err
+	s.views.SetModel(view.Model{Patches: m.Info.Patches, Small: window.Small(m.Info)})
+	return m, nil
 }
 
 // openModel opens the model of that id, or the default for none.
@@ -111,7 +113,7 @@ func (e *Engine) openModel(ctx context.Context, settings *config.Settings, id, s
 	if settings.Untrusted != nil {
 		text += "\nIf this project's settings name the model, run `bulkhead trust` in it first."
 	}
-	return nil, fail(ErrNoModel, "%s", text)
+	return nil, errs.New(ErrNoModel, "%s", text)
 }
 
 // Providers lists the built-in providers and those in the user's settings.
@@ -128,7 +130,7 @@ func (e *Engine) Providers() []Provider {
 
 func (e *Engine) checkProvider(id string) error {
 	if !slices.ContainsFunc(e.Providers(), func(p Provider) bool { return p.ID == id }) {
-		return fail(ErrInvalid, `there is no provider %.100q: choose a built-in one, or add it under "providers" in %s`,
+		return errs.New(ErrInvalid, `there is no provider %.100q: choose a built-in one, or add it under "providers" in %s`,
 			id, e.paths.ConfigFile)
 	}
 	return nil
@@ -141,10 +143,10 @@ func (e *Engine) SetRoute(id string, r Route) error {
 	}
 	if !r.Disabled {
 		if !slices.Contains([]string{"openai-chat", "openai-responses", "anthropic", "gemini"}, r.API) {
-			return fail(ErrInvalid, "there is no API %.100q: use openai-chat, openai-responses, anthropic or gemini", r.API)
+			return errs.New(ErrInvalid, "there is no API %.100q: use openai-chat, openai-responses, anthropic or gemini", r.API)
 		}
 		if u, err := url.Parse(r.BaseURL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-			return fail(ErrInvalid, "the provider's base URL must start with http:// or https://")
+			return errs.New(ErrInvalid, "the provider's base URL must start with http:// or https://")
 		}
 	}
 	e.providers.Override(id, config.Provider{API: r.API, BaseURL: r.BaseURL, Headers: r.Headers, Disabled: r.Disabled})

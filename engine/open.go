@@ -1,12 +1,16 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"slices"
 	"strings"
 
+	"bulkhead/engine/internal/errs"
+	"bulkhead/engine/internal/permission"
+	"bulkhead/engine/internal/record"
 	"bulkhead/engine/internal/store"
 )
 
@@ -23,39 +27,39 @@ type CreateOptions struct {
 
 // Create stores a new session and opens it. It does not wait for the session's servers, and needs no usable model.
 func (e *Engine) Create(ctx context.Context, o CreateOptions) (*Session, error) {
-	return e.create(ctx, o, agent{Prompt: o.SystemPrompt}, "", nil)
+	return e.create(ctx, o, record.Agent{Prompt: o.SystemPrompt}, "", nil)
 }
 
-// create is Create for subagents too, which have a definition, a title and the call that they serve.
-func (e *Engine) create(ctx context.Context, o CreateOptions, def agent, title string, origin *invocation) (*Session, error) {
-	st := state{Config: Config{Mode: modeDefault}, Agent: def}
-	parent, release, err := e.parent(ctx, o.ParentID)
+// create is Create for subagents too, which have a definition, a title and the task call that they serve.
+func (e *Engine) create(ctx context.Context, o CreateOptions, agent record.Agent, title string, task *invocation) (*Session, error) {
+	parent, release, err := e.holdParent(ctx, o.ParentID)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
+	inherited := Config{Mode: string(permission.Default)}
 	if parent != nil {
-		st.Config = parent.Config()
-		if o.Cwd == "" {
-			o.Cwd = parent.dir
-		}
+		inherited = parent.Config()
+		o.Cwd = cmp.Or(o.Cwd, parent.dir)
 	}
 	if err := o.check(); err != nil {
 		return nil, err
 	}
-	if st.Config, err = e.patch(ctx, o.Cwd, st.Config, o.Config); err != nil {
+	if err := e.checkPatch(ctx, o.Cwd, inherited, o.Config); err != nil {
 		return nil, err
 	}
-	row := store.Session{ID: newID(), Parent: o.ParentID, Cwd: o.Cwd, Dirs: o.AdditionalDirs, Title: title, State: st.encode()}
-	leave, err := e.gate(ctx, row.ID)
+	id := newID()
+	unlock, err := e.sessions.lock(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	defer leave()
-	if row, err = e.store.Create(row); err != nil {
+	defer unlock()
+	state := record.NewState(record.Config(o.Config.apply(inherited)), agent)
+	row, err := e.store.Create(store.Session{ID: id, Parent: o.ParentID, Cwd: o.Cwd, Dirs: o.AdditionalDirs, Title: title, State: state})
+	if err != nil {
 		return nil, err
 	}
-	return e.start(row, parent, origin, o.Attachment)
+	return e.start(row, childOf(parent, task), o.Attachment)
 }
 
 // Open opens a stored session. If it is open already, it takes the attachment in place of the last and keeps running,
@@ -72,20 +76,20 @@ func (e *Engine) Reopen(ctx context.Context, id string, a Attachment) (*Session,
 }
 
 func (e *Engine) open(ctx context.Context, id string, a Attachment, takeOver bool) (*Session, error) {
-	leave, err := e.gate(ctx, id)
+	unlock, err := e.sessions.lock(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	defer leave()
-	row, err := e.row(id)
+	defer unlock()
+	row, err := record.Find(e.store, id)
 	if err != nil {
 		return nil, err
 	}
 	if err := a.complete(row); err != nil {
 		return nil, err
 	}
-	if s := e.lookup(id); s != nil {
-		if !takeOver && s.ctx.Err() == nil {
+	if s := e.sessions.find(id); s != nil {
+		if !takeOver && !s.life.closing() {
 			return s, nil
 		}
 		if sameFolder(s.dir, a.Cwd) {
@@ -97,90 +101,76 @@ func (e *Engine) open(ctx context.Context, id string, a Attachment, takeOver boo
 			return nil, err
 		}
 	}
-	parent, release, err := e.parent(ctx, row.Parent)
+	parent, release, err := e.holdParent(ctx, row.Parent)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
 	if !takeOver {
-		a.Servers = slices.Concat(a.Servers, e.vacancies(row, parent, a))
+		a.Servers = slices.Concat(a.Servers, e.placeholders(row, parent, a))
 	}
-	return e.start(row, parent, nil, a)
+	return e.start(row, childOf(parent, nil), a)
 }
-
-// keptOriginals bounds state.ForkedFrom.
-const keptOriginals = 8
 
 // Fork opens a copy of a stored session, with its history and Config, and with the attachment's servers alone.
 func (e *Engine) Fork(ctx context.Context, id string, a Attachment) (*Session, error) {
-	row, err := e.row(id)
+	row, err := record.Find(e.store, id)
 	if err != nil {
 		return nil, err
 	}
 	if err := a.complete(row); err != nil {
 		return nil, err
 	}
-	parent, release, err := e.parent(ctx, row.Parent)
+	parent, release, err := e.holdParent(ctx, row.Parent)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
 	forkID := newID()
-	leave, err := e.gate(ctx, forkID)
+	unlock, err := e.sessions.lock(ctx, forkID)
 	if err != nil {
 		return nil, err
 	}
-	defer leave()
+	defer unlock()
 	row, err = e.store.Fork(id, func(row *store.Session) error {
-		st, err := decodeState(row.State)
-		st.Turns, st.Undone = 0, 0 // the files' earlier states stay with the original
-		st.ForkedFrom = append(st.ForkedFrom[max(len(st.ForkedFrom)-keptOriginals+1, 0):], id)
-		row.ID, row.Cwd, row.Dirs, row.State = forkID, a.Cwd, a.AdditionalDirs, st.encode()
+		state, err := record.ForkState(*row)
+		row.ID, row.Cwd, row.Dirs, row.State = forkID, a.Cwd, a.AdditionalDirs, state
 		return err
 	})
 	if err != nil {
-		return nil, orNoSession(id, err)
+		return nil, record.ExplainNotFound(id, err)
 	}
-	return e.start(row, parent, nil, a)
+	return e.start(row, childOf(parent, nil), a)
 }
 
-// parent returns the open session of that id, or nil for no id, and keeps it open until release.
-func (e *Engine) parent(ctx context.Context, id string) (parent *Session, release func(), err error) {
+// holdParent returns the open session of that id, or nil for no id, and keeps it open until release.
+func (e *Engine) holdParent(ctx context.Context, id string) (parent *Session, release func(), err error) {
 	if id == "" {
 		return nil, func() {}, nil
 	}
-	if parent, err = e.Session(ctx, id); err == nil {
-		err = parent.enter()
+	parent, err = e.Session(ctx, id)
+	if err == nil {
+		err = parent.life.enter()
 	}
 	if errors.Is(err, ErrClosed) {
-		err = fail(ErrClosed, "the parent session %s is closed: open it first", id)
+		err = errs.New(ErrClosed, "the parent session %s is closed: open it first", id)
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	return parent, parent.work.Done, nil
+	return parent, parent.life.leave, nil
 }
 
-// start makes a stored session an open one. The caller holds its gate and its parent.
-func (e *Engine) start(row store.Session, parent *Session, origin *invocation, a Attachment) (*Session, error) {
-	s, err := e.newSession(row, a.Cwd, parent, origin)
+// start makes a stored session an open one. The caller has locked its id, and holds its parent.
+func (e *Engine) start(row store.Session, o origin, a Attachment) (*Session, error) {
+	s, err := e.newSession(row, o, a)
 	if err != nil {
 		return nil, err
 	}
-	if err = s.drive(); err == nil || errors.Is(err, ErrLocked) {
-		err = s.attach(a)
-	}
-	if err != nil {
+	if err := s.attachServers(a.Servers); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
-	e.mu.Lock()
-	e.sessions[s.id] = s
-	e.mu.Unlock()
-	if parent != nil {
-		parent.mu.Lock()
-		parent.children = append(parent.children, s)
-		parent.mu.Unlock()
-	}
+	e.sessions.add(s)
 	return s, nil
 }
 

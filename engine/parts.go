@@ -10,45 +10,50 @@ import (
 	"bulkhead/engine/internal/note"
 	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/prompts"
+	"bulkhead/engine/internal/tool"
 	"bulkhead/engine/internal/tool/files"
+	"bulkhead/engine/internal/view"
 	"bulkhead/engine/internal/window"
 	"bulkhead/internal/textfmt"
 )
 
-func (t *turn) parts(prompt []Block) []model.Part {
-	if t.model == nil {
-		return t.s.parts(t.ctx, prompt, 0)
-	}
-	return t.s.parts(t.ctx, prompt, t.model.Info.ContextWindow)
+// converter turns the blocks of a prompt, and the media of a result, into what a model takes.
+type converter struct {
+	engine    *Engine
+	workspace *tool.Workspace
+	views     *view.Source
+	closing   context.Context // ends with the session
 }
 
-// parts turns a prompt into what a model with a window of that size takes. What is cut is kept in a file that the model
-// can read in pages.
-func (s *Session) parts(ctx context.Context, prompt []Block, size int) []model.Part {
+func newConverter(s *Session) converter { return converter{s.engine, s.workspace, s.views, s.life.ctx} }
+
+// parts converts a prompt for a context window of that size. What is cut is kept in a file that the model can read in pages.
+func (c converter) parts(ctx context.Context, prompt []Block, size int) []model.Part {
 	parts := make([]model.Part, 0, len(prompt))
 	for _, b := range prompt {
-		if part := s.part(ctx, b); part.Kind != model.KindText || strings.TrimSpace(part.Text) != "" {
+		part := c.part(ctx, b)
+		if part.Kind != model.KindText || strings.TrimSpace(part.Text) != "" {
 			parts = append(parts, part)
 		}
 	}
 	limit := window.PromptLimit(size, parts)
 	for i, p := range parts {
 		if len(p.Text) > limit {
-			parts[i].Text = textfmt.Clip(p.Text, limit) + "\n[Too long for your context." + s.keep("prompt-*.txt", []byte(p.Text)) + "]"
+			parts[i].Text = textfmt.Clip(p.Text, limit) + "\n[Too long for your context." + c.workspace.Keep("prompt-*.txt", []byte(p.Text)) + "]"
 		}
 	}
 	return parts
 }
 
-// part converts a block. Only what the user typed is passed on as it is: the rest must not pass for a note.
-func (s *Session) part(ctx context.Context, b Block) model.Part {
+// part converts a block. What the user typed is passed on as it is. The rest is escaped, so that it cannot pass for a note.
+func (c converter) part(ctx context.Context, b Block) model.Part {
 	var part model.Part
 	switch {
 	case hasData(b) || b.Type == BlockImage || b.Type == BlockAudio:
-		part = s.fitMedia(ctx, mediaOf(b))
+		part = c.fitMedia(ctx, mediaOf(b))
 	case b.Type == BlockResource:
 		part = model.Text(fmt.Sprintf("%s%q>\n%s\n</attachment>", prompts.AttachmentStart, localName(b.URI), b.Text))
-		part.Text += s.encodingNote(b.URI)
+		part.Text += c.encodingNote(b.URI)
 	case b.Type == BlockLink:
 		part = model.Text(fmt.Sprintf("[%s](%s)", b.Name, localName(b.URI)))
 	default:
@@ -57,14 +62,14 @@ func (s *Session) part(ctx context.Context, b Block) model.Part {
 	return note.Part(part)
 }
 
-// encodingNote names an attached file that is not UTF-8 as such. The editor has decoded it, and the file tools will not.
-func (s *Session) encodingNote(uri string) string {
+// encodingNote warns the model if an attached file is not UTF-8 on disk: the editor has decoded it, and read may not.
+func (c converter) encodingNote(uri string) string {
 	file, _, _ := strings.Cut(uri, "#")
 	if !strings.HasPrefix(file, "file:") {
 		return ""
 	}
-	p, err := s.workspace.ResolveExactly(localName(file))
-	if err != nil || !s.policy().Within(p.Need("read", permission.Read)) || !files.NotUTF8(s.ctx, p) {
+	p, err := c.workspace.ResolveExactly(localName(file))
+	if err != nil || !c.views.Current().Policy().Within(p.Need("read", permission.Read)) || !files.NotUTF8(c.closing, p) {
 		return ""
 	}
 	return "\n[This file is not UTF-8 on disk. Read it before you change it, since read may show it differently.]"
@@ -82,13 +87,13 @@ func unread(media model.Part) model.Part {
 	return model.Describe(media, "the turn was stopped before it was looked at")
 }
 
-// fitMedia makes media fit for a model. What none can take, or what ctx leaves no time for, is described and kept in a file.
-func (s *Session) fitMedia(ctx context.Context, media model.Part) model.Part {
+// fitMedia makes media fit for a model. Media that no model takes, or that ctx leaves no time for, is described and saved.
+func (c converter) fitMedia(ctx context.Context, media model.Part) model.Part {
 	var part model.Part
 	var err error
 	func() {
-		defer s.engine.recovered(&err) // image decoders meet bytes from anywhere
-		part, err = model.Fit(ctx, s.engine.images, media)
+		defer c.engine.recoverPanic(&err) // image decoders meet bytes from anywhere
+		part, err = model.Fit(ctx, c.engine.images, media)
 	}()
 	switch {
 	case err != nil && ctx.Err() != nil:
@@ -97,18 +102,9 @@ func (s *Session) fitMedia(ctx context.Context, media model.Part) model.Part {
 		part = model.Text("[An attachment could not be read: " + err.Error() + "]")
 	}
 	if part.Kind == model.KindText && len(media.Data) > 0 {
-		part.Text += s.keep("attachment-*", media.Data)
+		part.Text += c.workspace.Keep("attachment-*", media.Data)
 	}
 	return part
-}
-
-// keep saves what the model is not given whole, and returns a sentence that says where.
-func (s *Session) keep(pattern string, data []byte) string {
-	path, err := s.workspace.Save(pattern, s.maskData(data))
-	if err != nil {
-		return fmt.Sprintf(" It could not be saved: %v.", err)
-	}
-	return " The whole is in " + path
 }
 
 // localName gives a file URI as the path that tools take, with its range of lines if it has one.
@@ -127,4 +123,15 @@ func localName(uri string) string {
 		path += "#" + u.Fragment
 	}
 	return path
+}
+
+// blockOf shows a part of a result to the user.
+func blockOf(p model.Part) Block {
+	switch {
+	case p.Kind != model.KindMedia:
+		return Text(p.Text)
+	case strings.HasPrefix(p.MIME, "image/"):
+		return Block{Type: BlockImage, MIME: p.MIME, Data: p.Data}
+	}
+	return Text("[" + p.MIME + " " + p.Name + "]")
 }

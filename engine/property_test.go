@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"bulkhead/engine/internal/record"
 	"bulkhead/fixtures/identity"
 	"bulkhead/fixtures/scripted"
 	"bulkhead/internal/proc/proctest"
@@ -76,7 +77,7 @@ func TestServersAndToolsFollowTheModel(t *testing.T) {
 }
 
 func created(l *lab, id string) int {
-	row, err := l.row(id)
+	row, err := record.Find(l.store, id)
 	l.must(err)
 	return int(row.Key)
 }

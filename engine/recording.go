@@ -5,11 +5,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"bulkhead/engine/internal/git"
 	"bulkhead/engine/internal/permission"
-	"bulkhead/engine/internal/store"
 	"bulkhead/engine/internal/tool"
 	"bulkhead/engine/internal/undo"
+	"bulkhead/engine/internal/view"
 	"bulkhead/internal/rule"
 )
 
@@ -17,30 +16,30 @@ func readNeed(path string) permission.Need {
 	return permission.Need{Action: "read", Class: permission.Read, Resource: path}
 }
 
-// userTurn returns the turn that the user started: t itself, or the one that a subagent works for.
-func (t *turn) userTurn() *turn {
-	for t.s.origin != nil {
-		t = t.s.origin.turn
+// mainTurn returns the turn that the user started: t itself, or the one that a subagent works for.
+func (t *turn) mainTurn() *turn {
+	for t.s.kind == view.Subagent {
+		t = t.s.task.turn
 	}
 	return t
 }
 
-// undoScope says where the turn's commands are followed.
+// undoScope says which files are watched for the changes that the turn's commands make.
 func (t *turn) undoScope() undo.Scope {
-	s := t.s
-	policy := s.policy()
+	v := t.s.views.Current()
+	policy := v.Policy()
 	return undo.Scope{
-		Folders: s.folders(),
+		Folders: v.Folders(),
 		MayRead: func(path string) bool { return policy.Within(readNeed(path)) },
 		Rules:   policy.ReadFingerprint(),
-		Git:     git.Runner{Keeper: s.engine.keeper, Env: s.engine.childEnviron(s.project.current(), nil)},
+		Git:     gitRunner(t.s),
 	}
 }
 
 // prepareUndo has the folders scanned while the model thinks, if the turn can run a command that writes.
 func (t *turn) prepareUndo() {
 	s := t.s
-	if s.origin == nil && s.mode() != modePlan && s.tools().available("bash") {
+	if s.kind != view.Subagent && s.views.Current().Mode() != permission.Plan && s.tools.Current().Available("bash") {
 		s.undo.Prepare(t.undoScope())
 	}
 }
@@ -48,23 +47,24 @@ func (t *turn) prepareUndo() {
 // runRecorded runs the permitted call, and keeps what it takes to undo it.
 func (v *invocation) runRecorded(ctx context.Context) (result tool.Result, err error) {
 	if hasClass(v.call.Needs, permission.MCP) {
-		defer v.s.driver().undo.ServerCall(v.s.folders())()
+		end := v.s.main.undo.ServerCall(v.s.views.Current().Folders())
+		defer end()
 	}
 	call := v.undoCall()
 	if v.turn == nil || !call.Anywhere && len(call.Files) == 0 {
 		return v.call.Run(ctx, v)
 	}
-	t := v.turn.userTurn()
+	t := v.turn.mainTurn()
 	if call.Anywhere || hasClass(v.call.Needs, permission.Command) {
 		call.Command = new(t.undoScope())
 	}
-	call.Failed = func(err error) { t.s.warnOnce("undo", err.Error()) }
+	call.Failed = func(err error) { t.s.notices.warnOnce("undo", err.Error()) }
 	recording, err := t.changes.Begin(ctx, call)
 	if err != nil {
 		return result, err
 	}
 	defer func() { recording.End(ctx, undo.Outcome{Unsaved: result.Unsaved, Running: result.Running}) }()
-	t.linkChanges()
+	_ = t.record.LinkChanges(t.changes.Changes()) // the next step stops if the store fails
 	return v.call.Run(ctx, v)
 }
 
@@ -84,15 +84,4 @@ func (v *invocation) undoCall() undo.Call {
 		}
 	}
 	return call
-}
-
-// linkChanges stores in the turn's checkpoint where its changes are recorded. That is done before the first of them, so
-// that a turn that a crash cuts short can be undone too.
-func (t *turn) linkChanges() {
-	t.s.mu.Lock()
-	defer t.s.mu.Unlock()
-	if t.checkpoint.Changes.Log == "" {
-		t.checkpoint.Changes = t.changes.Changes()
-		_ = t.s.commit(store.Change{Checkpoints: t.checkpoint.stored()}) // the next step stops if the store fails
-	}
 }

@@ -9,15 +9,15 @@ import (
 	"bulkhead/engine/internal/tool"
 )
 
-// maxRecoveries is how many times a model is told to go on after the limit on output, and how many times to write a call
-// again, before it next gets a call through.
+// maxRecoveries is how many times in a row a model is told to go on after a cut-off reply, and likewise to write a call
+// again. A call that runs resets both counts.
 const maxRecoveries = 3
 
 // goOn is the StopReason of a turn that has not ended.
 const goOn StopReason = ""
 
-// recovery decides after each step whether the turn goes on. It puts a model back on its way that was cut off, wrote a
-// call that cannot be run, or goes round in a circle.
+// recovery decides after each step whether the turn goes on. It gives the model a note if its reply was cut off, if it
+// wrote a call that cannot be run, or if it keeps repeating the same calls.
 type recovery struct {
 	t              *turn
 	loop           repeat.Loop
@@ -60,9 +60,9 @@ func (rec *recovery) afterCalls(r reply, results []tool.Result) (StopReason, err
 	}
 	switch rec.loop.Step(step) {
 	case repeat.Warn:
-		return goOn, t.note(prompts.Repeating)
+		return goOn, t.s.record.AddNote(prompts.Repeating)
 	case repeat.Stop:
-		return rec.pause()
+		return rec.askAboutLoop()
 	default:
 		return goOn, nil
 	}
@@ -72,17 +72,17 @@ func (rec *recovery) afterCut(text string) (StopReason, error) {
 	t := rec.t
 	rec.cuts++
 	if rec.cuts > maxRecoveries {
-		t.s.notice(LevelWarning, "The reply was cut off at the model's limit on output %d times in a row. "+
+		t.s.notices.send(LevelWarning, "The reply was cut off at the model's limit on output %d times in a row. "+
 			"Ask for less at a time, or tell it to go on.", rec.cuts)
-		return StopMaxTokens, t.note(prompts.TooLong)
+		return StopMaxTokens, t.s.record.AddNote(prompts.TooLong)
 	}
 	rec.unfinished = text
 	return goOn, rec.continueCut()
 }
 
 func (rec *recovery) continueCut() error {
-	rec.t.s.notice(LevelInfo, "The reply reached the model's limit on output. Telling it to go on.")
-	return rec.t.note(prompts.TooLong)
+	rec.t.s.notices.send(LevelInfo, "The reply reached the model's limit on output. Telling it to go on.")
+	return rec.t.s.record.AddNote(prompts.TooLong)
 }
 
 func (rec *recovery) afterBadCall(problem string) (StopReason, error) {
@@ -92,21 +92,21 @@ func (rec *recovery) afterBadCall(problem string) (StopReason, error) {
 		return "", fmt.Errorf("%s keeps writing tool calls as text that cannot be run. "+
 			"Check that its server has tool calling switched on, with the model's own chat template, or choose another model", t.model.Info.ID)
 	}
-	t.s.notice(LevelInfo, "The model wrote a tool call as text that cannot be run. Asking it to try again.")
-	return goOn, t.note(prompts.BadCall(problem))
+	t.s.notices.send(LevelInfo, "The model wrote a tool call as text that cannot be run. Asking it to try again.")
+	return goOn, t.s.record.AddNote(prompts.BadCall(problem))
 }
 
-// pause asks the user whether a model that goes round in a circle, and has been warned, may go on.
-func (rec *recovery) pause() (StopReason, error) {
+// askAboutLoop asks the user whether a model that still repeats itself after a warning may go on.
+func (rec *recovery) askAboutLoop() (StopReason, error) {
 	t := rec.t
-	choice := t.s.confirm(t.ctx, "loop", "The model keeps repeating the same calls",
+	choice := t.s.client.confirm(t.ctx, "loop", "The model keeps repeating the same calls",
 		"It has made the same calls several times over, and seems to be stuck.",
 		Option{AllowOnce, "Let it go on"}, Option{RejectOnce, "Stop it"})
 	if choice == AllowOnce {
-		return goOn, t.note(prompts.StillRepeating)
+		return goOn, t.s.record.AddNote(prompts.StillRepeating)
 	}
 	if t.ctx.Err() == nil {
-		t.s.notice(LevelWarning, "The model was stopped, since it kept repeating the same calls.")
+		t.s.notices.send(LevelWarning, "The model was stopped, since it kept repeating the same calls.")
 	}
-	return StopLoop, t.note(prompts.StillRepeating)
+	return StopLoop, t.s.record.AddNote(prompts.StillRepeating)
 }

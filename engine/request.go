@@ -1,6 +1,13 @@
 package engine
 
-import "encoding/json"
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+
+	"bulkhead/engine/internal/errs"
+	"bulkhead/engine/internal/view"
+)
 
 // RequestKind says what a Request asks for.
 type RequestKind string
@@ -59,4 +66,51 @@ type Answer struct {
 	Choice Choice `json:"choice"`
 	// Content holds the values of an accepted form.
 	Content json.RawMessage `json:"content,omitempty"`
+}
+
+// Requests lists the requests that wait for an answer, the oldest first.
+func (s *Session) Requests() []Request {
+	if s.kind == view.Subagent { // its requests are in the journal of the session that it works for
+		return []Request{}
+	}
+	return s.client.requests()
+}
+
+// Answer replies to a request. It gives ErrNoRequest for one that has ended, and ErrInvalid for a choice that it does
+// not offer.
+func (s *Session) Answer(requestID string, a Answer) error {
+	if s.kind == view.Subagent {
+		return errNoRequest(requestID)
+	}
+	return s.client.answer(requestID, a)
+}
+
+func errNoRequest(id string) error {
+	return errs.New(ErrNoRequest, "no request %.100q waits for an answer: it was answered, or its turn has ended", id)
+}
+
+// check refuses an answer that does not fit the request. It drops any content but that of an accepted form.
+func (r Request) check(a Answer) (Answer, error) {
+	if choices := r.choices(); !slices.Contains(choices, a.Choice) {
+		return a, errs.New(ErrInvalid, "%.100q does not answer this request: choose one of %q", a.Choice, choices)
+	}
+	a.Content = bytes.TrimSpace(a.Content)
+	if a.Choice != Accept || isNull(a.Content) {
+		a.Content = nil
+		return a, nil
+	}
+	if !isObject(a.Content) {
+		return a, errs.New(ErrInvalid, "the content of an answer must be a JSON object")
+	}
+	return a, nil
+}
+
+func (r Request) choices() (choices []Choice) {
+	if r.Kind != RequestPermission {
+		return []Choice{Accept, Decline, Dismiss}
+	}
+	for _, option := range r.Options {
+		choices = append(choices, option.ID)
+	}
+	return append(choices, Dismiss)
 }

@@ -13,6 +13,7 @@ import (
 
 	"bulkhead/engine/internal/history"
 	"bulkhead/engine/internal/tool"
+	"bulkhead/engine/internal/toolset"
 	"bulkhead/fixtures/scripted"
 	"bulkhead/internal/proc/proctest"
 	"bulkhead/mcpsession"
@@ -99,14 +100,19 @@ func TestAChildHasNoMoreRightsThanItsParentHasNow(t *testing.T) {
 	}
 }
 
+// addTool gives a session one more built-in tool, whose calls run in parallel.
+func addTool(s *Session, name string, run func(context.Context, tool.Runtime) (tool.Result, error)) {
+	added := &tool.Tool{
+		Tool: tool.Spec(name, "A test's tool.", `{"type":"object","properties":{}}`), Kind: tool.KindOther, Parallel: true,
+		Prepare: tool.PrepareWith(func(struct{}) (*tool.Call, error) { return &tool.Call{Needs: tool.Harmless(name), Run: run}, nil }),
+	}
+	s.tools = toolset.NewCache(s.views, append(builtinTools(s), added))
+}
+
 func TestAPanicInAToolCostsOnlyItsCall(t *testing.T) {
 	l := newLab(t)
 	s := l.session()
-	broken := sessionTool("broken", "Panics.", `{"type":"object","properties":{}}`, tool.KindOther, func(struct{}) (sessionCall, error) {
-		return sessionCall{run: func(context.Context, *invocation) (tool.Result, error) { panic("boom") }}, nil
-	})
-	broken.Parallel = true
-	s.builtins = append(s.builtins, builtin{Tool: broken})
+	addTool(s, "broken", func(context.Context, tool.Runtime) (tool.Result, error) { panic("boom") })
 	end, requests := l.turn(s, scripted.Reply{Calls: []scripted.ToolCall{{Name: "broken"}, {Name: "broken"}}})
 	if got := requests[1].Results(); end.Reason != StopEndTurn || len(got) != 2 || !strings.Contains(got[1].Text, "boom") {
 		t.Errorf("the turn ended with %v after %v", end, got)
@@ -163,7 +169,7 @@ func TestRequestsAndSteeringLimits(t *testing.T) {
 	if err := s.Answer(id, Answer{Choice: Accept}); !errors.Is(err, ErrInvalid) || len(s.Requests()) != 1 {
 		t.Errorf("a choice not on offer: %v", err)
 	}
-	for range maxSteering {
+	for range 32 {
 		l.must(s.Steer(Text("kept")))
 	}
 	if err := s.Steer(Text("too many")); !errors.Is(err, ErrBusy) {
@@ -174,7 +180,7 @@ func TestRequestsAndSteeringLimits(t *testing.T) {
 	if err := s.Answer(id, Answer{Choice: AllowOnce}); !errors.Is(err, ErrNoRequest) {
 		t.Errorf("a late answer: %v", err)
 	}
-	if _, requests := l.turn(s); strings.Count(requests[0].Text(), "kept") != maxSteering {
+	if _, requests := l.turn(s); strings.Count(requests[0].Text(), "kept") != 32 {
 		t.Errorf("messages that a cancelled turn had taken were lost: %s", requests[0].Text())
 	}
 }
@@ -182,16 +188,13 @@ func TestRequestsAndSteeringLimits(t *testing.T) {
 func TestOutputLimits(t *testing.T) {
 	l := newLab(t)
 	s := l.session()
-	loud := sessionTool("loud", "Talks.", `{"type":"object","properties":{}}`, tool.KindOther, func(struct{}) (sessionCall, error) {
-		return sessionCall{run: func(_ context.Context, v *invocation) (tool.Result, error) {
-			for range 3000 {
-				v.Output(strings.Repeat("é", 500))
-			}
-			return tool.Text(""), nil
-		}}, nil
+	addTool(s, "loud", func(_ context.Context, r tool.Runtime) (tool.Result, error) {
+		for range 3000 {
+			r.Output(strings.Repeat("é", 500))
+		}
+		return tool.Text(""), nil
 	})
-	s.builtins = append(s.builtins, builtin{Tool: loud})
-	from, script := l.start(s, scripted.Call("loud", ""), scripted.Call("todo", jsonOf(todoArgs{make([]PlanEntry, maxTodos+1)})))
+	from, _ := l.start(s, scripted.Call("loud", ""))
 	live := 0
 	for _, e := range l.until(s, from, EventTurnEnded) {
 		if e.Type == EventToolOutput {
@@ -201,9 +204,6 @@ func TestOutputLimits(t *testing.T) {
 	if live < maxLiveOutput || live > maxLiveOutput+100 {
 		t.Errorf("%d bytes of live output, want %d and a note", live, maxLiveOutput)
 	}
-	if got := script.Requests()[2].Results()[0].Text; !strings.Contains(got, "at most 100") {
-		t.Errorf("too long a plan gave %q", got)
-	}
 }
 
 func TestARequestHasAtMost128Tools(t *testing.T) {
@@ -212,7 +212,7 @@ func TestARequestHasAtMost128Tools(t *testing.T) {
 	l.must(s.Configure(l.ctx, ConfigPatch{Tools: map[string]bool{"execute": false}}))
 	_, requests := l.turn(s)
 	tools := s.Tools(l.ctx)
-	if last := tools[len(tools)-1]; len(requests[0].Tools) != maxOffered || !strings.Contains(last.Reason, "128") {
+	if last := tools[len(tools)-1]; len(requests[0].Tools) != 128 || !strings.Contains(last.Reason, "128") {
 		t.Errorf("%d tools offered, and the last listed is %+v", len(requests[0].Tools), last)
 	}
 }
@@ -220,11 +220,11 @@ func TestARequestHasAtMost128Tools(t *testing.T) {
 func TestAClosedSessionKeepsNoMemory(t *testing.T) {
 	l := newLab(t)
 	var session weak.Pointer[Session]
-	var messages weak.Pointer[history.History]
+	var messages weak.Pointer[history.Entry]
 	func() {
 		s := l.session(l.server("ctx", "alpha"))
 		l.turn(s, scripted.Call("ctx_whoami", ""))
-		session, messages = weak.Make(s), weak.Make(s.history)
+		session, messages = weak.Make(s), weak.Make(s.record.Entries()[0])
 		l.must(s.Close())
 	}()
 	for session.Value() != nil || messages.Value() != nil { // its goroutines have only to return

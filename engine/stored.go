@@ -7,7 +7,9 @@ import (
 	"path/filepath"
 	"time"
 
+	"bulkhead/engine/internal/errs"
 	"bulkhead/engine/internal/journal"
+	"bulkhead/engine/internal/record"
 	"bulkhead/engine/internal/store"
 )
 
@@ -29,18 +31,6 @@ const (
 	maxPage     = 500
 )
 
-func (e *Engine) row(id string) (store.Session, error) {
-	row, err := e.store.Get(id)
-	return row, orNoSession(id, err)
-}
-
-func orNoSession(id string, err error) error {
-	if errors.Is(err, store.ErrNotFound) {
-		return fail(ErrNoSession, "there is no session %.100q: it was deleted, or is kept in another data folder", id)
-	}
-	return err
-}
-
 func infoOf(row store.Session) Info {
 	return Info{
 		ID: row.ID, ParentID: row.Parent, Cwd: row.Cwd, AdditionalDirs: row.Dirs, Title: row.Title, Archived: row.Archived,
@@ -50,7 +40,7 @@ func infoOf(row store.Session) Info {
 
 // Info describes a stored session, open or not.
 func (e *Engine) Info(_ context.Context, id string) (Info, error) {
-	row, err := e.row(id)
+	row, err := record.Find(e.store, id)
 	return infoOf(row), err
 }
 
@@ -72,7 +62,7 @@ type ListOptions struct {
 func (e *Engine) List(_ context.Context, o ListOptions) (sessions []Info, next string, err error) {
 	if o.Cwd != "" {
 		if !filepath.IsAbs(o.Cwd) {
-			return nil, "", fail(ErrInvalid, "cwd must be an absolute path, not %q", o.Cwd)
+			return nil, "", errs.New(ErrInvalid, "cwd must be an absolute path, not %q", o.Cwd)
 		}
 		o.Cwd = filepath.Clean(o.Cwd)
 	}
@@ -83,7 +73,7 @@ func (e *Engine) List(_ context.Context, o ListOptions) (sessions []Info, next s
 		Cwd: o.Cwd, Archived: o.Archived, UnusedSince: time.Now().Add(-time.Hour), After: o.Cursor, Limit: min(o.Limit, maxPage),
 	})
 	if errors.Is(err, store.ErrPosition) {
-		return nil, "", fail(ErrInvalid, "the cursor %.100q did not come from a list of sessions: start again without it", o.Cursor)
+		return nil, "", errs.New(ErrInvalid, "the cursor %.100q did not come from a list of sessions: start again without it", o.Cursor)
 	}
 	sessions = make([]Info, len(rows))
 	for i, row := range rows {
@@ -95,28 +85,26 @@ func (e *Engine) List(_ context.Context, o ListOptions) (sessions []Info, next s
 // History yields the events that a session, open or not, has after a cursor. It does not wait for more.
 func (e *Engine) History(ctx context.Context, id string, after Cursor) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
-		var j *journal.Journal
-		if s := e.lookup(id); s != nil && s.driving() {
-			j = s.journal
-		} else if row, err := e.row(id); err == nil {
-			j = journal.New(e.store, row.Key, row.End)
-		} else {
+		if s := e.sessions.find(id); s != nil && s.record.Writable() {
+			decodeEvents(s.record.Read(ctx, int64(after)))(yield)
+			return
+		}
+		row, err := record.Find(e.store, id)
+		if err != nil {
 			yield(Event{}, err)
 			return
 		}
-		decodeEvents(j.Read(ctx, int64(after)))(yield)
+		decodeEvents(journal.New(e.store, row.Key, row.End).Read(ctx, int64(after)))(yield)
 	}
 }
 
 // Archive hides a session from the usual list, or brings it back. It changes nothing else.
 func (e *Engine) Archive(_ context.Context, id string, archived bool) error {
 	if err := e.store.SetArchived(id, archived); err != nil {
-		return orNoSession(id, err)
+		return record.ExplainNotFound(id, err)
 	}
-	if s := e.lookup(id); s != nil {
-		s.mu.Lock()
-		s.info.Archived = archived
-		s.mu.Unlock()
+	if s := e.sessions.find(id); s != nil {
+		s.record.Archived(archived)
 	}
 	return nil
 }
@@ -131,7 +119,7 @@ func (e *Engine) Delete(ctx context.Context, id string) error {
 
 // Move closes a session, which ends its servers, and stores the folder that it will work in when next opened.
 func (e *Engine) Move(ctx context.Context, id, cwd string) error {
-	cwd, err := folder("cwd", cwd)
+	cwd, err := checkFolder("cwd", cwd)
 	if err != nil {
 		return err
 	}
@@ -140,18 +128,18 @@ func (e *Engine) Move(ctx context.Context, id, cwd string) error {
 
 // whileClosed closes a session, and runs f while no process can open it.
 func (e *Engine) whileClosed(ctx context.Context, id string, f func() error) error {
-	leave, err := e.gate(ctx, id)
+	unlock, err := e.sessions.lock(ctx, id)
 	if err != nil {
 		return err
 	}
-	defer leave()
-	if s := e.lookup(id); s != nil {
+	defer unlock()
+	if s := e.sessions.find(id); s != nil {
 		_ = s.Close() // it fails only to store, and if the store is failing f will say so
 	}
-	if _, err := e.row(id); err != nil {
+	if _, err := record.Find(e.store, id); err != nil {
 		return err
 	}
-	lock, err := e.lock(id)
+	lock, err := record.Lock(e.store, id)
 	if err != nil {
 		return err
 	}

@@ -9,8 +9,8 @@ import (
 	"go.uber.org/zap"
 
 	"bulkhead/engine/internal/model"
-	"bulkhead/engine/internal/model/provider"
 	"bulkhead/engine/internal/prompts"
+	"bulkhead/engine/internal/record"
 	"bulkhead/engine/internal/store"
 	"bulkhead/engine/internal/window"
 	"bulkhead/internal/textfmt"
@@ -27,31 +27,31 @@ const (
 // SetTitle names a session, open or not.
 func (e *Engine) SetTitle(_ context.Context, id, title string) error {
 	title, _ = textfmt.Line(title, maxTitle)
-	return orNoSession(id, e.setTitle(id, title, nil))
+	return record.ExplainNotFound(id, e.setTitle(id, title, nil))
 }
 
-// setTitle names a session, if only is nil or its present title.
-func (e *Engine) setTitle(id, title string, only *string) error {
-	if err := e.store.SetTitle(id, title, only); err != nil {
+// setTitle names a session. If replacing is set, it does so only while that is the session's title.
+func (e *Engine) setTitle(id, title string, replacing *string) error {
+	if err := e.store.SetTitle(id, title, replacing); err != nil {
 		return err
 	}
-	s := e.lookup(id)
+	s := e.sessions.find(id)
 	if s == nil {
 		return nil
 	}
-	return s.update(func() []Event {
-		s.info.Title = title
-		return []Event{{Type: EventTitle, Text: title}}
-	})
+	return s.record.Retitled(title)
 }
 
-// draftTitle names an untitled session after the start of a prompt. It returns that title if a better one is needed.
-func (s *Session) draftTitle(prompt string) (draft string) {
-	if s.Info().Title != "" {
+// draftTitle names an untitled session after the start of the prompt. It returns that title if it had to be cut, and so
+// needs improving.
+func (t *turn) draftTitle() (draft string) {
+	s := t.s
+	title, cut := textfmt.Line(promptText(t.prompt), autoTitle)
+	if title == "" || s.Info().Title != "" {
 		return ""
 	}
-	title, cut := textfmt.Line(prompt, autoTitle)
-	if title == "" || s.engine.setTitle(s.id, title, new("")) != nil || !cut {
+	err := s.engine.setTitle(s.id, title, new(""))
+	if err != nil || !cut {
 		return ""
 	}
 	return title
@@ -59,19 +59,29 @@ func (s *Session) draftTitle(prompt string) (draft string) {
 
 // improveTitle asks the model for a title in the place of the draft. It runs after the first turn and not beside it,
 // since a local server answers one request at a time.
-func (s *Session) improveTitle(m *provider.Model, draft, prompt string) {
-	ctx, cancel := context.WithTimeout(s.ctx, titleTimeout)
+func (t *turn) improveTitle(draft string) {
+	s := t.s
+	ctx, cancel := context.WithTimeout(s.life.ctx, titleTimeout)
 	defer cancel()
-	defer s.engine.recovered(new(error)) // the draft stays
-	reply, err := m.Converse().Step(ctx, window.SideRequest(m.Info, prompts.Title, textfmt.Clip(prompt, 2000)), func(model.Delta) {})
-	s.spend(m.Info, reply.Usage)
-	if err == nil {
-		line, _, _ := strings.Cut(strings.TrimSpace(reply.Message.Text()), "\n")
-		if title, _ := textfmt.Line(strings.Trim(line, "\"'`*#. "), autoTitle); title != "" && reply.Stop == model.StopEnd {
-			err = s.engine.setTitle(s.id, title, &draft)
-		}
+	defer s.engine.recoverPanic(new(error)) // the draft stays
+	title, err := t.askForTitle(ctx)
+	if err == nil && title != "" {
+		err = s.engine.setTitle(s.id, title, &draft)
 	}
 	if err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrNotFound) { // not found: the user has named it meanwhile
 		s.engine.log.Warn("no title from the model", zap.String("session", s.id), zap.Error(err))
 	}
+}
+
+// askForTitle returns "" if the reply is no use.
+func (t *turn) askForTitle(ctx context.Context) (string, error) {
+	request := window.SideRequest(t.model.Info, prompts.Title, textfmt.Clip(promptText(t.prompt), 2000))
+	reply, err := t.model.Converse().Step(ctx, request, func(model.Delta) {})
+	t.spend(reply.Usage)
+	if err != nil || reply.Stop != model.StopEnd {
+		return "", err
+	}
+	line, _, _ := strings.Cut(strings.TrimSpace(reply.Message.Text()), "\n")
+	title, _ := textfmt.Line(strings.Trim(line, "\"'`*#. "), autoTitle)
+	return title, nil
 }

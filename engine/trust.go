@@ -1,41 +1,38 @@
 package engine
 
 import (
-	"context"
 	"fmt"
 	"strings"
 
+	"bulkhead/engine/internal/view"
 	"bulkhead/internal/textfmt"
 )
 
-// askTrust asks whether to trust the project's settings, unless the user has answered for that content. A no holds for
-// as long as the engine lives.
-func (s *Session) askTrust(ctx context.Context) {
-	e, untrusted := s.engine, s.project.current().Untrusted
-	if untrusted == nil || s.origin != nil {
+// askTrust asks whether to trust the project's settings, unless the user has already answered for that content.
+func (t *turn) askTrust() {
+	s := t.s
+	untrusted := s.project.Settings().Untrusted
+	if untrusted == nil || s.kind == view.Subagent {
 		return
 	}
 	files := strings.Join(untrusted.Files, ", ")
-	e.mu.Lock()
-	declined := e.declined[untrusted.Digest]
-	e.mu.Unlock()
-	if !declined {
+	choice := Dismiss
+	if !s.project.Declined(untrusted.Digest) {
 		message := fmt.Sprintf("The project's settings (%s) would:\n\n%s\n\nTrust them only if you trust the people who wrote them.",
 			files, textfmt.Fence("", untrusted.Summary))
-		switch s.confirm(ctx, "trust", "Trust this project's settings?", message,
-			Option{AllowOnce, "Trust these settings"}, Option{RejectOnce, "Go on without them"}) {
-		case AllowOnce:
-			if err := e.settings.Trust(s.dir, untrusted.Digest); err != nil {
-				s.notice(LevelWarning, "The project's settings were not trusted: %v", err)
-			}
-			s.refresh()
-			return
-		case RejectOnce:
-			e.mu.Lock()
-			e.declined[untrusted.Digest] = true
-			e.mu.Unlock()
-		}
+		choice = s.client.confirm(t.ctx, "trust", "Trust this project's settings?", message,
+			Option{AllowOnce, "Trust these settings"}, Option{RejectOnce, "Go on without them"})
 	}
-	s.warnOnce("trust", fmt.Sprintf("The project's settings (%s) are not trusted, so they start no server and loosen no rule. "+
-		"To trust them, run `bulkhead trust` in %s.", files, s.dir))
+	if choice == AllowOnce {
+		if err := s.project.Trust(untrusted.Digest); err != nil {
+			s.notices.send(LevelWarning, "The project's settings were not trusted: %v", err)
+		}
+		s.reload()
+		return
+	}
+	if choice == RejectOnce {
+		s.project.Decline(untrusted.Digest)
+	}
+	s.notices.warnOnce("trust", fmt.Sprintf("The project's settings (%s) are not trusted, so they start no server and loosen no rule. "+
+		"To trust them, run `bulkhead trust` in %s.", files, s.project.Dir))
 }

@@ -6,51 +6,53 @@ import (
 
 	"go.uber.org/zap"
 
-	"bulkhead/engine/internal/history"
+	"bulkhead/engine/internal/command"
 	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/model/provider"
 	"bulkhead/engine/internal/overview"
-	"bulkhead/engine/internal/store"
+	"bulkhead/engine/internal/record"
 	"bulkhead/engine/internal/undo"
+	"bulkhead/engine/internal/view"
 	"bulkhead/engine/internal/window"
 )
 
 // turn is the work on one prompt. Its fields belong to its own goroutine, except where they say otherwise.
 type turn struct {
-	s      *Session
-	ctx    context.Context
-	cancel context.CancelFunc
-	from   Cursor
-	prompt []Block
-	slash  *slash // set if the prompt looks like a command
-	model  *provider.Model
+	s       *Session
+	record  *record.Turn
+	ctx     context.Context
+	cancel  context.CancelFunc
+	from    Cursor
+	prompt  []Block
+	command *command.Line // set if the prompt looks like a slash command
+	model   *provider.Model
 
-	checkpoint *checkpoint        // set once the turn has entered the history
-	changes    *undo.Recorder     // nil for a subagent, whose changes belong to the user's turn
-	overview   *overview.Overview // nil until the turn needs it
-	rescue     *window.Rescue     // set while a request is being rescued
-	endedJobs  []string           // as the model was told them in this turn
-	replied    bool               // the model has answered a request
-	worked     bool               // some call has run
+	changes   *undo.Recorder     // nil for a subagent, whose changes belong to the user's turn
+	overview  *overview.Overview // nil until the turn needs it
+	rescue    *window.Rescue     // set while a request is being rescued
+	nested    nestedFacts        // added to by parallel calls
+	endedJobs []string           // as the model was told them in this turn
+	draft     string             // the session's title, if the model is to improve on it
+	replied   bool               // the model has answered a request
+	ranCalls  bool
 
-	// Guarded by s.mu.
-	steerable bool
-	unfitted  []unfitted
-	nested    []history.Fact // instructions for the folders that calls have touched
-
+	// outcome and answer may be read once done is closed.
 	done    chan struct{}
-	outcome TurnEnd // set before done is closed
-	answer  string  // the text of the last reply, with those that it continues; likewise
+	outcome TurnEnd
+	answer  string // the text of the last reply, with those that it continues
 }
 
-// newTurn takes over the caller's s.enter.
-func (s *Session) newTurn() *turn {
-	t := &turn{s: s, done: make(chan struct{})}
-	if s.undo != nil {
+// newTurn returns a turn that keeps its session open until release.
+func newTurn(s *Session) (*turn, error) {
+	if err := s.life.enter(); err != nil {
+		return nil, err
+	}
+	t := &turn{s: s, record: s.record.NewTurn(), done: make(chan struct{})}
+	if s.kind != view.Subagent {
 		t.changes = s.undo.NewRecorder()
 	}
-	t.ctx, t.cancel = context.WithCancel(s.ctx)
-	return t
+	t.ctx, t.cancel = context.WithCancel(s.life.ctx)
+	return t, nil
 }
 
 func (t *turn) release() {
@@ -58,52 +60,44 @@ func (t *turn) release() {
 	if t.overview != nil {
 		t.overview.Close()
 	}
-	t.s.work.Done()
-}
-
-// open adds the turn's prompt to the history, and returns the checkpoint to store with it. The caller holds s.mu.
-func (t *turn) open(prompt []model.Part, facts []history.Fact) []store.Checkpoint {
-	s := t.s
-	t.checkpoint, t.steerable = s.newCheckpoint(promptText(t.prompt)), true
-	s.history.Tell(facts, withdrawn(nil))
-	s.history.AddPrompt(prompt)
-	return t.checkpoint.stored()
+	t.s.life.leave()
 }
 
 // run plays the turn to its end.
 func (t *turn) run() {
 	defer t.release()
-	s := t.s
-	var draft string
-	end := t.guard(func() (StopReason, error) {
-		defer t.fitSteering() // what still waits enters the history as the turn ends
-		if err := t.openLate(); err != nil {
-			return "", err
-		}
-		s.askTrust(t.ctx)
-		if t.slash != nil {
-			if finished, err := t.runSlash(); finished || err != nil {
-				return StopEndTurn, err
-			}
-		}
-		draft = s.draftTitle(promptText(t.prompt))
-		s.settle(t.ctx)
-		t.prepareUndo()
-		return t.converse()
-	})
-	if s.undo != nil {
-		_ = s.undo.Wait(t.ctx) // after Stop, the recording goes on without the turn
+	end := t.describeEnd(t.play())
+	if t.s.kind != view.Subagent {
+		_ = t.s.undo.Wait(t.ctx) // after Stop, the recording goes on without the turn
 	}
-	s.mu.Lock()
 	t.end(end)
-	s.mu.Unlock()
-	if draft != "" && end.Reason == StopEndTurn {
-		s.improveTitle(t.model, draft, promptText(t.prompt))
+	if t.draft != "" && end.Reason == StopEndTurn {
+		t.improveTitle(t.draft)
 	}
 }
 
-// converse asks the model and runs its calls until it has no more.
-func (t *turn) converse() (StopReason, error) {
+// play does the turn's work. A panic in it costs this turn and no other.
+func (t *turn) play() (reason StopReason, err error) {
+	defer t.s.engine.recoverPanic(&err)
+	defer t.record.CompleteSteering() // the messages that still wait enter the history as the turn ends
+	if err := t.addSlowPrompt(); err != nil {
+		return "", err
+	}
+	t.askTrust()
+	if t.command != nil {
+		answered, err := t.runCommand()
+		if answered || err != nil {
+			return StopEndTurn, err
+		}
+	}
+	t.draft = t.draftTitle()
+	t.s.servers.awaitStart(t.ctx)
+	t.prepareUndo()
+	return t.loop()
+}
+
+// loop asks the model and runs its calls until it has no more.
+func (t *turn) loop() (StopReason, error) {
 	recovery := recovery{t: t}
 	for {
 		if err := t.prepare(); err != nil {
@@ -129,34 +123,14 @@ func (t *turn) converse() (StopReason, error) {
 		if end == StopLoop {
 			return end, nil
 		}
-		if waiting := t.closeSteering(); !waiting {
+		messageWaits := t.record.CloseSteering()
+		if !messageWaits {
 			return end, nil
 		}
 	}
 }
 
-// closeSteering stops taking messages for the turn, unless one waits for the model already.
-func (t *turn) closeSteering() (waiting bool) {
-	t.s.mu.Lock()
-	defer t.s.mu.Unlock()
-	t.steerable = len(t.s.state.Steering) > 0
-	return t.steerable
-}
-
-func (t *turn) note(text string) error {
-	return t.s.update(func() []Event {
-		t.s.history.AddNote(text)
-		return nil
-	})
-}
-
-// guard runs a turn's work, and says how the turn ends. A panic costs this turn and no other.
-func (t *turn) guard(work func() (StopReason, error)) (end TurnEnd) {
-	var err error
-	func() {
-		defer t.s.engine.recovered(&err)
-		end.Reason, err = work()
-	}()
+func (t *turn) describeEnd(reason StopReason, err error) TurnEnd {
 	failure, _ := errors.AsType[*model.Error](err)
 	switch {
 	case t.ctx.Err() != nil:
@@ -167,20 +141,17 @@ func (t *turn) guard(work func() (StopReason, error)) (end TurnEnd) {
 		t.s.engine.log.Warn("a turn failed", zap.String("session", t.s.id), zap.Error(err))
 		return TurnEnd{Reason: StopError, Error: err.Error()}
 	}
-	return end
+	return TurnEnd{Reason: reason}
 }
 
-// end closes the turn. The caller holds s.mu.
+// end stores the end of the turn, and frees the session for the next.
 func (t *turn) end(end TurnEnd) {
-	s := t.s
-	if t.checkpoint != nil {
-		s.closeHistory("Not run: the turn was stopped first.", "stopped: "+string(end.Reason))
-	}
-	// A client that sees the end may prompt at once, so the session is free first. That prompt then waits for s.mu.
-	t.steerable, t.outcome = false, end
-	s.turn.CompareAndSwap(t, nil)
-	if err := s.commit(store.Change{Touch: true, Sync: true}, Event{Type: EventTurnEnded, End: &end}); err != nil && end.Reason != StopError {
-		_ = s.commit(store.Change{}, Event{Type: EventNotice, Level: LevelWarning, Text: "The end of the turn is not saved yet: " + err.Error()})
+	t.outcome = end
+	err := t.record.End(string(end.Reason), encodeEvent(Event{Type: EventTurnEnded, End: &end}), t.freeSession)
+	if err != nil && end.Reason != StopError {
+		emit(t.s.record, Event{Type: EventNotice, Level: LevelWarning, Text: "The end of the turn is not saved yet: " + err.Error()})
 	}
 	close(t.done)
 }
+
+func (t *turn) freeSession() { t.s.turn.CompareAndSwap(t, nil) }

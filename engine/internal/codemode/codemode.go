@@ -31,6 +31,9 @@ type Script struct {
 	Call func(ctx context.Context, server, name string, args json.RawMessage) (json.RawMessage, error)
 }
 
+// ToolName is what the model calls the tool that runs a script.
+const ToolName = "execute"
+
 // Description tells a model how to write a script.
 func Description() string {
 	return "Run JavaScript that calls MCP tools. code is the body of an async function. " +

@@ -40,9 +40,9 @@ func (h *History) FactTokens() (tokens int) {
 	return tokens
 }
 
-// Tell adds one message with the facts that the model has not been told in their present words. It also withdraws each
+// AddFacts adds one message with the facts that the model has not been told in their present words. It also withdraws each
 // fact that was told, is not among them, and for whose key gone reports true.
-func (h *History) Tell(facts []Fact, gone func(key string) bool) {
+func (h *History) AddFacts(facts []Fact, gone func(key string) bool) {
 	var lines []string
 	digests, present := map[string]string{}, map[string]bool{}
 	for _, f := range facts {

@@ -18,7 +18,8 @@ func (w *Workspace) Bound(text string) string {
 		return text
 	}
 	where, err := w.Save("output-*.txt", []byte(text))
-	if where = "Read or grep the whole in " + where; err != nil {
+	where = "Read or grep the whole in " + where
+	if err != nil {
 		where = "The whole could not be saved: " + err.Error()
 	}
 	const wording = 100
@@ -72,4 +73,13 @@ func (w *Workspace) Save(pattern string, data []byte) (path string, err error) {
 		return "", err
 	}
 	return f.Name(), nil
+}
+
+// Keep saves, with its secrets masked, what the model is not given whole. It returns a sentence that says where.
+func (w *Workspace) Keep(pattern string, data []byte) string {
+	path, err := w.Save(pattern, w.MaskData(data))
+	if err != nil {
+		return fmt.Sprintf(" It could not be saved: %v.", err)
+	}
+	return " The whole is in " + path
 }

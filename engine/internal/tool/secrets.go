@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"bytes"
 	"strings"
 
 	"bulkhead/internal/textfmt"
@@ -17,6 +18,14 @@ func (w *Workspace) MaskedValues() []string {
 // Mask hides the workspace's secrets. The engine masks every result, but finds only whole secrets, so a tool calls
 // this before it cuts or rewrites text.
 func (w *Workspace) Mask(text string) string { return textfmt.Mask(text, w.MaskedValues()) }
+
+// MaskData is Mask for an attachment. One that is not text stays as it is.
+func (w *Workspace) MaskData(data []byte) []byte {
+	if len(data) == 0 || bytes.IndexByte(data, 0) >= 0 {
+		return data
+	}
+	return []byte(w.Mask(string(data)))
+}
 
 // SecretStart returns the index from which more text could complete one of secrets, or else the length of text.
 func SecretStart(text string, secrets []string) int {

@@ -36,6 +36,11 @@ type Tool struct {
 	Action string
 	// Parallel says that calls may run beside other parallel calls of their step.
 	Parallel bool
+	// Unavailable, if set, says why a session in that situation does not get the tool, or returns "".
+	Unavailable func(Situation) string
+	// WorthDescribing, if set, reports whether the definition deserves its tokens in a small context window. A tool that
+	// is not described can still be called.
+	WorthDescribing func(Situation) bool
 	// Prepare checks args and describes the call. Its error goes to the model.
 	Prepare func(ctx context.Context, args json.RawMessage) (*Call, error)
 }
@@ -57,7 +62,7 @@ type Call struct {
 	Run func(ctx context.Context, r Runtime) (Result, error)
 }
 
-// Runtime is what the engine offers to a running call. Its methods are safe for concurrent use until Run returns.
+// Runtime is what the engine offers to every running call; see RunWith for tools that need more. Its methods are safe for concurrent use until Run returns.
 type Runtime interface {
 	// Output shows more of the call's progress to the user. It is not sent to the model.
 	Output(text string)

@@ -86,6 +86,9 @@ func Small(info model.Info) bool { return info.ContextWindow <= maxSmall }
 // TextTokens estimates the size of a text.
 func TextTokens(text string) int { return model.Tokens([]model.Part{model.Text(text)}) }
 
+// ToolTokens estimates the size of a tool's definition.
+func ToolTokens(t *model.Tool) int { return TextTokens(t.Name + t.Description + string(t.Schema)) }
+
 // bytesOf is the length of a text that TextTokens counts as that many.
 func bytesOf(tokens int) int { return tokens * 7 / 2 }
 

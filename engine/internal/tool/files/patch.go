@@ -31,7 +31,8 @@ func (s *session) patchTool() *tool.Tool {
 *** End Patch
 Start each further hunk with @@, in the file's order.`,
 			`{"type":"object","properties":{"input":{"type":"string","description":"The whole patch"}},"required":["input"]}`),
-		Kind: tool.KindEdit, Action: "edit", Prepare: s.preparePatch,
+		Unavailable: patchUnavailable,
+		Kind:        tool.KindEdit, Action: "edit", Prepare: s.preparePatch,
 	}
 }
 
@@ -243,4 +244,15 @@ func (pl *patchPlan) move(ctx context.Context, from *change, st step) error {
 	from.text, from.remove = "", st.entry
 	pl.summary = append(pl.summary, "R "+st.from.Short+" -> "+st.to.Short)
 	return to.check()
+}
+
+// patchUnavailable keeps apply_patch for the models that are trained on it, unless the user asks for it by name.
+func patchUnavailable(in tool.Situation) string {
+	switch {
+	case in.SwitchedOn("apply_patch"):
+		return ""
+	case !in.Patches:
+		return "the model is not trained on it"
+	}
+	return tool.Unless(in.Available("edit"), "edit is not available")
 }

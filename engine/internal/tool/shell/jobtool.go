@@ -53,8 +53,10 @@ func (s *Shell) jobTool() *tool.Tool {
 				`"wait":{"type":"integer","description":"ms to wait for its end or pattern"},`+
 				`"pattern":{"type":"string","description":"Regex to wait for; . for any output"},`+
 				`"stdin":{"type":"string","description":"End lines with \\n"},"close_stdin":{"type":"boolean"},"stop":{"type":"boolean"}}}`),
-		Kind:    tool.KindOther,
-		Prepare: s.prepareJob,
+		Kind:            tool.KindOther,
+		Unavailable:     func(in tool.Situation) string { return tool.Unless(in.Available("bash"), "bash is not available") },
+		WorthDescribing: func(in tool.Situation) bool { return in.Jobs },
+		Prepare:         s.prepareJob,
 	}
 }
 

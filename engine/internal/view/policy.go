@@ -1,0 +1,48 @@
+package view
+
+import (
+	"slices"
+
+	"bulkhead/engine/internal/permission"
+	"bulkhead/internal/rule"
+)
+
+// Policy returns the rules in force, with those of every session above as a ceiling. It judges as if the user had also
+// given the extra grants.
+func (v *View) Policy(extra ...permission.Grant) *permission.Policy {
+	readable := []string{v.Outputs}
+	for _, skill := range v.Library.Skills {
+		readable = append(readable, skill.Dir)
+	}
+	for _, id := range v.main().Choices.ForkedFrom {
+		readable = append(readable, v.OutputsOf(id))
+	}
+	return v.policy(readable, extra)
+}
+
+func (v *View) policy(readable []string, extra []permission.Grant) *permission.Policy {
+	agent := v.Choices.Agent
+	p := &permission.Policy{
+		Dir: v.Dir, Home: v.Paths.Home, Folders: v.Folders(), Readable: readable, Getenv: v.Env.Get,
+		Protected: append([]string{v.Paths.Data}, v.Settings.Files...),
+		Mode:      v.Mode(),
+		Rules:     append(v.Settings.RulesAfter(agent.Permissions), v.Choices.Config.Permissions...),
+		Grants:    slices.Concat(v.main().Choices.Grants, extra),
+	}
+	if v.Settings.RulesLost && p.Mode != permission.Plan {
+		p.Mode = permission.Default // the rules that cannot be read may deny what a looser mode would let through
+	}
+	switch v.Kind {
+	case Subagent:
+		p.Parent = v.Parent.policy(readable, extra)
+	case Child:
+		p.Parent = v.Parent.policy(readable, nil) // an answer given in a child grants nothing in its parent
+	}
+	if agent.ReadOnly {
+		// A further ceiling that refuses what plan mode refuses, and asks about nothing else.
+		p.Parent = &permission.Policy{
+			Mode: permission.Plan, Rules: []rule.Rule{{Action: "*", Effect: rule.Allow}}, Dir: p.Dir, Home: p.Home, Parent: p.Parent,
+		}
+	}
+	return p
+}
