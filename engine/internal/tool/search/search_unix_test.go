@@ -33,6 +33,9 @@ func BenchmarkGrep(b *testing.B) {
 		{"regexp", `func \(\w+ \*Server\) \w+`},
 		{"alternatives", "ErrBodyNotAllowed|SetMaxIdleConns|FIXME"},
 		{"classes", `\b[A-Z]{5}[0-9]{5}\b`},
+		{"short words", `(?i)\b(hack|kludge)\b.*\bkeys\b`},
+		{"common literal", `\w+\.\w+\(\d{9}\)`},
+		{"no literal", `^\s+$`},
 	} {
 		b.Run(e.name+"/grep", func(b *testing.B) {
 			bench := newBench(b)
