@@ -62,7 +62,7 @@ func (r *run) supervise() {
 		if !again {
 			return
 		}
-		wire.Sleep(r.ctx, firstBackoff<<restarts)
+		_ = wire.Sleep(r.ctx, firstBackoff<<restarts) // the loop checks r.ctx
 		restarts++
 	}
 }

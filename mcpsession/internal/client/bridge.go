@@ -49,11 +49,11 @@ func (b bridge) Write(ctx context.Context, msg jsonrpc.Message) error {
 	case req.IsCall():
 		b.writeRequest(ctx, ex, req)
 	case req.Method != "notifications/cancelled":
-		_ = b.send(ctx, req, wire.Message{}) // if it matters, the next request fails too
+		_ = b.send(ctx, wire.Message{Body: req}) // if it matters, the next request fails too
 	case !ex.opening && !b.Mirrors():
 		// A request that opens the session must not be cancelled. Over HTTP in the
 		// newest revision, closing the request's stream has already cancelled it.
-		_ = b.send(ctx, req, wire.Message{})
+		_ = b.send(ctx, wire.Message{Body: req})
 	}
 	return nil
 }
@@ -71,11 +71,8 @@ func (s *Session) writeRequest(ctx context.Context, ex *exchange, req *jsonrpc.R
 		return
 	}
 	req.Params = params
-	if ex.header == nil && s.Mirrors() {
-		ex.header = wire.Routing(s.version, req.Method, "", nil, nil)
-	}
-	err = s.send(ctx, req, wire.Message{Header: ex.header, Reply: func(data []byte) bool {
-		s.receive(data, ex.call)
+	err = s.send(ctx, wire.Message{Body: req, Header: ex.header, Reply: func(msg jsonrpc.Message) bool {
+		s.receive(msg, ex.call)
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		return s.exchanges[req.ID] == nil
@@ -95,12 +92,14 @@ func (s *Session) sent() {
 }
 
 // send ends the session if the transport's error calls for that.
-func (s *Session) send(ctx context.Context, msg jsonrpc.Message, m wire.Message) (err error) {
-	if m.Data, err = jsonrpc.EncodeMessage(msg); err != nil {
-		return err
+func (s *Session) send(ctx context.Context, m wire.Message) error {
+	switch body := m.Body.(type) {
+	case *jsonrpc.Request:
+		body.Params = wellformed.JSON(body.Params)
+	case *jsonrpc.Response:
+		body.Result = wellformed.JSON(body.Result)
 	}
-	m.Data = wellformed.JSON(m.Data)
-	err = s.transport.Send(ctx, m)
+	err := s.transport.Send(ctx, m)
 	if err != nil && ctx.Err() == nil && (errors.Is(err, wire.ErrUnsent) || s.config.Fatal(err)) {
 		s.end(err)
 	}
@@ -115,7 +114,7 @@ func (s *Session) post(msg jsonrpc.Message) {
 	}
 	ctx, cancel := context.WithTimeout(s.life, postTimeout)
 	defer cancel()
-	_ = s.send(ctx, msg, wire.Message{}) // there is nobody to tell
+	_ = s.send(ctx, wire.Message{Body: msg}) // there is nobody to tell
 }
 
 // withRefusal finds the JSON-RPC error that an HTTP error's body may hold.

@@ -190,7 +190,7 @@ func (s *Session) sendCall(c *call, extra extraParams) (json.RawMessage, error) 
 	}
 	ex := &exchange{call: c, extra: extra}
 	if s.Mirrors() {
-		ex.header = wire.Routing(s.version, c.Method, c.Name+c.URI, c.Mirrors, c.Arguments)
+		ex.header = wire.MirrorHeaders(c.Mirrors, c.Arguments)
 	}
 	switch c.Method {
 	case ReadResource:
@@ -282,7 +282,7 @@ func (s *Session) supplyInput(c *call, raw json.RawMessage, input *extraParams) 
 		input.InputResponses = &responses
 	}
 	if len(result.InputRequests) == 0 {
-		wire.Sleep(c.ctx, busyPause)
+		_ = wire.Sleep(c.ctx, busyPause) // checked below
 	}
 	if c.ctx.Err() != nil {
 		return false, context.Cause(c.ctx)

@@ -153,7 +153,6 @@ func (s *Session) opener(last *error) mcp.Middleware {
 			ex := &exchange{opening: true}
 			if method == "server/discover" {
 				s.discoveryMeta = req.GetParams().GetMeta()
-				ex.header = wire.Routing(modernVersion, method, "", nil, nil)
 			}
 			result, err := next(withExchange(ctx, ex), method, req)
 			_, *last = s.outcome(ctx, ex, err)

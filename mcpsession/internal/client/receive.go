@@ -1,17 +1,13 @@
 package client
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-
-	"bulkhead/internal/wellformed"
 )
 
 // maxQuestions is how many of a server's requests are worked on at once. Further
@@ -22,9 +18,9 @@ const maxQuestions = 64
 // sink is the session as its transport sees it.
 type sink struct{ s *Session }
 
-func (k sink) Receive(data []byte) bool { return k.s.receive(data, nil) }
-func (k sink) Text(line []byte)         { k.s.config.Output.add(line) }
-func (k sink) Broken(err error)         { k.s.end(err) }
+func (k sink) Receive(msg jsonrpc.Message) { k.s.receive(msg, nil) }
+func (k sink) Text(line []byte)            { k.s.config.Output.add(line) }
+func (k sink) Broken(err error)            { k.s.end(err) }
 
 // Dropped fails every request in flight, as it cannot be known whose answer it was.
 func (k sink) Dropped(err error) {
@@ -39,28 +35,8 @@ func (k sink) Dropped(err error) {
 	}
 }
 
-// receive handles a message or a batch, and reports whether it was one. origin
-// is the call on whose own stream it came, if any.
-func (s *Session) receive(data []byte, origin *call) bool {
-	data = wellformed.JSON(bytes.TrimSpace(data))
-	if !bytes.HasPrefix(data, []byte("[")) {
-		return s.receiveOne(data, origin)
-	}
-	var batch entries
-	understood := false
-	if json.Unmarshal(data, &batch) == nil {
-		for _, one := range batch.Items {
-			understood = s.receiveOne(one, origin) || understood
-		}
-	}
-	return understood
-}
-
-func (s *Session) receiveOne(data []byte, origin *call) bool {
-	msg, err := jsonrpc.DecodeMessage(data)
-	if err != nil {
-		return s.receiveMalformed(data)
-	}
+// receive handles a message. origin is the call on whose own stream it came, if any.
+func (s *Session) receive(msg jsonrpc.Message, origin *call) {
 	switch msg := msg.(type) {
 	case *jsonrpc.Response:
 		if msg.Error == nil && msg.Result == nil {
@@ -79,26 +55,6 @@ func (s *Session) receiveOne(data []byte, origin *call) bool {
 			s.notice(msg)
 		}
 	}
-	return true
-}
-
-// receiveMalformed fails the request that a message which breaks JSON-RPC means to
-// answer. The request would otherwise wait out its timeout.
-func (s *Session) receiveMalformed(data []byte) bool {
-	var m struct {
-		JSONRPC, Method string
-		ID              any
-		Error           json.RawMessage
-	}
-	if json.Unmarshal(data, &m) != nil || m.JSONRPC == "" || m.Method != "" || m.Error == nil {
-		return false
-	}
-	id, err := jsonrpc.MakeID(m.ID)
-	if err != nil || !id.IsValid() {
-		return false
-	}
-	s.complete(id, nil, fmt.Errorf("the server answered with the error %s", m.Error))
-	return true
 }
 
 // notice handles a notification before any later message is read.

@@ -53,7 +53,10 @@ func (s *Session) subscribe(wanted filter, confirmed func()) {
 		if time.Since(opened) > steady {
 			short = 0
 		}
-		if IsUnknownMethod(err) || !wire.Sleep(s.life, time.Second<<short) {
+		if IsUnknownMethod(err) {
+			return
+		}
+		if err := wire.Sleep(s.life, time.Second<<short); err != nil {
 			return
 		}
 		onConfirm = func() { s.config.Stale(allLists) } // something may have changed in the gap

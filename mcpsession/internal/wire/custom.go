@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
 
 // Conn carries whole messages.
@@ -39,17 +41,23 @@ func (c *Custom) read(sink Sink) {
 			return
 		case len(data) > MaxMessage:
 			sink.Dropped(ErrTooLarge)
-		case !sink.Receive(data):
-			sink.Text(data)
+		default:
+			if understood := receive(sink, data); !understood {
+				sink.Text(data)
+			}
 		}
 	}
 }
 
 // Send implements [Transport].
 func (c *Custom) Send(ctx context.Context, m Message) error {
-	ctx, done := within(ctx, c.life)
-	defer done()
-	return c.conn.Write(ctx, m.Data)
+	data, err := jsonrpc.EncodeMessage(m.Body)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := within(ctx, c.life)
+	defer cancel()
+	return c.conn.Write(ctx, data)
 }
 
 // Close implements [Transport].

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"bulkhead/internal/budget"
 	"bulkhead/internal/textfmt"
@@ -22,6 +23,8 @@ const (
 	maxRedirects = 5
 	maxRefusal   = 16 << 10 // bytes read of an error's body
 	eventStream  = "text/event-stream"
+	// drainTimeout is how long a response may take to end once nothing more is wanted from it.
+	drainTimeout = 20 * time.Millisecond
 )
 
 // Endpoint is a remote server's address and the means to reach it.
@@ -50,31 +53,32 @@ func (e *StatusError) Error() string {
 	return text
 }
 
-// do returns a successful response or an error. Errors name the host and not
-// the URL, which may hold a credential.
-func (e Endpoint) do(ctx context.Context, method string, to *url.URL, header http.Header, body []byte) (*http.Response, error) {
-	req, err := http.NewRequestWithContext(ctx, method, to.String(), bytes.NewReader(body))
-	if err != nil {
-		return nil, errors.New("the server's URL is not valid")
-	}
-	req.Header.Set("User-Agent", "bulkhead/"+version.Number)
+// newRequest returns a request without a body.
+func (e Endpoint) newRequest(ctx context.Context, method, accept string) *http.Request {
+	req := &http.Request{Method: method, URL: e.URL, Header: http.Header{"Accept": {accept}}}
+	return req.WithContext(ctx)
+}
+
+// send makes a request with the configured headers and with more. It returns a successful response or an error. Errors
+// name the host and not the URL, which may hold a credential.
+func (e Endpoint) send(original *http.Request, more http.Header) (*http.Response, error) {
+	req := original.WithContext(original.Context())
+	req.Header = http.Header{"User-Agent": {"bulkhead/" + version.Number}}
 	for name, value := range e.Headers {
 		req.Header.Set(name, value)
 	}
 	if host := req.Header.Get("Host"); host != "" {
 		req.Host = host
 	}
-	req.Header.Set("Accept", "application/json, "+eventStream)
-	switch method {
-	case http.MethodPost:
-		req.Header.Set("Content-Type", "application/json")
-	case http.MethodGet:
-		req.Header.Set("Accept", eventStream)
+	for name, values := range original.Header {
+		if name != "Authorization" { // that comes from a password in the URL, which must not replace a configured header
+			req.Header[name] = values
+		}
 	}
-	maps.Copy(req.Header, header)
+	maps.Copy(req.Header, more)
 	resp, err := (&http.Client{Transport: e.Via, CheckRedirect: checkRedirect}).Do(req)
 	if err != nil {
-		return nil, explain(err, to.Host)
+		return nil, explain(err, req.URL.Host)
 	}
 	if resp.StatusCode/100 != 2 {
 		defer resp.Body.Close()
@@ -84,10 +88,26 @@ func (e Endpoint) do(ctx context.Context, method string, to *url.URL, header htt
 	return resp, nil
 }
 
-func explain(err error, host string) error {
+// withoutURL strips the URL, which may hold a credential, from the error of a request.
+func withoutURL(err error) error {
 	if request, ok := errors.AsType[*url.Error](err); ok {
-		err = request.Err
+		return request.Err
 	}
+	return err
+}
+
+// drain reads a body to its end and closes it, so that the next request can use the same connection. After drainTimeout
+// it calls cancel, which must end the body's request.
+func drain(body io.ReadCloser, cancel func()) {
+	timeout := time.AfterFunc(drainTimeout, cancel)
+	defer timeout.Stop()
+	_, _ = io.CopyN(io.Discard, body, readBuffer) // a failure costs only the connection
+	_ = body.Close()
+}
+
+// explain names the host in the error of a request, and marks it as ErrUnsent if no connection was made.
+func explain(err error, host string) error {
+	err = withoutURL(err)
 	if op, ok := errors.AsType[*net.OpError](err); ok && (op.Op == "dial" || op.Op == "proxyconnect") {
 		if err.Error() != op.Error() { // it was another host, such as the one that renews a token
 			return Unsent(err)
@@ -128,9 +148,9 @@ func mediaType(resp *http.Response) string {
 	return media
 }
 
-// openStream makes a GET that must be answered with events.
-func (e Endpoint) openStream(ctx context.Context, header http.Header) (io.ReadCloser, error) {
-	resp, err := e.do(ctx, http.MethodGet, e.URL, header, nil)
+// openStream is send for a request that must be answered with events.
+func (e Endpoint) openStream(req *http.Request, more http.Header) (*http.Response, error) {
+	resp, err := e.send(req, more)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +158,7 @@ func (e Endpoint) openStream(ctx context.Context, header http.Header) (io.ReadCl
 		_ = resp.Body.Close()
 		return nil, fmt.Errorf("%w: it sent %q where an event stream was due", errNotMCP, mediaType(resp))
 	}
-	return resp.Body, nil
+	return resp, nil
 }
 
 var errNotMCP = errors.New("the URL does not seem to be an MCP server's")

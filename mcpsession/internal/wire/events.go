@@ -10,53 +10,70 @@ import (
 	"bulkhead/internal/budget"
 )
 
-// The wait before a stream is opened again, unless the server names another.
+// The wait before a stream is opened again: the default, and the bounds on one that the server names.
 const (
 	defaultRetry = time.Second
+	minRetry     = 20 * time.Millisecond
 	maxRetry     = 30 * time.Second
 )
 
-// cursor is what outlasts one connection of an event stream.
+// cursor is what is needed to open an event stream again where it broke off.
 type cursor struct {
 	lastID string
 	retry  time.Duration
 }
 
-// readEvents passes each server-sent event that has data to take, until that
-// returns false, which is the only way to get a nil error. A large event waits
-// for its share of bodies.
-func (c *cursor) readEvents(ctx context.Context, bodies *budget.Budget, r io.Reader, take func(name string, data []byte) (more bool)) error {
-	in := newLines(ctx, r)
-	e := event{id: c.lastID}
-	defer e.data.Reset()
+// event is a server-sent event that has data.
+type event struct {
+	name    string
+	data    []byte
+	release func() // of its share of memory
+}
+
+func (e event) isMessage() bool { return e.name == "" || e.name == "message" }
+
+// eventReader reads whole events. A large one is kept on disk while it arrives, and then waits for its share of memory.
+type eventReader struct {
+	in     *lines
+	bodies *budget.Budget
+	at     *cursor
+}
+
+func newEventReader(ctx context.Context, r io.Reader, bodies *budget.Budget, at *cursor) *eventReader {
+	return &eventReader{newLines(ctx, r), bodies, at}
+}
+
+// next returns the next event, which the caller must release.
+func (r *eventReader) next() (event, error) {
 	for {
-		if err := c.readEvent(in, &e); err != nil {
-			return err
+		fields := eventFields{id: r.at.lastID}
+		if err := r.readFields(&fields); err != nil {
+			fields.data.Reset()
+			return event{}, err
 		}
-		data, release, err := bodies.Load(ctx, &e.data)
+		data, release, err := r.bodies.Load(r.in.ctx, &fields.data)
 		if err != nil {
-			return err
+			fields.data.Reset()
+			return event{}, err
 		}
-		c.lastID = e.id // only now: resuming from a half-read event would skip it
+		r.at.lastID = fields.id // not earlier: resuming from a half-read event would skip it
 		data = bytes.TrimSpace(data)
-		more := len(data) == 0 || take(e.name, data)
-		if !more {
-			budget.HandOver(ctx, release)
-			return nil
+		if len(data) > 0 {
+			return event{fields.name, data, release}, nil
 		}
 		release()
-		e.name = ""
 	}
 }
 
-// event is an event as it is read. Its id is that of the last that had one.
-type event struct {
+// eventFields is an event while it is being read.
+type eventFields struct {
 	name, id string
 	data     budget.Body
 }
 
-// readEvent reads fields into e up to the next empty line.
-func (c *cursor) readEvent(in *lines, e *event) error {
+// readFields reads into e up to the next empty line.
+func (r *eventReader) readFields(e *eventFields) error {
+	in := r.in
 	for {
 		line, more, err := in.start()
 		if err != nil {
@@ -65,7 +82,8 @@ func (c *cursor) readEvent(in *lines, e *event) error {
 		in.pace.spend(in.ctx, 0)
 		line = bytes.TrimPrefix(line, []byte("\ufeff"))
 		if more && !bytes.HasPrefix(line, []byte("data:")) {
-			if line, _, err = in.gather(line); err != nil {
+			line, _, err = in.gather(line)
+			if err != nil {
 				return err
 			}
 			more = false
@@ -83,7 +101,7 @@ func (c *cursor) readEvent(in *lines, e *event) error {
 			e.id = string(value)
 		case "retry":
 			if ms, err := strconv.ParseUint(string(value), 10, 31); err == nil {
-				c.retry = min(time.Duration(ms)*time.Millisecond, maxRetry)
+				r.at.retry = min(time.Duration(ms)*time.Millisecond, maxRetry)
 			}
 		case "data":
 			if err := e.addData(in, value, more); err != nil {
@@ -93,8 +111,8 @@ func (c *cursor) readEvent(in *lines, e *event) error {
 	}
 }
 
-// addData adds a line of data that starts with piece, and of which more may be unread.
-func (e *event) addData(in *lines, piece []byte, more bool) error {
+// addData adds a line of data. piece is its start, and more says that the rest is still to be read from in.
+func (e *eventFields) addData(in *lines, piece []byte, more bool) error {
 	for {
 		piece = bytes.TrimRight(piece, "\r\n")
 		if e.data.Len()+int64(len(piece)) > MaxMessage {
@@ -108,10 +126,9 @@ func (e *event) addData(in *lines, piece []byte, more bool) error {
 			_, err = e.data.Write([]byte("\n"))
 			return err
 		}
-		if piece, more, err = in.start(); err != nil {
+		piece, more, err = in.start()
+		if err != nil {
 			return err
 		}
 	}
 }
-
-func isMessage(event string) bool { return event == "" || event == "message" }

@@ -12,6 +12,14 @@ import (
 // memory that is dropped with it.
 const readBuffer = 4096
 
+// lineSink takes the lines of a child's stdout.
+type lineSink interface {
+	// Receive reports whether data held a message.
+	Receive(data []byte) bool
+	Text(line []byte)
+	Dropped(error)
+}
+
 // lines splits a stream at newlines.
 type lines struct {
 	ctx  context.Context
@@ -41,10 +49,12 @@ func (l *lines) start() (head []byte, more bool, err error) {
 func (l *lines) gather(head []byte) (line []byte, more bool, err error) {
 	parts, size := [][]byte{bytes.Clone(head)}, len(head)
 	for more = true; more; {
-		if head, more, err = l.start(); err != nil {
+		head, more, err = l.start()
+		if err != nil {
 			break // the next read reports it
 		}
-		if size += len(bytes.TrimRight(head, "\r\n")); size > MaxMessage {
+		size += len(bytes.TrimRight(head, "\r\n"))
+		if size > MaxMessage {
 			return nil, more, ErrTooLarge
 		}
 		parts = append(parts, bytes.Clone(head))
@@ -61,7 +71,7 @@ func (l *lines) skip(more bool) {
 }
 
 // readText passes the beginning of each line to sink until the stream ends.
-func (l *lines) readText(sink Sink) {
+func (l *lines) readText(sink lineSink) {
 	for {
 		head, more, err := l.start()
 		if err != nil {
@@ -71,7 +81,7 @@ func (l *lines) readText(sink Sink) {
 	}
 }
 
-func (l *lines) text(sink Sink, head []byte, more bool) {
+func (l *lines) text(sink lineSink, head []byte, more bool) {
 	sink.Text(head)
 	l.pace.spend(l.ctx, len(head))
 	l.skip(more)
@@ -79,7 +89,7 @@ func (l *lines) text(sink Sink, head []byte, more bool) {
 
 // readMessages passes each line to sink, as a message or else as text, until the
 // stream ends.
-func (l *lines) readMessages(sink Sink) {
+func (l *lines) readMessages(sink lineSink) {
 	for {
 		line, more, err := l.start()
 		if err != nil {
@@ -91,13 +101,14 @@ func (l *lines) readMessages(sink Sink) {
 			continue
 		}
 		if more {
-			if line, more, err = l.gather(line); err != nil {
+			line, more, err = l.gather(line)
+			if err != nil {
 				sink.Dropped(err)
 				l.skip(more)
 				continue
 			}
 		}
-		if sink.Receive(line[from:]) {
+		if understood := sink.Receive(line[from:]); understood {
 			l.pace.spend(l.ctx, 0)
 		} else {
 			l.text(sink, line, false)

@@ -100,12 +100,9 @@ func IsToken(name string) bool {
 	})
 }
 
-// Routing returns the headers that repeat a request of revision 2026-07-28.
-func Routing(version, method, name string, mirrors []Mirror, args json.RawMessage) http.Header {
-	header := http.Header{versionHeader: {version}, "Mcp-Method": {method}}
-	if name != "" {
-		header.Set("Mcp-Name", headerValue(name))
-	}
+// MirrorHeaders returns the headers that repeat a call's arguments.
+func MirrorHeaders(mirrors []Mirror, args json.RawMessage) http.Header {
+	header := http.Header{}
 	for _, m := range mirrors {
 		value := args
 		for _, key := range m.path {

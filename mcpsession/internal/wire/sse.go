@@ -8,14 +8,17 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"bulkhead/internal/budget"
 )
 
-// SSE is the older HTTP+SSE transport: one stream down, and a POST for each
-// message up.
+// SSE is the older HTTP+SSE transport: one stream from the server, and a POST for each message to it.
 type SSE struct {
 	endpoint Endpoint
-	post     *url.URL // set before DialSSE returns
+	screen   *screen
+	conn     mcp.Connection
 	life     context.Context
 	end      context.CancelFunc
 	done     chan struct{}
@@ -25,66 +28,85 @@ type SSE struct {
 func DialSSE(ctx context.Context, endpoint Endpoint, sink Sink) (*SSE, error) {
 	s := &SSE{endpoint: endpoint, done: make(chan struct{})}
 	s.life, s.end = context.WithCancel(context.Background())
+	s.screen = newScreen(s.life, endpoint.Bodies, func(msg jsonrpc.Message) bool {
+		sink.Receive(msg)
+		return false
+	})
 	defer context.AfterFunc(ctx, s.end)()
-	body, err := endpoint.openStream(s.life, nil)
+	transport := &mcp.SSEClientTransport{Endpoint: endpoint.URL.String(), HTTPClient: &http.Client{Transport: s}, MaxEventSize: maxEventSize}
+	conn, err := transport.Connect(ctx)
 	if err != nil {
 		s.end()
-		return nil, err
+		s.screen.close()
+		if failed, ok := errors.AsType[*url.Error](err); ok {
+			return nil, failed.Err
+		}
+		return nil, fmt.Errorf("%w: its event stream named no endpoint", errNotMCP)
 	}
-	ready := make(chan error, 1)
-	go s.read(body, sink, ready)
-	if err := <-ready; err != nil {
-		s.Close()
-		return nil, err
-	}
+	s.conn = conn
+	go s.read(sink)
 	return s, nil
 }
 
-func (s *SSE) read(body io.ReadCloser, sink Sink, ready chan<- error) {
+func (s *SSE) read(sink Sink) {
 	defer close(s.done)
-	defer body.Close()
-	refusal := fmt.Errorf("%w: its event stream named no endpoint", errNotMCP)
-	err := new(cursor).readEvents(s.life, s.endpoint.Bodies, body, func(name string, data []byte) bool {
-		switch {
-		case s.post != nil && isMessage(name):
-			sink.Receive(data)
-		case s.post == nil && name == "endpoint":
-			post, err := s.endpoint.URL.Parse(string(data))
-			if err != nil || !sameOrigin(post, s.endpoint.URL) {
-				refusal = errors.New("the server wants its messages sent to another origin, which is not allowed")
-				return false
-			}
-			s.post = post
-			ready <- nil
-		}
-		return true
-	})
-	switch {
-	case s.post == nil:
-		ready <- refusal
-	case errors.Is(err, ErrTooLarge), errors.Is(err, budget.ErrDisk):
-		sink.Broken(err)
-	default:
-		sink.Broken(errors.New("the server closed its event stream"))
+	var err error
+	for err == nil {
+		_, err = s.screen.deliverNext(s.conn)
 	}
+	err = context.Cause(s.screen.ctx)
+	if !errors.Is(err, ErrTooLarge) && !errors.Is(err, budget.ErrDisk) {
+		err = errStreamClosed
+	}
+	sink.Broken(err)
+}
+
+var errStreamClosed = errors.New("the server closed its event stream")
+
+// RoundTrip makes the SDK's requests.
+func (s *SSE) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.Method == http.MethodGet {
+		resp, err := s.endpoint.openStream(req, nil)
+		if err != nil {
+			return nil, err
+		}
+		resp.Body, err = s.screen.events(resp.Body, new(cursor), true)
+		if err != nil {
+			return nil, err
+		}
+		return resp, nil
+	}
+	if !sameOrigin(req.URL, s.endpoint.URL) {
+		return nil, errors.New("the server wants its messages sent to another origin, which is not allowed")
+	}
+	ctx, cancel := within(req.Context(), s.life)
+	defer cancel()
+	resp, err := s.endpoint.send(req.WithContext(ctx), http.Header{"Accept": {"application/json, " + eventStream}})
+	if status, ok := errors.AsType[*StatusError](err); ok && status.Code == http.StatusNotFound {
+		return nil, ErrExpired
+	}
+	if err != nil {
+		return nil, err
+	}
+	drain(resp.Body, cancel)
+	resp.Body = http.NoBody
+	return resp, nil
 }
 
 // Send implements [Transport].
 func (s *SSE) Send(ctx context.Context, m Message) error {
-	ctx, hangUp := within(ctx, s.life)
-	defer hangUp()
-	resp, err := s.endpoint.do(ctx, http.MethodPost, s.post, nil, m.Data) //nolint:bodyclose // finish does
-	if status, ok := errors.AsType[*StatusError](err); ok && status.Code == http.StatusNotFound {
-		return ErrExpired
+	err := s.conn.Write(ctx, m.Body)
+	if err == io.EOF { //nolint:errorlint // a wrapped one is of a POST, which the server may have acted on
+		<-s.done
+		return Unsent(errStreamClosed)
 	}
-	if err == nil {
-		finish(resp.Body, hangUp)
-	}
-	return err
+	return withoutURL(err)
 }
 
 // Close implements [Transport].
 func (s *SSE) Close() {
 	s.end()
+	_ = s.conn.Close() // it has no error to give
 	<-s.done
+	s.screen.close()
 }

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
 	"bulkhead/internal/proc"
 )
 
@@ -39,32 +41,33 @@ func StartStdio(keeper *proc.Keeper, spec proc.Spec, patience time.Duration, sin
 	}
 	s := &Stdio{process: process, sink: sink, patience: patience, writing: make(chan struct{}, 1), spoke: make(chan struct{}, 1)}
 	s.life, s.end = context.WithCancel(context.Background())
+	output := stdioSink{sink, s.spoke}
 	stdout, stderr := make(chan struct{}), make(chan struct{})
 	s.readers.Go(func() {
 		defer close(stdout)
-		newLines(s.life, process.Stdout).readMessages(noting{sink, s.spoke})
+		newLines(s.life, process.Stdout).readMessages(output)
 	})
 	s.readers.Go(func() {
 		defer close(stderr)
-		newLines(s.life, process.Stderr).readText(sink)
+		newLines(s.life, process.Stderr).readText(output)
 	})
 	s.readers.Go(func() { sink.Broken(s.awaitEnd(stdout, stderr)) })
 	s.readers.Go(s.survey)
 	return s, nil
 }
 
-// noting is a Sink that signals each message.
-type noting struct {
+// stdioSink decodes lines for a Sink, and signals each one that may be a message.
+type stdioSink struct {
 	Sink
 	spoke chan<- struct{}
 }
 
-func (n noting) Receive(data []byte) bool {
+func (n stdioSink) Receive(data []byte) bool {
 	select {
 	case n.spoke <- struct{}{}:
 	default:
 	}
-	return n.Sink.Receive(data)
+	return receive(n.Sink, data)
 }
 
 // survey looks for new descendants after the server has spoken, which is when it
@@ -74,7 +77,7 @@ func (s *Stdio) survey() {
 		select {
 		case <-s.spoke:
 			s.process.Survey()
-			Sleep(s.life, surveyPause)
+			_ = Sleep(s.life, surveyPause) // the next round sees the end
 		case <-s.life.Done():
 			return
 		}
@@ -110,6 +113,10 @@ func (s *Stdio) PID() int { return s.process.Pid() }
 // Send implements [Transport]. A message that was begun is written to its end
 // even if ctx ends, since half of one would spoil the next.
 func (s *Stdio) Send(ctx context.Context, m Message) error {
+	data, err := jsonrpc.EncodeMessage(m.Body)
+	if err != nil {
+		return err
+	}
 	select {
 	case s.writing <- struct{}{}:
 	case <-ctx.Done():
@@ -120,7 +127,7 @@ func (s *Stdio) Send(ctx context.Context, m Message) error {
 	written := make(chan error, 1)
 	go func() {
 		stuck := time.AfterFunc(s.patience, func() { s.sink.Broken(errors.New("the process stopped reading its stdin")) })
-		_, err := s.process.Stdin.Write(append(m.Data, '\n'))
+		_, err := s.process.Stdin.Write(append(data, '\n'))
 		stuck.Stop()
 		written <- err
 		<-s.writing
@@ -128,7 +135,7 @@ func (s *Stdio) Send(ctx context.Context, m Message) error {
 	select {
 	case err := <-written:
 		if err != nil {
-			Sleep(s.life, 2*lastWords) // if the process is ending, awaitEnd has the better account
+			_ = Sleep(s.life, 2*lastWords) // if the process is ending, awaitEnd has the better account
 			return Unsent(errors.New("the process closed its stdin"))
 		}
 		return nil

@@ -7,9 +7,12 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"bulkhead/internal/budget"
 )
@@ -18,19 +21,15 @@ const (
 	sessionHeader = "Mcp-Session-Id"
 	versionHeader = "Mcp-Protocol-Version"
 
-	// farewell bounds the request that ends a session.
-	farewell = time.Second
-	// linger is how long a stream may take to end after its answer. Reading it to
-	// the end lets the next request use the same connection.
-	linger = 20 * time.Millisecond
-	// listenGrace is how long Listen waits for its stream. Some servers hold back
-	// the headers until they have an event.
-	listenGrace = 100 * time.Millisecond
-	// maxReopens is how often in a row a stream is opened again to no avail.
+	// deleteTimeout bounds the request that ends a session.
+	deleteTimeout = time.Second
+	// maxReopens is how often in a row a stream is opened again without progress.
 	maxReopens = 5
-	// steady is how long a silent stream must last to count as having worked.
-	steady = 10 * time.Second
+	// stableStream is how long a silent stream must last to count as progress.
+	stableStream = 10 * time.Second
 )
+
+var errHungUp = errors.New("the server hung up before it answered")
 
 // Streamable is the Streamable HTTP transport.
 type Streamable struct {
@@ -60,6 +59,7 @@ func (s *Streamable) SetVersion(version string) {
 	s.version = version
 }
 
+// header returns the session's headers, with more.
 func (s *Streamable) header(more http.Header) http.Header {
 	header := make(http.Header, len(more)+2)
 	maps.Copy(header, more)
@@ -76,30 +76,95 @@ func (s *Streamable) header(more http.Header) http.Header {
 
 // Send implements [Transport].
 func (s *Streamable) Send(ctx context.Context, m Message) error {
-	ctx, hangUp := within(ctx, s.life)
-	defer hangUp()
-	resp, err := s.endpoint.do(ctx, http.MethodPost, s.endpoint.URL, s.header(m.Header), m.Data)
-	if err != nil {
-		return s.checkExpiry(err)
+	ctx, cancel := within(ctx, s.life)
+	defer cancel()
+	p := &post{transport: s, message: m, screen: newScreen(ctx, s.endpoint.Bodies, m.Reply), at: cursor{retry: defaultRetry}}
+	defer p.screen.close()
+	err := p.run()
+	if err != nil && p.screen.ctx.Err() != nil {
+		err = context.Cause(p.screen.ctx)
 	}
-	s.mu.Lock()
-	if s.session == "" {
-		s.session = resp.Header.Get(sessionHeader)
-	}
-	s.mu.Unlock()
-	switch {
-	case m.Reply == nil:
-		finish(resp.Body, hangUp)
+	if errors.Is(err, errAnswered) {
 		return nil
-	case mediaType(resp) == eventStream:
-		return s.follow(ctx, hangUp, resp.Body, m.Reply)
 	}
-	defer resp.Body.Close()
-	return s.readAnswer(ctx, resp, m.Reply)
+	return err
 }
 
-// readAnswer passes a body that is one message to reply.
-func (s *Streamable) readAnswer(ctx context.Context, resp *http.Response, reply func([]byte) bool) error {
+// post is the sending of one message. It is the http.RoundTripper of the SDK's connection for that message.
+type post struct {
+	transport *Streamable
+	message   Message
+	screen    *screen
+
+	// Set by the POST.
+	status int
+	media  string
+
+	// For resuming the stream. After the POST, only the SDK's reader uses these.
+	at      cursor
+	from    string // at.lastID when the stream was last opened
+	opened  time.Time
+	reopens int // since the last progress
+}
+
+func (p *post) run() error {
+	transport := &mcp.StreamableClientTransport{
+		Endpoint: p.transport.endpoint.URL.String(), HTTPClient: &http.Client{Transport: p},
+		MaxEventSize: maxEventSize, MaxRetries: math.MaxInt32, // resume counts them
+	}
+	conn, err := transport.Connect(p.screen.ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if err := conn.Write(p.screen.ctx, p.message.Body); err != nil {
+		return withoutURL(err)
+	}
+	for answered := p.message.Reply == nil; !answered; {
+		answered, err = p.screen.deliverNext(conn)
+		if err != nil {
+			return errHungUp
+		}
+		if !answered && p.media != eventStream {
+			return p.noAnswer()
+		}
+	}
+	return nil
+}
+
+func (p *post) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.Method == http.MethodGet {
+		resp, err := p.resume(req)
+		if err != nil {
+			p.screen.fail(err) // or the SDK would try again
+		}
+		return resp, err
+	}
+	s := p.transport
+	resp, err := s.endpoint.send(req, s.header(p.message.Header))
+	if err != nil {
+		return nil, s.checkExpiry(err)
+	}
+	s.takeSession(resp.Header)
+	p.status, p.media = resp.StatusCode, mediaType(resp)
+	switch {
+	case p.message.Reply == nil:
+		drain(resp.Body, func() { p.screen.fail(nil) })
+		resp.Body = http.NoBody
+	case p.media == eventStream:
+		err = p.screenEvents(resp)
+	default:
+		err = p.screenBody(resp)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return resp, nil
+}
+
+// screenBody reads a body that should be one message, whatever type the server has given it.
+func (p *post) screenBody(resp *http.Response) error {
+	defer resp.Body.Close()
 	var body budget.Body
 	defer body.Reset()
 	size, err := io.Copy(&body, io.LimitReader(resp.Body, MaxMessage+1))
@@ -109,21 +174,66 @@ func (s *Streamable) readAnswer(ctx context.Context, resp *http.Response, reply 
 	if size > MaxMessage {
 		return ErrTooLarge
 	}
-	data, release, err := s.endpoint.Bodies.Load(ctx, &body)
+	data, release, err := p.screen.bodies.Load(p.screen.ctx, &body)
 	if err != nil {
 		return err
 	}
-	defer budget.HandOver(ctx, release)
-	answered := reply(data)
-	if answered || resp.StatusCode == http.StatusAccepted { // then it comes on the stream of Listen
-		return nil
+	data = p.screen.admit(data, release)
+	if data == nil {
+		return p.noAnswer()
 	}
-	return fmt.Errorf("%w: it sent %q with no JSON-RPC answer in it", errNotMCP, mediaType(resp))
+	resp.Header.Set("Content-Type", "application/json")
+	resp.Body = io.NopCloser(bytes.NewReader(data))
+	return nil
 }
 
-// checkExpiry recognises the refusal of a forgotten session. The protocol says
-// 404, but the servers that follow the TypeScript SDK's example say 400. Some
-// also answer 404 to a method that they lack, with JSON-RPC's code for that.
+func (p *post) screenEvents(resp *http.Response) (err error) {
+	p.from, p.opened = p.at.lastID, time.Now()
+	resp.Header.Set("Content-Type", eventStream)
+	resp.Body, err = p.screen.events(resp.Body, &p.at, false)
+	return err
+}
+
+// noAnswer returns the outcome of a body that does not hold the answer.
+func (p *post) noAnswer() error {
+	if p.status == http.StatusAccepted {
+		return errAnswered // on the listening stream
+	}
+	return fmt.Errorf("%w: it sent %q with no JSON-RPC answer in it", errNotMCP, p.media)
+}
+
+// resume makes the SDK's request for the rest of a stream that broke off.
+func (p *post) resume(req *http.Request) (*http.Response, error) {
+	if p.at.lastID != p.from || time.Since(p.opened) > stableStream {
+		p.reopens = 0
+	}
+	if p.reopens == maxReopens {
+		return nil, errHungUp
+	}
+	p.reopens++
+	resp, err := p.transport.endpoint.openStream(req, p.transport.header(nil))
+	if err != nil {
+		// Not wrapped: even if this request was unsent, the POST was not.
+		return nil, fmt.Errorf("%w, and then: %s", errHungUp, err.Error())
+	}
+	if err := p.screenEvents(resp); err != nil {
+		return nil, err
+	}
+	return resp, nil
+}
+
+// takeSession notes the session's id, and hides it from the SDK, which would end the session when its connection closes.
+func (s *Streamable) takeSession(header http.Header) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.session == "" {
+		s.session = header.Get(sessionHeader)
+	}
+	header.Del(sessionHeader)
+}
+
+// checkExpiry turns the refusal of a forgotten session into ErrExpired. The protocol says 404, but the servers that follow
+// the TypeScript SDK's example say 400. Some also answer 404 to a method that they lack, with JSON-RPC's code for that.
 func (s *Streamable) checkExpiry(err error) error {
 	status, ok := errors.AsType[*StatusError](err)
 	s.mu.Lock()
@@ -139,96 +249,6 @@ func (s *Streamable) checkExpiry(err error) error {
 	return err
 }
 
-func finish(body io.ReadCloser, hangUp func()) {
-	timer := time.AfterFunc(linger, hangUp)
-	defer timer.Stop()
-	_, _ = io.CopyN(io.Discard, body, readBuffer) // a failure costs only the connection
-	_ = body.Close()
-}
-
-// follow reads a request's stream up to the answer, and resumes it if it breaks
-// off and the server numbers its events.
-func (s *Streamable) follow(ctx context.Context, hangUp func(), body io.ReadCloser, reply func([]byte) bool) error {
-	at := cursor{retry: defaultRetry}
-	for idle := 0; ; idle++ {
-		from, opened := at.lastID, time.Now()
-		err := at.readEvents(ctx, s.endpoint.Bodies, body, func(name string, data []byte) bool { return !isMessage(name) || !reply(data) })
-		if err == nil {
-			finish(body, hangUp)
-			return nil
-		}
-		_ = body.Close()
-		if at.lastID != from || time.Since(opened) > steady {
-			idle = 0
-		}
-		if errors.Is(err, ErrTooLarge) || errors.Is(err, budget.ErrDisk) {
-			return err
-		}
-		if at.lastID == "" || idle >= maxReopens || !Sleep(ctx, max(at.retry, linger)) {
-			return errors.New("the server hung up before it answered")
-		}
-		if body, err = s.open(ctx, at); err != nil {
-			// Not wrapped: whatever this says, the request itself did arrive.
-			return errors.New("the server hung up before it answered, and then: " + err.Error())
-		}
-	}
-}
-
-func (s *Streamable) open(ctx context.Context, at cursor) (io.ReadCloser, error) {
-	header := s.header(nil)
-	if at.lastID != "" {
-		header.Set("Last-Event-ID", at.lastID)
-	}
-	return s.endpoint.openStream(ctx, header)
-}
-
-// Listen opens the stream on which a server speaks unasked, if it has one, and
-// keeps it open. It calls missed when messages may have been lost in a gap.
-func (s *Streamable) Listen(missed func()) {
-	wait, answered := context.WithTimeout(s.life, listenGrace)
-	defer answered()
-	s.listening.Go(func() { s.listen(answered, missed) })
-	<-wait.Done()
-}
-
-func (s *Streamable) listen(answered, missed func()) {
-	at := cursor{retry: defaultRetry}
-	body, err := s.open(s.life, at)
-	answered()
-	if err != nil {
-		return // the stream is optional, and servers refuse it in every way
-	}
-	for idle := 0; idle < maxReopens; idle++ {
-		if err == nil {
-			opened := time.Now()
-			_ = at.readEvents(s.life, s.endpoint.Bodies, body, func(name string, data []byte) bool { // however it ends, it is reopened
-				if isMessage(name) {
-					s.sink.Receive(data)
-				}
-				return true
-			})
-			_ = body.Close()
-			if time.Since(opened) > steady {
-				idle = 0
-			}
-		}
-		if !Sleep(s.life, max(at.retry, linger)<<idle) {
-			return
-		}
-		body, err = s.open(s.life, at)
-		if err = s.checkExpiry(err); errors.Is(err, ErrUnsent) {
-			s.sink.Broken(err)
-			return
-		}
-		if err == nil && at.lastID == "" {
-			missed()
-		}
-	}
-	if err == nil {
-		_ = body.Close()
-	}
-}
-
 // Close implements [Transport], and ends the session on the server.
 func (s *Streamable) Close() {
 	s.end()
@@ -239,9 +259,10 @@ func (s *Streamable) Close() {
 	if !live {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), farewell)
+	ctx, cancel := context.WithTimeout(context.Background(), deleteTimeout)
 	defer cancel()
-	if resp, err := s.endpoint.do(ctx, http.MethodDelete, s.endpoint.URL, s.header(nil), nil); err == nil { //nolint:bodyclose // finish does
-		finish(resp.Body, cancel)
+	req := s.endpoint.newRequest(ctx, http.MethodDelete, "application/json, "+eventStream)
+	if resp, err := s.endpoint.send(req, s.header(nil)); err == nil { //nolint:bodyclose // drain does
+		drain(resp.Body, cancel)
 	}
 }

@@ -1,11 +1,3 @@
-// Package wire carries JSON-RPC messages to and from an MCP server over stdio,
-// Streamable HTTP, HTTP+SSE or a connection that someone else supplies. It does
-// not look inside them.
-//
-// The SDK has transports too. These differ where a bad or ordinary server
-// requires it: they skip text on stdout, bound what they hold, end a whole
-// process tree, tell on which request's stream a message came, and close
-// promptly whatever the other end does.
 package wire
 
 import (
@@ -13,6 +5,8 @@ import (
 	"errors"
 	"net/http"
 	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
 
 // MaxMessage is the size of the largest message taken from a server.
@@ -48,20 +42,20 @@ type Transport interface {
 
 // Message is an outgoing message.
 type Message struct {
-	Data []byte
+	Body jsonrpc.Message
 	// Header is added to an HTTP request.
 	Header http.Header
 	// Reply is set for a request. A transport that gives each request a stream of
 	// its own passes that stream's messages to Reply, and not to the Sink, until
 	// Reply reports the answer. Send returns only then.
-	Reply func(data []byte) (answered bool)
+	Reply func(jsonrpc.Message) (answered bool)
 }
 
 // Sink takes what a transport reads. Its methods must not wait on the server,
 // nor keep the bytes that they are given.
 type Sink interface {
-	// Receive reports whether data was a JSON-RPC message.
-	Receive(data []byte) bool
+	// Receive takes a message.
+	Receive(jsonrpc.Message)
 	// Text takes a line of stderr, or one of stdout that is no message.
 	Text(line []byte)
 	// Dropped reports that a message, which may have been an answer, was lost.
@@ -89,20 +83,19 @@ func (p *pacer) spend(ctx context.Context, text int) {
 	if p.lines < paceLines && p.text < paceText {
 		return
 	}
-	Sleep(ctx, paceWindow-time.Since(p.since))
+	_ = Sleep(ctx, paceWindow-time.Since(p.since)) // the next read sees that ctx has ended
 	*p = pacer{since: time.Now()}
 }
 
-// Sleep waits for d, and reports false if ctx ended first.
-func Sleep(ctx context.Context, d time.Duration) bool {
+// Sleep waits for d. It returns ctx's error if ctx has ended by then, and as soon as it does.
+func Sleep(ctx context.Context, d time.Duration) error {
 	timer := time.NewTimer(d)
 	defer timer.Stop()
 	select {
 	case <-timer.C:
-		return ctx.Err() == nil
 	case <-ctx.Done():
-		return false
 	}
+	return ctx.Err()
 }
 
 // within returns a context that ends with either of two.

@@ -9,7 +9,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -34,7 +33,6 @@ func (c *collector) Receive(data []byte) bool {
 }
 func (*collector) Text([]byte)         {}
 func (c *collector) Dropped(err error) { c.dropped = append(c.dropped, err) }
-func (*collector) Broken(error)        {}
 
 // ended makes the pacer's waits return at once.
 func ended() context.Context {
@@ -62,7 +60,8 @@ func FuzzEvents(f *testing.F) {
 	f.Add(": comment\nretry: 99999999999", "two\nlines", true)
 	f.Add("event: other\ndata", strings.Repeat("x", readBuffer-7), false)
 	f.Fuzz(func(t *testing.T, noise, data string, crlf bool) {
-		if data = strings.TrimSpace(strings.ReplaceAll(data, "\r", "")); data == "" {
+		data = strings.TrimSpace(strings.ReplaceAll(data, "\r", ""))
+		if data == "" {
 			return
 		}
 		event := "id:7\ndata: " + strings.ReplaceAll(data, "\n", "\ndata: ") + "\n\nid: 8\ndata: torn"
@@ -71,10 +70,13 @@ func FuzzEvents(f *testing.F) {
 		}
 		var at cursor
 		var last string
-		err := at.readEvents(ended(), budget.ForBodies(), iotest.HalfReader(strings.NewReader(noise+"\n\n"+event)), func(name string, data []byte) bool {
-			last = name + string(data)
-			return true
-		})
+		events := newEventReader(ended(), iotest.HalfReader(strings.NewReader(noise+"\n\n"+event)), budget.ForBodies(), &at)
+		next, err := events.next()
+		for err == nil {
+			last = next.name + string(next.data)
+			next.release()
+			next, err = events.next()
+		}
 		if !errors.Is(err, io.EOF) || last != data || at.lastID != "7" || at.retry < 0 || at.retry > maxRetry {
 			t.Fatalf("got %q at %+v, %v", last, at, err)
 		}
@@ -89,7 +91,7 @@ func TestMessageLimit(t *testing.T) {
 		t.Errorf("%d messages, and dropped %v", len(got.messages), got.dropped)
 	}
 	event := strings.Repeat("data: "+strings.Repeat("x", 1<<20)+"\n", MaxMessage>>20)
-	if err := new(cursor).readEvents(ended(), budget.ForBodies(), strings.NewReader(event), nil); !errors.Is(err, ErrTooLarge) {
+	if _, err := newEventReader(ended(), strings.NewReader(event), budget.ForBodies(), new(cursor)).next(); !errors.Is(err, ErrTooLarge) {
 		t.Errorf("an event of many lines gave %v", err)
 	}
 }
@@ -121,7 +123,7 @@ func TestMirrors(t *testing.T) {
 		}
 	}
 	mirrors, err := Mirrors([]byte(`{"properties":{"x-mcp-header":{},"a":` + mark + `,"o":{"properties":{"n":{"type":"integer","x-mcp-header":"N"}}}}}`))
-	header := Routing("v", "tools/call", "t", mirrors, []byte(`{"a":null,"o":{"n":-7}}`))
+	header := MirrorHeaders(mirrors, []byte(`{"a":null,"o":{"n":-7}}`))
 	if err != nil || header["Mcp-Param-A"] != nil || !slices.Equal(header["Mcp-Param-N"], []string{"-7"}) {
 		t.Errorf("got %v, %v", header, err)
 	}
@@ -169,11 +171,11 @@ func TestLargeAnswersWaitUntilTheCallerBeforeIsDone(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			bodies, start := budget.New(2*budget.SmallBody, budget.SmallBody), time.Now()
 			call := func(ctx context.Context, size int) time.Duration {
-				answer := strings.Repeat("x", size)
-				s := NewStreamable(Endpoint{URL: &url.URL{}, Via: answering{kind, fmt.Sprintf(format, answer)}, Bodies: bodies}, nil)
-				defer s.Close()
-				if err := s.Send(ctx, Message{Reply: func(data []byte) bool { return string(data) == answer }}); err != nil {
-					t.Fatalf("%s: %v", kind, err)
+				result := `"` + strings.Repeat("x", size) + `"`
+				endpoint := fakeEndpoint(answering{kind, fmt.Sprintf(format, response(result))})
+				endpoint.Bodies = bodies
+				if got, err := callOnce(ctx, endpoint); err != nil || got != result {
+					t.Fatalf("%s: %d bytes, %v", kind, len(got), err)
 				}
 				return time.Since(start)
 			}
