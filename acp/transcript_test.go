@@ -192,7 +192,9 @@ func (p *player) match(want, got any) bool {
 	case map[string]any:
 		object, ok := got.(map[string]any)
 		for name, value := range want {
-			ok = ok && p.match(value, object[name])
+			if ok {
+				ok = p.match(value, object[name])
+			}
 		}
 		return ok
 	case []any:

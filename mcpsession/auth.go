@@ -13,7 +13,7 @@ import (
 func needsLogin(err error) bool { return errors.Is(err, oauth.ErrNeedsLogin) }
 
 // newAuthorizer returns nil for a server that must not be sent a stored token.
-func (h *Host) newAuthorizer(r *recipe) *oauth.Client {
+func (h *Host) newAuthorizer(r *prepared) *oauth.Client {
 	if r.OAuth == nil || !r.remote() || r.problem != nil {
 		return nil
 	}
@@ -83,7 +83,7 @@ func (s *Scope) withOAuth(name string) (*server, error) {
 // accountChanged restarts the servers that use the token for one URL, without
 // what they listed for the previous account.
 func (h *Host) accountChanged(changed *server) {
-	h.store.forget(changed.identity)
+	h.store.deleteCatalogs(changed.identity)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, srv := range h.servers {

@@ -68,7 +68,7 @@ func runBadServerIfAsked() {
 			}
 		case "deaf":
 			fmt.Println(ordinaryAnswer(m))
-			time.Sleep(time.Minute)
+			blockUntilKilled()
 		case "close stdout":
 			_ = os.Stdout.Close()
 		case "blab":
@@ -80,12 +80,23 @@ func runBadServerIfAsked() {
 	})
 }
 
+// blockUntilKilled reads a pipe that nobody writes to. An empty select would end the process as a deadlock.
+func blockUntilKilled() {
+	r, w, err := os.Pipe()
+	if err != nil {
+		panic(err)
+	}
+	defer w.Close()
+	_, _ = r.Read(make([]byte, 1))
+}
+
 // serveStdio gives the ordinary answer to whatever handle reports false for.
 func serveStdio(handle func(message) bool) {
 	for in := bufio.NewScanner(os.Stdin); in.Scan(); {
 		var m message
-		lenient(in.Bytes(), &m)
-		if answer := ordinaryAnswer(m); !handle(m) && answer != "" {
+		decodeLenient(in.Bytes(), &m)
+		handled := handle(m)
+		if answer := ordinaryAnswer(m); !handled && answer != "" {
 			fmt.Print(answer + "\r\n")
 		}
 	}
@@ -108,7 +119,8 @@ func TestFloodCostsNoCallAndLittleLog(t *testing.T) {
 			w.call(s, flood, "", Caller{})
 			w.wantWho(w.scope(nil, w.local("alpha")), "alpha")
 			w.wantWho(s, "script")
-			if s.Close(); logs.Len() > 201 {
+			s.Close()
+			if logs.Len() > 201 {
 				t.Errorf("%d lines were logged", logs.Len())
 			}
 		})
@@ -121,7 +133,8 @@ func TestHugeLineFailsItsCallAlone(t *testing.T) {
 	pid := info(s).PID
 	_, err := w.try(s, "100 MB", "", Caller{})
 	wantError(t, err, "more than 32 MiB")
-	if w.wantWho(s, "script"); info(s).PID != pid {
+	w.wantWho(s, "script")
+	if info(s).PID != pid {
 		t.Error("the server was restarted")
 	}
 }
@@ -137,7 +150,8 @@ func TestServerThatStopsReading(t *testing.T) {
 	for range 2 { // the first fills the pipe, and the second finds it full
 		ctx, cancel := context.WithTimeout(w.ctx, 100*time.Millisecond)
 		_, err := s.CallTool(ctx, "ctx", "x", []byte(`{"x":"`+strings.Repeat("x", 1<<18)+`"}`), Caller{})
-		if cancel(); !errors.Is(err, context.DeadlineExceeded) {
+		cancel()
+		if !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -167,7 +181,8 @@ func TestSecretsAreMaskedInErrorsAndLogs(t *testing.T) {
 	for _, entry := range logs.All() {
 		text += fmt.Sprint(entry.ContextMap())
 	}
-	if wantWords(t, text, "logged [hidden]"); strings.Contains(text, "hunter") {
+	wantWords(t, text, "logged [hidden]")
+	if strings.Contains(text, "hunter") {
 		t.Errorf("a secret shows in %q", text)
 	}
 	if got := w.scope(s).Mask("production app_user Open-Sesame"); got != "production app_user [hidden]" {
@@ -212,7 +227,8 @@ func TestEndlessListsAreCut(t *testing.T) {
 				}
 				return p.reply(m, fmt.Sprintf(`{"tools":[%s],"nextCursor":"%d"}`, strings.Join(tools, ","), cursor))
 			})), Connected)
-			if wantWords(w, strings.Join(got.Warnings, ""), c.words); len(got.Tools) != c.of {
+			wantWords(w, strings.Join(got.Warnings, ""), c.words)
+			if len(got.Tools) != c.of {
 				w.Errorf("%s: %d tools", c.words, len(got.Tools))
 			}
 		})
@@ -237,7 +253,10 @@ func TestOnlyTheToolListCanFailOrDelayAStart(t *testing.T) {
 	bubble(t, func(w *world) {
 		const broken = `{"code":-32004,"message":"database is down"}`
 		w.wantStatus(w.scope(nil, scripted(func(p *peer, m message) bool {
-			return m.Method == "tools/list" && p.refuse(m, broken)
+			if m.Method == "tools/list" {
+				return p.refuse(m, broken)
+			}
+			return false
 		})), Failed, "tools could not be listed", "database is down")
 
 		began := time.Now()
@@ -252,7 +271,8 @@ func TestOnlyTheToolListCanFailOrDelayAStart(t *testing.T) {
 			}
 			return m.Method == "resources/list"
 		}))
-		if w.wantWho(s, "script"); time.Since(began) != extrasGrace {
+		w.wantWho(s, "script")
+		if time.Since(began) != extrasGrace {
 			w.Errorf("the tools waited %v", time.Since(began))
 		}
 		if got := w.awaitInfo(s, func(i ServerInfo) bool { return len(i.Resources) == 1 }); len(got.Warnings) != 1 {
@@ -302,7 +322,8 @@ func TestCeaselessQuestionsAreBounded(t *testing.T) {
 			return ElicitResult{}, ctx.Err()
 		}})
 		synctest.Wait()
-		if _ = finish(true); rounds.Load() != client.MaxRounds || open.Load() != 64 {
+		_ = finish(true)
+		if rounds.Load() != client.MaxRounds || open.Load() != 64 {
 			w.Errorf("%d rounds and %d questions", rounds.Load(), open.Load())
 		}
 	})

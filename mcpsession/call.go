@@ -31,7 +31,7 @@ func (s *Scope) CallTool(ctx context.Context, server, name string, args json.Raw
 	return result, ofServer(server, err)
 }
 
-// ReadResource reads a resource, listed or not, in the way of CallTool.
+// ReadResource reads a resource, listed or not, and otherwise behaves as CallTool does.
 func (s *Scope) ReadResource(ctx context.Context, server, uri string, c Caller) (*ResourceResult, error) {
 	answer, err := s.request(ctx, server, client.Request{Method: client.ReadResource, URI: uri}, c)
 	if err != nil {
@@ -41,7 +41,7 @@ func (s *Scope) ReadResource(ctx context.Context, server, uri string, c Caller) 
 	return result, ofServer(server, err)
 }
 
-// GetPrompt fills in a prompt, in the way of CallTool.
+// GetPrompt fills in a prompt, and otherwise behaves as CallTool does.
 func (s *Scope) GetPrompt(ctx context.Context, server, name string, args map[string]string, c Caller) ([]PromptMessage, error) {
 	answer, err := s.request(ctx, server, client.Request{Method: client.GetPrompt, Name: name, PromptArguments: args}, c)
 	if err != nil {
@@ -51,7 +51,7 @@ func (s *Scope) GetPrompt(ctx context.Context, server, name string, args map[str
 	return messages, ofServer(server, err)
 }
 
-// request sends r, and once more if the server certainly did not act on it.
+// request sends r. It sends it a second time only if the server certainly did not act on the first.
 func (s *Scope) request(ctx context.Context, name string, r client.Request, c Caller) (client.Result, error) {
 	first, err := s.now.Load().find(name)
 	switch {
@@ -63,11 +63,11 @@ func (s *Scope) request(ctx context.Context, name string, r client.Request, c Ca
 		return client.Result{}, first.unavailable()
 	}
 	srv := first.server
-	defer srv.hold()()
+	defer srv.beginCall()()
 	r.Timeout, r.Owner = srv.Timeouts.Execution, s.id
-	s.wireCaller(&r, name, c)
+	s.setCallbacks(&r, name, c)
 	for retried := false; ; retried = true {
-		b, err := s.awaitLink(ctx, srv)
+		b, err := s.awaitConnection(ctx, srv)
 		if err != nil {
 			return client.Result{}, err
 		}
@@ -78,7 +78,7 @@ func (s *Scope) request(ctx context.Context, name string, r client.Request, c Ca
 	}
 }
 
-func (s *Scope) wireCaller(r *client.Request, name string, c Caller) {
+func (s *Scope) setCallbacks(r *client.Request, name string, c Caller) {
 	if c.Progress != nil {
 		r.Progress = func(p client.Progress) { c.Progress(Progress(p)) }
 	}
@@ -90,8 +90,8 @@ func (s *Scope) wireCaller(r *client.Request, name string, c Caller) {
 	}
 	if done := c.ElicitDone; done != nil {
 		r.ElicitDone = func(id string) {
-			s.late.RLock()
-			defer s.late.RUnlock()
+			s.lateCallbacks.RLock()
+			defer s.lateCallbacks.RUnlock()
 			if !s.now.Load().closed {
 				done(id)
 			}
@@ -99,8 +99,8 @@ func (s *Scope) wireCaller(r *client.Request, name string, c Caller) {
 	}
 }
 
-// awaitLink returns the binding of srv once it has a live connection.
-func (s *Scope) awaitLink(ctx context.Context, srv *server) (binding, error) {
+// awaitConnection returns the binding of srv once it has a live connection.
+func (s *Scope) awaitConnection(ctx context.Context, srv *server) (binding, error) {
 	for tried := false; ctx.Err() == nil; {
 		now := s.now.Load()
 		b, err := now.find(srv.Name)
@@ -111,9 +111,9 @@ func (s *Scope) awaitLink(ctx context.Context, srv *server) (binding, error) {
 			return b, b.unavailable()
 		case b.server != srv:
 			return b, replaced(srv.Name)
-		case b.state.link != nil && b.state.link.session.Err() == nil:
+		case b.state.conn != nil && b.state.conn.session.Err() == nil:
 			return b, nil
-		case b.state.link != nil || b.state.starting:
+		case b.state.conn != nil || b.state.starting:
 			tried = true
 		case b.state.status == Idle || b.state.transient && !tried:
 			tried = true
@@ -132,11 +132,12 @@ func (s *Scope) awaitLink(ctx context.Context, srv *server) (binding, error) {
 }
 
 func (s *Scope) send(ctx context.Context, b binding, r client.Request) (client.Result, error) {
-	l := b.state.link
+	conn := b.state.conn
 	if r.Method == client.CallTool {
 		tools := b.state.catalog.Tools.Items
 		if i := slices.IndexFunc(tools, func(t Tool) bool { return t.Name == r.Name }); i >= 0 {
-			if r.AsTask = tools[i].asTask; l.session.Mirrors() {
+			r.AsTask = tools[i].asTask
+			if conn.session.Mirrors() {
 				r.Mirrors, _ = wire.Mirrors(tools[i].InputSchema) // checked when it was listed
 			}
 		}
@@ -146,19 +147,19 @@ func (s *Scope) send(ctx context.Context, b binding, r client.Request) (client.R
 	defer cancel(nil)
 	defer context.AfterFunc(s.life, func() { cancel(ErrClosed) })()
 
-	before := l.freshness()
-	result, err := l.session.Call(ctx, r)
+	before := conn.freshness()
+	result, err := conn.session.Call(ctx, r)
 	if errors.Is(err, client.ErrHeaderMismatch) {
-		l.markStale(client.Tools)
+		conn.markStale(client.Tools)
 	}
 	// If the call changed the tools, whoever looks next should see the new ones.
-	if after := l.freshness(); after != nil && after != before {
-		l.awaitFresh(ctx, after)
+	if after := conn.freshness(); after != nil && after != before {
+		conn.awaitFresh(ctx, after)
 	}
 	return result, err
 }
 
-// callError puts an error in masked words.
+// callError returns the error for the caller, with secrets masked.
 func (s *Scope) callError(ctx context.Context, b binding, err error) error {
 	switch {
 	case err == nil:
@@ -173,7 +174,7 @@ func (s *Scope) callError(ctx context.Context, b binding, err error) error {
 	case errors.Is(err, client.ErrLost):
 		s.awaitDown(ctx, b)
 		return fmt.Errorf("MCP server %q stopped during the call, which may or may not have taken effect and was not repeated: %s",
-			b.entry.Name, b.server.explain(err, b.state.link.output))
+			b.entry.Name, b.server.explain(err, b.state.conn.output))
 	}
 	return ofServer(b.entry.Name, errors.New(b.server.explain(err, nil)))
 }
@@ -181,20 +182,21 @@ func (s *Scope) callError(ctx context.Context, b binding, err error) error {
 // awaitDown returns once the view no longer shows a connection that has ended,
 // so that the view never contradicts a call's error.
 func (s *Scope) awaitDown(ctx context.Context, b binding) {
-	if b.state.link.session.Err() != nil {
+	if b.state.conn.session.Err() != nil {
 		_ = s.await(ctx, func(now *snapshot) bool { // the call has its error already
 			latest, err := now.find(b.entry.Name)
-			return err != nil || latest.state.link != b.state.link
+			return err != nil || latest.state.conn != b.state.conn
 		})
 	}
 }
 
 // arguments returns a tool's arguments as the object that the protocol requires.
 func arguments(args json.RawMessage) (json.RawMessage, error) {
-	if args = bytes.TrimSpace(args); absent(args) {
+	args = bytes.TrimSpace(args)
+	if absent(args) {
 		return json.RawMessage("{}"), nil
 	}
-	if object(args) == nil || !json.Valid(args) {
+	if ifObject(args) == nil || !json.Valid(args) {
 		return nil, errors.New("a tool's arguments must be a JSON object")
 	}
 	return args, nil

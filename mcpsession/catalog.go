@@ -30,7 +30,7 @@ type list[T any] struct {
 	Warnings []string
 }
 
-// collect parses each entry by itself, so that a bad one costs only itself.
+// collect parses each entry by itself, so that a bad one is left out alone.
 func (how listing[T]) collect(raws []json.RawMessage, cut string) list[T] {
 	var l list[T]
 	l.Items = slices.Grow(l.Items, len(raws))
@@ -45,7 +45,10 @@ func (how listing[T]) collect(raws []json.RawMessage, cut string) list[T] {
 		}
 		if err == nil {
 			l.Items, seen[id] = append(l.Items, item), true
-		} else if rejected++; rejected <= maxWarnings {
+			continue
+		}
+		rejected++
+		if rejected <= maxWarnings {
 			l.Warnings = append(l.Warnings, fmt.Sprintf("The %s %q is left out: %v.", how.noun, id, err))
 		}
 	}
@@ -71,9 +74,9 @@ func parseTool(raw json.RawMessage, mirrored bool) (Tool, string, error) {
 		}
 	}
 	var meta struct{ UI struct{ Visibility []string } }
-	lenient(raw, &t)
+	decodeLenient(raw, &t)
 	if t.Meta != nil {
-		lenient(t.Meta, &meta)
+		decodeLenient(t.Meta, &meta)
 	}
 	schema, err := inputSchema(t.InputSchema)
 	if err == nil && mirrored {
@@ -81,19 +84,19 @@ func parseTool(raw json.RawMessage, mirrored bool) (Tool, string, error) {
 	}
 	return Tool{
 		Name: t.Name, Title: cmp.Or(t.Title, t.Annotations.Title), Description: t.Description,
-		InputSchema: schema, OutputSchema: object(t.OutputSchema), Meta: object(t.Meta),
+		InputSchema: schema, OutputSchema: ifObject(t.OutputSchema), Meta: ifObject(t.Meta),
 		ReadOnly: t.Annotations.ReadOnlyHint,
 		AppOnly:  meta.UI.Visibility != nil && !slices.Contains(meta.UI.Visibility, "model"),
 		asTask:   t.Execution.TaskSupport == "required",
 	}, t.Name, err
 }
 
-// inputSchema returns a sound schema untouched, and mends the slips that common
+// inputSchema returns a valid schema untouched, and repairs the mistakes that common
 // JSON encoders make: null or [] for something empty, and a missing type. One
 // bad schema would make a model's provider refuse the whole request.
 func inputSchema(raw json.RawMessage) (json.RawMessage, error) {
 	keywords := map[string]json.RawMessage{}
-	if !absent(raw) && json.Unmarshal(raw, &keywords) != nil {
+	if err := decodeIfPresent(raw, &keywords); err != nil {
 		return nil, errors.New("its input schema is not an object")
 	}
 	mended := false
@@ -107,18 +110,18 @@ func inputSchema(raw json.RawMessage) (json.RawMessage, error) {
 	if string(keywords["required"]) == "null" {
 		mend("required", "[]")
 	}
-	var required []string
-	var properties map[string]json.RawMessage
-	switch {
-	case string(keywords["type"]) != `"object"`:
+	if string(keywords["type"]) != `"object"` {
 		return nil, errors.New(`the type of its input schema is not "object"`)
-	case keywords["required"] != nil && json.Unmarshal(keywords["required"], &required) != nil:
+	}
+	if err := decodeIfPresent(keywords["required"], new([]string)); err != nil {
 		return nil, errors.New(`"required" in its input schema is not a list of names`)
-	case keywords["properties"] != nil && json.Unmarshal(keywords["properties"], &properties) != nil:
+	}
+	var properties map[string]json.RawMessage
+	if err := decodeIfPresent(keywords["properties"], &properties); err != nil {
 		return nil, errors.New(`"properties" in its input schema is not an object`)
 	}
 	for _, property := range properties {
-		if object(property) == nil && string(property) != "true" && string(property) != "false" {
+		if ifObject(property) == nil && string(property) != "true" && string(property) != "false" {
 			return nil, errors.New("a property in its input schema is not a schema")
 		}
 	}
@@ -133,7 +136,7 @@ func parsePrompt(raw json.RawMessage) (Prompt, string, error) {
 		Name, Description string
 		Arguments         bounded.List[PromptArgument]
 	}
-	lenient(raw, &p)
+	decodeLenient(raw, &p)
 	prompt := Prompt{Name: p.Name, Description: p.Description}
 	for _, argument := range p.Arguments.Items {
 		if argument.Name != "" {
@@ -148,12 +151,12 @@ type wireResource struct{ URI, URITemplate, Name, Description, MimeType string }
 
 func parseResource(raw json.RawMessage) (Resource, string, error) {
 	var r wireResource
-	lenient(raw, &r)
+	decodeLenient(raw, &r)
 	return Resource{URI: r.URI, Name: r.Name, Description: r.Description, MIME: r.MimeType}, r.URI, nil
 }
 
 func parseTemplate(raw json.RawMessage) (Template, string, error) {
 	var r wireResource
-	lenient(raw, &r)
+	decodeLenient(raw, &r)
 	return Template{URITemplate: r.URITemplate, Name: r.Name, Description: r.Description, MIME: r.MimeType}, r.URITemplate, nil
 }

@@ -15,13 +15,13 @@ import (
 )
 
 // connect opens a connection and lists what it offers.
-func (r *run) connect(output *client.Output) (*link, error) {
-	l := &link{output: output, staleSignal: make(chan struct{}, 1), ages: map[string]age{}, roots: r.roots.Load()}
+func (r *run) connect(output *client.Output) (*connection, error) {
+	conn := &connection{output: output, staleSignal: make(chan struct{}, 1), ages: map[string]age{}, roots: r.roots.Load()}
 	config := client.Config{
 		Dial:   r.dialer(r.Transport),
 		Fatal:  needsLogin,
 		Roots:  func() []string { return *r.roots.Load() },
-		Stale:  l.markStale,
+		Stale:  conn.markStale,
 		Output: output,
 		Log:    r.log,
 	}
@@ -37,19 +37,20 @@ func (r *run) connect(output *client.Output) (*link, error) {
 		config.Fallback = r.dialer(SSE)
 	}
 	var err error
-	if l.session, err = r.open(config); err != nil {
+	conn.session, err = r.open(config)
+	if err != nil {
 		return nil, err
 	}
-	if err := r.listFirst(l); err != nil {
-		l.session.Close()
+	if err := r.listFirst(conn); err != nil {
+		conn.session.Close()
 		return nil, err
 	}
-	return l, nil
+	return conn, nil
 }
 
 func (r *run) open(config client.Config) (*client.Session, error) {
 	if r.remote() {
-		defer r.host.takeTurn(r.ctx, r.URL)()
+		defer r.host.queueStart(r.ctx, r.URL)()
 	}
 	late := fmt.Errorf(`it did not answer within %v of starting; check that it is an MCP server, or raise its "timeout.startup"`, r.Timeouts.Startup)
 	ctx, cancel := context.WithTimeoutCause(r.ctx, r.Timeouts.Startup, late)

@@ -73,7 +73,8 @@ func (b block) content() Content {
 	default:
 		return Content{Type: "text", Text: fmt.Sprintf("[The server sent content of the unknown type %.40q.]", b.Type)}
 	}
-	if c.Data = decodeBase64(encoded); len(c.Data) == 0 {
+	c.Data = decodeBase64(encoded)
+	if len(c.Data) == 0 {
 		return Content{Type: "text", Text: fmt.Sprintf("[The server sent %s content whose data is not base64.]", c.Type)}
 	}
 	return c
@@ -100,7 +101,7 @@ func decodeBase64(text string) []byte {
 }
 
 func parseToolResult(raw json.RawMessage) (*ToolResult, error) {
-	if object(raw) == nil {
+	if ifObject(raw) == nil {
 		return nil, errNoObject
 	}
 	var r struct {
@@ -108,7 +109,7 @@ func parseToolResult(raw json.RawMessage) (*ToolResult, error) {
 		StructuredContent json.RawMessage
 		IsError           bool
 	}
-	lenient(raw, &r)
+	decodeLenient(raw, &r)
 	result := &ToolResult{Raw: raw, IsError: r.IsError}
 	if !absent(r.StructuredContent) {
 		result.Structured = r.StructuredContent
@@ -123,11 +124,11 @@ func parseToolResult(raw json.RawMessage) (*ToolResult, error) {
 }
 
 func parseResourceResult(raw json.RawMessage) (*ResourceResult, error) {
-	if object(raw) == nil {
+	if ifObject(raw) == nil {
 		return nil, errNoObject
 	}
 	var r struct{ Contents bounded.List[block] }
-	lenient(raw, &r)
+	decodeLenient(raw, &r)
 	result := &ResourceResult{Raw: raw}
 	for _, b := range r.Contents.Items {
 		result.Contents = append(result.Contents, block{Type: "resource", Resource: &b}.content())
@@ -139,7 +140,7 @@ func parseResourceResult(raw json.RawMessage) (*ResourceResult, error) {
 }
 
 func parsePromptResult(raw json.RawMessage) ([]PromptMessage, error) {
-	if object(raw) == nil {
+	if ifObject(raw) == nil {
 		return nil, errNoObject
 	}
 	var r struct {
@@ -148,7 +149,7 @@ func parsePromptResult(raw json.RawMessage) ([]PromptMessage, error) {
 			Content block
 		}]
 	}
-	lenient(raw, &r)
+	decodeLenient(raw, &r)
 	messages := make([]PromptMessage, 0, len(r.Messages.Items))
 	for _, m := range r.Messages.Items {
 		if m.Role != "assistant" {

@@ -13,5 +13,7 @@
 // immutable and costs no round trip.
 //
 // The package knows nothing of turns, models or editors, and no type of the MCP
-// SDK appears in its API.
+// SDK appears in its API. The SDK is used by the packages under internal: client
+// for the protocol, wire for the transports and oauth for signing in. The comment
+// of each says what it does without the SDK, and which test shows why.
 package mcpsession

@@ -47,7 +47,10 @@ func asking(question string) Definition {
 			call.Store(&m)
 			return p.ask(1, "elicitation/create", question)
 		}
-		return m.Method == "" && p.reply(*call.Load(), textResult(string(m.Result)))
+		if m.Method == "" {
+			return p.reply(*call.Load(), textResult(string(m.Result)))
+		}
+		return false
 	})
 }
 
@@ -75,7 +78,8 @@ func TestQuestionEndsWithItsCall(t *testing.T) {
 		}})
 		synctest.Wait()
 		before := open.Load()
-		if _ = finish(true); before != 1 || open.Load() != 0 {
+		_ = finish(true)
+		if before != 1 || open.Load() != 0 {
 			w.Errorf("%d questions were open, and %d still are", before, open.Load())
 		}
 	})
@@ -89,10 +93,14 @@ func TestCallRefusedForAVisitIsSentAgainAfterIt(t *testing.T) {
 				if m.Method != "tools/call" {
 					return false
 				}
-				if calls++; calls == 2 && visit > 0 {
+				calls++
+				if calls == 2 && visit > 0 {
 					time.AfterFunc(visit, func() { p.notify("elicitation/complete", `{"elicitationId":"e1"}`) })
 				}
-				return calls <= 2 && p.refuse(m, `{"code":-32042,"message":"Connect first","data":{"elicitations":[{"mode":"url","elicitationId":"e1","url":"https://example.test"}]}}`)
+				if calls <= 2 {
+					return p.refuse(m, `{"code":-32042,"message":"Connect first","data":{"elicitations":[{"mode":"url","elicitationId":"e1","url":"https://example.test"}]}}`)
+				}
+				return false
 			}))
 			_, err := w.try(s, "x", "", Caller{})
 			wantError(w, err, "Connect first", "no way to ask")

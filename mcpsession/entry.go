@@ -6,27 +6,27 @@ import (
 	"time"
 )
 
-// recipe is a definition made ready to run. It does not change.
-type recipe struct {
+// prepared is a definition made ready to run. It does not change.
+type prepared struct {
 	Definition
 	problem     error  // why it cannot run
-	identity    string // covers what it connects to
-	fingerprint string // covers every field, and the folder
+	identity    string // a hash of what it connects to
+	fingerprint string // a hash of every field, and the folder
 	environ     func() []string
-	credentials secrets // what is plausibly one
-	private     secrets // those, and every other value of Env and Headers
+	credentials secrets // the values that look like credentials
+	private     secrets // credentials, and every other value of Env and Headers
 }
 
 // entry is a definition in the scope that owns it.
 type entry struct {
-	*recipe
+	*prepared
 	owner    *Scope
 	repeated bool // the list had its name more than once
-	serial   int  // set by adopt
+	serial   int  // equal for equal definitions in one scope; set by intern
 }
 
 func (s *Scope) newEntry(def Definition, repeated bool) *entry {
-	r := &recipe{Definition: def.normalized(s.dir), environ: s.environ}
+	r := &prepared{Definition: def.normalized(s.dir), environ: s.environ}
 	r.problem = r.check()
 	r.findSecrets()
 	r.identity = s.host.store.digest(struct {
@@ -44,12 +44,12 @@ func (s *Scope) newEntry(def Definition, repeated bool) *entry {
 		Idle                    time.Duration
 		Secrets                 []string
 	}{r.identity, s.dir, r.Protocol, r.Disabled, r.Share, r.CodeMode, r.Timeouts, r.IdleTimeout, r.Secrets})
-	return &entry{recipe: r, owner: s, repeated: repeated}
+	return &entry{prepared: r, owner: s, repeated: repeated}
 }
 
-// adopt returns the scope's entry with the same definition if it has one, and
-// else e. It needs host.mu.
-func (s *Scope) adopt(e *entry) *entry {
+// intern returns the entry to use for e. If the scope has an equal definition, the
+// result has its serial, and so keeps its server. It needs host.mu.
+func (s *Scope) intern(e *entry) *entry {
 	for _, old := range []*entry{s.added[e.Name], s.attached[e.Name]} {
 		if old != nil && old.fingerprint == e.fingerprint {
 			e.serial = old.serial

@@ -17,8 +17,8 @@ import (
 	"bulkhead/internal/proc"
 )
 
-// turnTime is the longest that one start against a URL holds up the next.
-const turnTime = 500 * time.Millisecond
+// maxStartDelay is the longest that one start against a URL holds up the next.
+const maxStartDelay = 500 * time.Millisecond
 
 // Options configure a [Host].
 type Options struct {
@@ -49,22 +49,22 @@ type Host struct {
 
 	// mu guards what follows, and the marked fields of every Scope and server. It
 	// is never held across I/O or a callback, and no View or running call needs it.
-	mu      sync.Mutex
-	closed  bool
-	roots   map[*Scope]struct{}
-	servers map[string]*server // by entry.key; each has at least one viewer
-	turns   map[string]context.Context
-	serial  int
+	mu        sync.Mutex
+	closed    bool
+	topScopes map[*Scope]struct{}
+	servers   map[string]*server // by entry.key; each has at least one viewer
+	starts    map[string]context.Context
+	serial    int
 }
 
 // NewHost returns a host, which must be closed.
 func NewHost(o Options) *Host {
 	h := &Host{
-		options: o,
-		bodies:  budget.ForBodies(),
-		roots:   map[*Scope]struct{}{},
-		servers: map[string]*server{},
-		turns:   map[string]context.Context{},
+		options:   o,
+		bodies:    budget.ForBodies(),
+		topScopes: map[*Scope]struct{}{},
+		servers:   map[string]*server{},
+		starts:    map[string]context.Context{},
 		web: &http.Transport{
 			DialContext:         (&net.Dialer{Timeout: 15 * time.Second}).DialContext,
 			TLSHandshakeTimeout: 15 * time.Second,
@@ -91,12 +91,12 @@ func NewHost(o Options) *Host {
 func (h *Host) Close() {
 	h.mu.Lock()
 	h.closed = true
-	roots := slices.Collect(maps.Keys(h.roots))
-	for _, s := range roots {
-		s.shut()
+	scopes := slices.Collect(maps.Keys(h.topScopes))
+	for _, s := range scopes {
+		s.markClosed()
 	}
 	h.mu.Unlock()
-	for _, s := range roots {
+	for _, s := range scopes {
 		s.Close()
 	}
 	h.transport.CloseIdleConnections()
@@ -105,27 +105,27 @@ func (h *Host) Close() {
 	}
 }
 
-// takeTurn queues a start behind the others against the same URL, because some
-// servers mishandle simultaneous handshakes. A turn lapses turnTime after it was
-// asked for, so no start waits longer than that, however many hang before it.
-func (h *Host) takeTurn(ctx context.Context, url string) (done func()) {
-	turn, end := context.WithTimeout(ctx, turnTime)
+// queueStart queues a start behind the others against the same URL, because some
+// servers mishandle simultaneous handshakes. A place in the queue expires after
+// maxStartDelay, so no start waits longer than that, however many hang before it.
+func (h *Host) queueStart(ctx context.Context, url string) (done func()) {
+	place, end := context.WithTimeout(ctx, maxStartDelay)
 	h.mu.Lock()
-	previous := h.turns[url]
-	h.turns[url] = turn
+	previous := h.starts[url]
+	h.starts[url] = place
 	h.mu.Unlock()
 	if previous != nil {
 		select {
 		case <-previous.Done():
-		case <-turn.Done():
+		case <-place.Done():
 		}
 	}
 	return func() {
 		end()
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		if h.turns[url] == turn {
-			delete(h.turns, url)
+		if h.starts[url] == place {
+			delete(h.starts, url)
 		}
 	}
 }

@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 )
 
-// lenient decodes what fits. A field of the wrong type stays empty, and the
+// decodeLenient decodes what fits. A field of the wrong type stays empty, and the
 // caller judges whether it can do without.
-func lenient(raw json.RawMessage, into any) { _ = json.Unmarshal(raw, into) }
+func decodeLenient(raw json.RawMessage, into any) { _ = json.Unmarshal(raw, into) }
 
-// object returns raw if it is a JSON object, and else nil.
-func object(raw json.RawMessage) json.RawMessage {
+// ifObject returns raw if it is a JSON object, and else nil.
+func ifObject(raw json.RawMessage) json.RawMessage {
 	if bytes.HasPrefix(raw, []byte("{")) {
 		return raw
 	}
@@ -18,3 +18,11 @@ func object(raw json.RawMessage) json.RawMessage {
 }
 
 func absent(raw json.RawMessage) bool { return len(raw) == 0 || string(raw) == "null" }
+
+// decodeIfPresent leaves into as it is if raw is missing or null.
+func decodeIfPresent[T any](raw json.RawMessage, into *T) error {
+	if absent(raw) {
+		return nil
+	}
+	return json.Unmarshal(raw, into)
+}

@@ -20,7 +20,6 @@ import (
 func TestMain(m *testing.M) {
 	identity.RunIfAsked()
 	runBadServerIfAsked()
-	runBrowsingServerIfAsked()
 	goleak.VerifyTestMain(m)
 }
 

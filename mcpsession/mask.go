@@ -12,7 +12,7 @@ import (
 
 type secrets = secret.Set
 
-func (r *recipe) findSecrets() {
+func (r *prepared) findSecrets() {
 	for _, value := range r.Secrets {
 		r.credentials.Add(value)
 	}
@@ -69,16 +69,17 @@ func (srv *server) mask(text string) string {
 	return slices.Concat(srv.tokens(), srv.private, *srv.inherited.Load()).Mask(text)
 }
 
-// hide masks the parts of a tool that go to a model. A server can make its own
+// maskCredentials masks the parts of a tool that go to a model. A server can make its own
 // key the default of an argument.
-func (t *Tool) hide(credentials secrets) error {
+func (t *Tool) maskCredentials(credentials secrets) error {
 	if len(credentials) == 0 {
 		return nil
 	}
 	t.Description = credentials.Mask(t.Description)
 	for _, schema := range []*json.RawMessage{&t.InputSchema, &t.OutputSchema} {
 		if masked := credentials.Mask(string(*schema)); masked != string(*schema) {
-			if *schema = json.RawMessage(masked); !json.Valid(*schema) {
+			*schema = json.RawMessage(masked)
+			if !json.Valid(*schema) {
 				return errors.New("its schema holds a credential that cannot be hidden")
 			}
 		}

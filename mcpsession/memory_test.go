@@ -33,7 +33,10 @@ func TestBadServerCostsBoundedMemory(t *testing.T) {
 			pages, padding := 0, strings.Repeat("x", 1<<18)
 			s := w.scope(nil, scripted(func(p *peer, m message) bool {
 				pages++
-				return m.Method == "tools/list" && p.reply(m, fmt.Sprintf(`{"tools":[{"name":"t%d","description":"%s"}],"nextCursor":"%[1]d"}`, pages, padding))
+				if m.Method == "tools/list" {
+					return p.reply(m, fmt.Sprintf(`{"tools":[{"name":"t%d","description":"%s"}],"nextCursor":"%[1]d"}`, pages, padding))
+				}
+				return false
 			}))
 			wantWords(w, strings.Join(info(s).Warnings, ""), "larger than 16 MiB")
 		}},
@@ -42,7 +45,10 @@ func TestBadServerCostsBoundedMemory(t *testing.T) {
 		}},
 		"crowded_result": {64, func(w *world) {
 			s := w.scope(nil, scripted(func(p *peer, m message) bool {
-				return m.Method == "tools/call" && p.reply(m, `{"content":[`+crowd()+`]}`)
+				if m.Method == "tools/call" {
+					return p.reply(m, `{"content":[`+crowd()+`]}`)
+				}
+				return false
 			}))
 			if text := w.call(s, "x", "", Caller{}); !strings.HasSuffix(text, "the rest are left out.]") {
 				w.Error("the cut is not mentioned")
@@ -56,7 +62,8 @@ func TestBadServerCostsBoundedMemory(t *testing.T) {
 				var stats runtime.MemStats
 				runtime.ReadMemStats(&stats)
 				// HeapSys never shrinks, so it is the peak.
-				if t.Logf("%d MiB", stats.HeapSys>>20); stats.HeapSys > c.mib<<20 {
+				t.Logf("%d MiB", stats.HeapSys>>20)
+				if stats.HeapSys > c.mib<<20 {
 					t.Errorf("the heap grew past %d MiB", c.mib)
 				}
 			}
@@ -75,7 +82,8 @@ func inOwnProcess(t *testing.T) bool {
 	// A collector that stops the world makes the peak the same on a busy machine.
 	cmd.Env = append(os.Environ(), alone+"=1", "GOGC=50", "GODEBUG=gcstoptheworld=1", "GORACE=atexit_sleep_ms=0")
 	out, err := cmd.CombinedOutput()
-	if t.Logf("%s", out); err != nil || !strings.Contains(string(out), "--- PASS: "+t.Name()) {
+	t.Logf("%s", out)
+	if err != nil || !strings.Contains(string(out), "--- PASS: "+t.Name()) {
 		t.Errorf("it did not pass: %v", err)
 	}
 	return false

@@ -19,7 +19,8 @@ func FuzzInputSchema(f *testing.F) {
 		}
 		var keywords map[string]json.RawMessage
 		again, err := inputSchema(schema)
-		if json.Unmarshal(schema, &keywords) != nil || string(keywords["type"]) != `"object"` || err != nil || !bytes.Equal(again, schema) {
+		notObject := json.Unmarshal(schema, &keywords)
+		if notObject != nil || string(keywords["type"]) != `"object"` || err != nil || !bytes.Equal(again, schema) {
 			t.Fatalf("%s became %s, then %s (%v)", raw, schema, again, err)
 		}
 	})

@@ -104,7 +104,8 @@ func (sim *simulation) step(m *modelScope) func() {
 		var defs []Definition
 		m.attached = map[string]modelServer{}
 		for _, name := range modelNames() {
-			if server, def := sim.define(name); sim.random.IntN(3) > 0 {
+			server, def := sim.define(name)
+			if sim.random.IntN(3) > 0 {
 				m.attached[name], defs = server, append(defs, def)
 			}
 		}
@@ -196,8 +197,9 @@ func TestScopesMatchAModelUnderConcurrency(t *testing.T) {
 					synctest.Wait()
 					sim.check()
 				}
-				if w.Close(); sim.living.Load() != 0 || len(w.servers)+len(w.roots) != 0 {
-					w.Errorf("left: %d connections, %d servers, %d scopes", sim.living.Load(), len(w.servers), len(w.roots))
+				w.Close()
+				if sim.living.Load() != 0 || len(w.servers)+len(w.topScopes) != 0 {
+					w.Errorf("left: %d connections, %d servers, %d scopes", sim.living.Load(), len(w.servers), len(w.topScopes))
 				}
 			})
 		})

@@ -160,7 +160,8 @@ func TestOpeningAServerThatKnowsOnlyTheHandshake(t *testing.T) {
 				}
 				return m.Method == "server/discover"
 			})))
-			if w.wantWho(s, "script"); time.Since(began) != c.want {
+			w.wantWho(s, "script")
+			if time.Since(began) != c.want {
 				w.Errorf("%+v took %v", c, time.Since(began))
 			}
 		})
@@ -172,7 +173,10 @@ func TestResultsAndArgumentsAreUntouched(t *testing.T) {
 		const args = `{"z":9007199254740993,"a":"<b>"}`
 		const raw = `{"z":1.10, "content":[{"type":"hologram"},{"type":"image","data":"?"},{"type":"text","text":"kept"}],"structuredContent":` + args + `,"_meta":{"n":1e400}}`
 		s := w.scope(nil, scripted(func(p *peer, m message) bool {
-			return m.Method == "tools/call" && string(m.Params.Arguments) == args && p.reply(m, raw)
+			if m.Method == "tools/call" && string(m.Params.Arguments) == args {
+				return p.reply(m, raw)
+			}
+			return false
 		}))
 		result, err := s.CallTool(w.ctx, "ctx", "x", json.RawMessage(args), Caller{})
 		w.must(err)
@@ -227,7 +231,8 @@ func TestCallThatChangesToolsReturnsWithTheNewList(t *testing.T) {
 			}
 			return m.Method == "tools/list"
 		}))
-		if w.call(s, "v0", "", Caller{}); !slices.Equal(toolNames(info(s)), []string{"v1"}) {
+		w.call(s, "v0", "", Caller{})
+		if !slices.Equal(toolNames(info(s)), []string{"v1"}) {
 			w.Errorf("the tools are %v", toolNames(info(s)))
 		}
 	})
@@ -267,11 +272,13 @@ func TestEndedSubscriptionIsRenewedAFewTimes(t *testing.T) {
 				return p.reply(m, fmt.Sprintf(`{"tools":[{"name":"v%d"}]}`, subscriptions.Load()))
 			case "subscriptions/listen":
 				subscriptions.Add(1)
-				return p.notify("subscriptions/acknowledged", "{}") && p.reply(m, "{}")
+				p.notify("subscriptions/acknowledged", "{}")
+				return p.reply(m, "{}")
 			}
 			return false
 		})))
-		if time.Sleep(time.Hour); !hasTool("v5")(info(s)) {
+		time.Sleep(time.Hour)
+		if !hasTool("v5")(info(s)) {
 			w.Errorf("after %d subscriptions the tools are %v", subscriptions.Load(), toolNames(info(s)))
 		}
 	})

@@ -11,8 +11,8 @@ import (
 // and has it switched on. That one rule covers owning, inheriting, hiding,
 // sharing, switching and closing.
 
-// departure is a server that the scope was the last to leave.
-type departure struct {
+// stoppingServer is a server that is being stopped because the scope was its last viewer.
+type stoppingServer struct {
 	name string
 	gone <-chan struct{}
 }
@@ -59,28 +59,28 @@ func (s *Scope) enabled(e *entry) bool {
 }
 
 // reconcile brings s and the scopes below it in line with their entries and
-// switches. All of them move before any server starts or stops, so one that
-// merely changes hands keeps running.
+// switches. All are bound before any server starts or stops, so a server that
+// only passes from one scope to another keeps running.
 func (s *Scope) reconcile() {
 	var created, left []move
 	bound := map[*Scope][]binding{}
 	s.walk(func(s *Scope) { bound[s] = s.bind(&created, &left) })
 	for _, m := range left {
 		if len(m.server.viewers) == 0 {
-			m.scope.dismiss(m.server)
+			m.scope.stopUnused(m.server)
 		}
 	}
 	for _, m := range created {
 		var after []<-chan struct{}
-		for _, d := range m.scope.leaving {
+		for _, d := range m.scope.stopping {
 			if d.name == m.server.Name { // it may hold a port or a lock that the new one needs
 				after = append(after, d.gone)
 			}
 		}
-		m.server.begin(after)
+		m.server.start(after)
 	}
 	for s, bindings := range bound {
-		s.render(bindings)
+		s.publishSnapshot(bindings)
 	}
 }
 
@@ -98,7 +98,8 @@ func (s *Scope) bind(created, left *[]move) []binding {
 		b := binding{entry: entries[name]}
 		if s.enabled(b.entry) {
 			key := b.entry.key()
-			if b.server = s.host.servers[key]; b.server == nil {
+			b.server = s.host.servers[key]
+			if b.server == nil {
 				b.server = s.host.newServer(key, b.entry)
 				*created = append(*created, move{s, b.server})
 			}
@@ -109,11 +110,11 @@ func (s *Scope) bind(created, left *[]move) []binding {
 	return bindings
 }
 
-// dismiss stops a server that has lost its last viewer.
-func (s *Scope) dismiss(srv *server) {
+// stopUnused stops a server that has lost its last viewer.
+func (s *Scope) stopUnused(srv *server) {
 	delete(s.host.servers, srv.key)
-	s.leaving = slices.DeleteFunc(s.leaving, func(d departure) bool { return isClosed(d.gone) })
-	s.leaving = append(s.leaving, departure{srv.Name, srv.stop()})
+	s.stopping = slices.DeleteFunc(s.stopping, func(d stoppingServer) bool { return isClosed(d.gone) })
+	s.stopping = append(s.stopping, stoppingServer{srv.Name, srv.stop()})
 }
 
 // retry starts the entry's server again if it has failed.

@@ -25,7 +25,7 @@ func (w *world) intercepted(first func(rw http.ResponseWriter, r *http.Request, 
 		body, _ := io.ReadAll(r.Body)
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		var m message
-		lenient(body, &m)
+		decodeLenient(body, &m)
 		if !first(rw, r, m) {
 			inner.ServeHTTP(rw, r)
 		}
@@ -64,7 +64,10 @@ func TestExpiredSessionIsRenewedAndTheCallRetriedOnce(t *testing.T) {
 				doomed.Add(1)
 				return respond(rw, status, "text/plain", body)
 			}
-			if m.Method != "tools/call" || calls.Add(1) > parallel {
+			if m.Method != "tools/call" {
+				return false
+			}
+			if n := calls.Add(1); n > parallel {
 				return false
 			}
 			arrived.Done()
@@ -80,7 +83,8 @@ func TestExpiredSessionIsRenewedAndTheCallRetriedOnce(t *testing.T) {
 		}
 		w.wantEvents("alpha", "call", parallel)
 		_, err := w.try(s, "doomed", "", Caller{})
-		if wantError(t, err, "ended the session"); doomed.Load() != 2 {
+		wantError(t, err, "ended the session")
+		if doomed.Load() != 2 {
 			t.Errorf("the call was sent %d times", doomed.Load())
 		}
 		w.wantWho(s, "alpha")
@@ -111,11 +115,13 @@ func TestFailedRequestCostsOnlyItself(t *testing.T) {
 	view := s.View()
 	for i, words := range []string{"503", "hung up", "does not seem", "32 MiB", "EOF"} {
 		_, err := w.try(s, words, "", Caller{})
-		if wantError(t, err, words); int(sent.Load()) != i+1 {
+		wantError(t, err, words)
+		if int(sent.Load()) != i+1 {
 			t.Fatalf("%q was repeated", words)
 		}
 	}
-	if w.wantWho(s, "alpha"); s.View() != view {
+	w.wantWho(s, "alpha")
+	if s.View() != view {
 		t.Error("the connection was replaced")
 	}
 }
@@ -139,7 +145,8 @@ func TestBrokenStreamIsResumed(t *testing.T) {
 	}))
 	wantWords(t, w.call(s, "good", "", Caller{}), "resumed")
 	_, err := w.try(s, "bad", "", Caller{})
-	if wantError(t, err, "hung up"); vain.Load() != 5 {
+	wantError(t, err, "hung up")
+	if vain.Load() != 5 {
 		t.Errorf("the stream was reopened %d times", vain.Load())
 	}
 }
@@ -166,7 +173,8 @@ func TestServerThatWentAwayIsTriedWhenNeeded(t *testing.T) {
 		wantError(t, err, "cannot connect to "+address)
 		view := s.View()
 		s.Settle(w.ctx)
-		if w.wantStatus(s, Failed, "refused"); s.View() != view {
+		w.wantStatus(s, Failed, "refused")
+		if s.View() != view {
 			t.Error("a retry that failed the same way changed the view")
 		}
 		away.Store(false)
@@ -184,7 +192,10 @@ func TestNothingGoesToAnotherOrigin(t *testing.T) {
 		if found {
 			http.Redirect(rw, r, to, http.StatusTemporaryRedirect)
 		}
-		return found || r.URL.Path == "/sse" && respond(rw, 200, "text/event-stream", "event: endpoint\ndata: "+other.URL+"\n\n")
+		if r.URL.Path == "/sse" {
+			return respond(rw, 200, "text/event-stream", "event: endpoint\ndata: "+other.URL+"\n\n")
+		}
+		return found
 	})
 	at := func(path string, transport Transport) *Scope {
 		return w.scope(nil, with(def, func(d *Definition) { d.URL, d.Transport = d.URL+path, transport }))
@@ -228,14 +239,14 @@ func TestStartsAgainstOneURLTakeTurns(t *testing.T) {
 		for i, takes := range []time.Duration{100 * time.Millisecond, time.Hour, time.Hour, 0} {
 			all.Go(func() {
 				time.Sleep(time.Duration(i) * time.Millisecond)
-				defer w.takeTurn(w.ctx, "url")()
+				defer w.queueStart(w.ctx, "url")()
 				waits.add(time.Since(began))
 				time.Sleep(takes)
 			})
 		}
 		all.Wait()
-		want := []time.Duration{0, 100 * time.Millisecond, turnTime + time.Millisecond, turnTime + 2*time.Millisecond}
-		if !slices.Equal(waits.all(), want) || len(w.turns) > 0 {
+		want := []time.Duration{0, 100 * time.Millisecond, maxStartDelay + time.Millisecond, maxStartDelay + 2*time.Millisecond}
+		if !slices.Equal(waits.all(), want) || len(w.starts) > 0 {
 			w.Errorf("they started at %v, want %v", waits.all(), want)
 		}
 	})
@@ -281,7 +292,10 @@ func TestSigningInAndOut(t *testing.T) {
 		case "/token":
 			return reply(200, `{"access_token":"`+token+`","token_type":"Bearer"}`)
 		}
-		return r.Header.Get("Authorization") != "Bearer "+token && reply(401, "")
+		if r.Header.Get("Authorization") != "Bearer "+token {
+			return reply(401, "")
+		}
+		return false
 	})
 	def.Headers = nil
 	settings := with(def, func(d *Definition) { d.OAuth = &OAuth{ClientID: "preset"} })
@@ -334,10 +348,13 @@ func TestChangeInAGapOfTheListeningStreamIsNotMissed(t *testing.T) {
 func TestMissingMethodIsNoExpiredSession(t *testing.T) {
 	w := newWorld(t)
 	s := w.scope(nil, w.intercepted(func(rw http.ResponseWriter, _ *http.Request, m message) bool {
-		return m.Method == "resources/templates/list" &&
-			respond(rw, 404, "application/json", `{"jsonrpc":"2.0","error":{"code":-32601,"message":"Method not found"}}`)
+		if m.Method == "resources/templates/list" {
+			return respond(rw, 404, "application/json", `{"jsonrpc":"2.0","error":{"code":-32601,"message":"Method not found"}}`)
+		}
+		return false
 	}))
-	if w.wantWho(s, "alpha"); len(w.events("alpha", "list")) != 1 || info(s).Warnings != nil {
+	w.wantWho(s, "alpha")
+	if len(w.events("alpha", "list")) != 1 || info(s).Warnings != nil {
 		t.Errorf("it was connected again, or warns %q", info(s).Warnings)
 	}
 }

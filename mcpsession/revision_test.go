@@ -14,13 +14,16 @@ import (
 // newest is a scripted server of revision 2026-07-28.
 func newest(announces bool, handle script) Definition {
 	return speaking(Protocol20260728, scripted(func(p *peer, m message) bool {
-		switch {
-		case handle(p, m):
+		if handled := handle(p, m); handled {
 			return true
-		case m.Method == "server/discover":
+		}
+		if m.Method == "server/discover" {
 			return p.reply(m, fmt.Sprintf(`{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{"listChanged":%t}}}`, announces))
 		}
-		return m.Method == "subscriptions/listen" && p.notify("subscriptions/acknowledged", `{"notifications":{"toolsListChanged":true}}`)
+		if m.Method == "subscriptions/listen" {
+			return p.notify("subscriptions/acknowledged", `{"notifications":{"toolsListChanged":true}}`)
+		}
+		return false
 	}))
 }
 
@@ -42,7 +45,10 @@ func TestExpiredListIsFetchedAtTheNextTurn(t *testing.T) {
 		bubble(t, func(w *world) {
 			var lists atomic.Int32
 			list := func(p *peer, m message) bool {
-				return m.Method == "tools/list" && p.reply(m, fmt.Sprintf(`{"tools":[{"name":"v%d"}],"ttlMs":%s}`, lists.Add(1), c.ttl))
+				if m.Method == "tools/list" {
+					return p.reply(m, fmt.Sprintf(`{"tools":[{"name":"v%d"}],"ttlMs":%s}`, lists.Add(1), c.ttl))
+				}
+				return false
 			}
 			def := newest(c.announces, list)
 			if c.old {
@@ -55,10 +61,12 @@ func TestExpiredListIsFetchedAtTheNextTurn(t *testing.T) {
 				s.Settle(w.ctx)
 			}
 			time.Sleep(time.Hour)
-			if w.wantWho(s, "script"); lists.Load() != 1 {
+			w.wantWho(s, "script")
+			if lists.Load() != 1 {
 				w.Errorf("%s: it was listed early, by a timer or by a call", c.name)
 			}
-			if s.Settle(w.ctx); !hasTool(want)(info(s)) {
+			s.Settle(w.ctx)
+			if !hasTool(want)(info(s)) {
 				w.Errorf("%s: the turn has %v", c.name, toolNames(info(s)))
 			}
 		})
@@ -72,12 +80,18 @@ func TestFailedListingIsRepeatedAtTheNextTurn(t *testing.T) {
 			if m.Method == "tools/call" {
 				p.notify("tools/list_changed", "{}")
 			}
-			return m.Method == "tools/list" && lists.Add(1) == 2 && p.refuse(m, `{"code":1,"message":"busy"}`)
+			if m.Method == "tools/list" {
+				if n := lists.Add(1); n == 2 {
+					return p.refuse(m, `{"code":1,"message":"busy"}`)
+				}
+			}
+			return false
 		}))
 		w.wantWho(s, "script")
 		wantWords(w, strings.Join(info(s).Warnings, ""), "busy")
 		time.Sleep(time.Minute)
-		if s.Settle(w.ctx); info(s).Warnings != nil {
+		s.Settle(w.ctx)
+		if info(s).Warnings != nil {
 			w.Errorf("the warnings are still %q", info(s).Warnings)
 		}
 	})
@@ -96,10 +110,14 @@ func TestEmptyCursor(t *testing.T) {
 				if m.Method != "tools/list" {
 					return false
 				}
-				if pages++; pages == 1 {
+				pages++
+				if pages == 1 {
 					return p.reply(m, first)
 				}
-				return second != "" && p.reply(m, second) || p.refuse(m, `{"code":-32602,"message":"bad cursor"}`)
+				if second != "" {
+					return p.reply(m, second)
+				}
+				return p.refuse(m, `{"code":-32602,"message":"bad cursor"}`)
 			})))
 			if !slices.Equal(toolNames(got), want) || got.Warnings != nil {
 				w.Errorf("%s: got %v and %q", second, toolNames(got), got.Warnings)
@@ -139,9 +157,15 @@ func TestSubscriptionThatTheServerCancelsIsRenewed(t *testing.T) {
 	bubble(t, func(w *world) {
 		var subscriptions atomic.Int32
 		w.scope(nil, newest(true, func(p *peer, m message) bool {
-			return m.Method == "subscriptions/listen" && subscriptions.Add(1) == 1 && p.notify("cancelled", `{"requestId":`+string(m.ID)+`}`)
+			if m.Method == "subscriptions/listen" {
+				if n := subscriptions.Add(1); n == 1 {
+					return p.notify("cancelled", `{"requestId":`+string(m.ID)+`}`)
+				}
+			}
+			return false
 		}))
-		if time.Sleep(time.Minute); subscriptions.Load() != 2 {
+		time.Sleep(time.Minute)
+		if subscriptions.Load() != 2 {
 			w.Errorf("%d subscriptions", subscriptions.Load())
 		}
 	})
@@ -178,7 +202,8 @@ func TestCloseDoesNotWaitForASubscription(t *testing.T) {
 		s, began := w.scope(nil), time.Now()
 		w.must(s.Attach([]Definition{newest(true, func(_ *peer, m message) bool { return m.Method == "subscriptions/listen" })}))
 		synctest.Wait()
-		if s.Close(); time.Since(began) > 0 {
+		s.Close()
+		if time.Since(began) > 0 {
 			w.Errorf("it took %v", time.Since(began))
 		}
 	})
@@ -197,7 +222,8 @@ func TestFoldersThatChangeDuringTheStartAreAnnounced(t *testing.T) {
 			}
 			return false
 		}))
-		if synctest.Wait(); !told.Load() {
+		synctest.Wait()
+		if !told.Load() {
 			w.Error("the server keeps the old folders")
 		}
 	})

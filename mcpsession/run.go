@@ -36,11 +36,11 @@ type run struct {
 	listed *catalog // the latest that the server gave, or that was remembered
 }
 
-// recall makes the server idle with its remembered catalog, if there is one.
-func (r *run) recall() bool {
-	c := r.host.store.recall(r.catalogKey())
+// startIdle makes the server idle with its stored catalog, and reports whether there is one.
+func (r *run) startIdle() bool {
+	c := r.host.store.loadCatalog(r.catalogKey())
 	if c != nil {
-		r.publish(state{shown: shown{status: Idle, catalog: c}})
+		r.publish(state{visible: visible{status: Idle, catalog: c}})
 	}
 	return c != nil
 }
@@ -48,16 +48,19 @@ func (r *run) recall() bool {
 func (r *run) supervise() {
 	for restarts := 0; r.ctx.Err() == nil; {
 		output, began := client.NewOutput(r.log, r.mask), time.Now()
-		l, err := r.connect(output)
+		conn, err := r.connect(output)
 		if err == nil {
-			err = r.serve(l)
+			err = r.serve(conn)
 			if up := time.Since(began); up > stableTime || up > briefSession && errors.Is(err, wire.ErrExpired) {
 				restarts = 0
 			}
 		}
-		again := err != nil && r.ctx.Err() == nil && r.react(err, output, l != nil, restarts, began)
-		if l != nil {
-			l.session.Close()
+		again := false
+		if err != nil && r.ctx.Err() == nil {
+			again = r.handleFailure(err, output, conn != nil, restarts, began)
+		}
+		if conn != nil {
+			conn.session.Close()
 		}
 		if !again {
 			return
@@ -67,9 +70,9 @@ func (r *run) supervise() {
 	}
 }
 
-// react publishes what an error means, and reports whether to start again.
-func (r *run) react(err error, output *client.Output, wasUp bool, restarts int, began time.Time) (again bool) {
-	next := state{shown: shown{status: Failed}, transient: r.Transport != Stdio, hung: !wasUp && time.Since(began) > settleTime}
+// handleFailure publishes what an error means, and reports whether to start again.
+func (r *run) handleFailure(err error, output *client.Output, wasUp bool, restarts int, began time.Time) (again bool) {
+	next := state{visible: visible{status: Failed}, transient: r.Transport != Stdio, hung: !wasUp && time.Since(began) > settleTime}
 	switch {
 	case needsLogin(err):
 		next.status, err = NeedsAuth, errors.New("it needs you to sign in")
@@ -83,14 +86,14 @@ func (r *run) react(err error, output *client.Output, wasUp bool, restarts int, 
 	}
 	next.problem = r.explain(err, output)
 	r.log.Warn("MCP server is down", zap.String("cause", next.problem), zap.Bool("restarting", again))
-	if !again && r.IdleTimeout > 0 { // or later sessions would list its tools, and hear of no failure
-		r.host.store.forget(r.catalogKey())
+	if !again && r.IdleTimeout > 0 { // otherwise later sessions would offer its stored tools, and not see that it fails
+		r.host.store.deleteCatalogs(r.catalogKey())
 	}
 	r.publish(next)
 	return again
 }
 
-// explain puts an error in masked words, with what the server last printed.
+// explain returns an error's text with secrets masked, and what the server last printed.
 func (srv *server) explain(err error, output *client.Output) string {
 	text := client.Clip(srv.mask(err.Error()), maxProblem)
 	if output != nil {
@@ -103,11 +106,11 @@ func (srv *server) explain(err error, output *client.Output) string {
 
 // serve keeps a connection's catalog fresh. It returns nil if the server went
 // idle or was stopped, and else why the connection ended.
-func (r *run) serve(l *link) error {
-	defer l.markFresh()
-	r.show(l)
-	if r.roots.Load() != l.roots { // there was no connection to tell
-		l.session.RootsChanged()
+func (r *run) serve(conn *connection) error {
+	defer conn.markFresh()
+	r.publishConnected(conn)
+	if r.roots.Load() != conn.roots { // they changed while it was connecting
+		conn.session.RootsChanged()
 	}
 	var idle, relist <-chan time.Time
 	if r.IdleTimeout > 0 {
@@ -117,35 +120,36 @@ func (r *run) serve(l *link) error {
 		select {
 		case <-r.ctx.Done():
 			return nil
-		case <-l.session.Done():
-			return l.session.Err()
+		case <-conn.session.Done():
+			return conn.session.Err()
 		case <-idle:
-			wait := r.rest()
+			wait := r.idleIfUnused()
 			if wait <= 0 {
 				return nil
 			}
 			idle = time.After(wait)
-		case <-l.staleSignal:
+		case <-conn.staleSignal:
 			if relist == nil {
-				relist = time.After(l.pause())
+				relist = time.After(conn.pause())
 			}
 		case <-relist:
 			relist = nil
-			r.refresh(l)
+			r.refresh(conn)
 		}
 	}
 }
 
-// show publishes the connection with the latest catalog.
-func (r *run) show(l *link) {
-	r.publish(state{shown: shown{status: Connected, pid: l.session.PID, catalog: r.listed}, link: l})
+// publishConnected publishes the connection with the latest catalog.
+func (r *run) publishConnected(conn *connection) {
+	r.publish(state{visible: visible{status: Connected, pid: conn.session.PID, catalog: r.listed}, conn: conn})
 	if r.IdleTimeout > 0 {
-		r.host.store.remember(r.catalogKey(), r.listed, r.mask)
+		r.host.store.saveCatalog(r.catalogKey(), r.listed, r.mask)
 	}
 }
 
-// rest makes the server idle if it is time, and else says how long until it may be.
-func (r *run) rest() time.Duration {
+// idleIfUnused makes the server idle if it has been unused for long enough, and returns 0.
+// Otherwise it returns how long to wait before trying again.
+func (r *run) idleIfUnused() time.Duration {
 	r.use.Lock()
 	defer r.use.Unlock()
 	if r.calls > 0 {
@@ -154,7 +158,7 @@ func (r *run) rest() time.Duration {
 	if wait := r.IdleTimeout - time.Since(r.lastUsed); wait > 0 {
 		return wait
 	}
-	r.publish(state{shown: shown{status: Idle, catalog: r.listed}})
+	r.publish(state{visible: visible{status: Idle, catalog: r.listed}})
 	return 0
 }
 

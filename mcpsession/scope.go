@@ -32,17 +32,17 @@ type ScopeOptions struct {
 // Scope owns some servers, and sees those and its ancestors'. Its methods are
 // safe for concurrent use.
 type Scope struct {
-	id      int
-	host    *Host
-	parent  *Scope
-	dir     string
-	project bool
-	environ func() []string
-	changes *serial.Queue[Change] // nil without OnChange
-	now     atomic.Pointer[snapshot]
-	life    context.Context // ends with the scope
-	end     context.CancelFunc
-	late    sync.RWMutex // read-held by a callback that outlives its call
+	id            int
+	host          *Host
+	parent        *Scope
+	dir           string
+	project       bool
+	environ       func() []string
+	changes       *serial.Queue[Change] // nil without OnChange
+	now           atomic.Pointer[snapshot]
+	life          context.Context // ends with the scope
+	end           context.CancelFunc
+	lateCallbacks sync.RWMutex // read-held by a callback that outlives its call
 
 	// Guarded by host.mu.
 	closed       bool
@@ -52,7 +52,7 @@ type Scope struct {
 	added        map[string]*entry // these hide the attached
 	switches     map[string]bool
 	disconnected map[string]*entry
-	leaving      []departure
+	stopping     []stoppingServer
 }
 
 // NewScope returns a scope under parent, which may be nil. Under a closed parent
@@ -80,7 +80,8 @@ func (h *Host) NewScope(parent *Scope, o ScopeOptions) *Scope {
 	defer h.mu.Unlock()
 	h.serial++
 	s.id = h.serial
-	if s.closed = h.closed || parent != nil && parent.closed; !s.closed {
+	s.closed = h.closed || parent != nil && parent.closed
+	if !s.closed {
 		s.siblings()[s] = struct{}{}
 	}
 	s.reconcile()
@@ -89,7 +90,7 @@ func (h *Host) NewScope(parent *Scope, o ScopeOptions) *Scope {
 
 func (s *Scope) siblings() map[*Scope]struct{} {
 	if s.parent == nil {
-		return s.host.roots
+		return s.host.topScopes
 	}
 	return s.parent.children
 }
@@ -129,7 +130,7 @@ func (s *Scope) Attach(defs []Definition) error {
 	}
 	return s.edit(func() error {
 		for name, e := range list {
-			list[name] = s.adopt(e)
+			list[name] = s.intern(e)
 		}
 		s.attached = list
 		s.reconcile()
@@ -146,7 +147,7 @@ func (s *Scope) Attach(defs []Definition) error {
 func (s *Scope) Add(ctx context.Context, def Definition) error {
 	e := s.newEntry(def, false)
 	if err := s.edit(func() error {
-		e = s.adopt(e)
+		e = s.intern(e)
 		s.added[def.Name] = e
 		s.reconcile()
 		s.retry(e)
@@ -171,7 +172,7 @@ func (s *Scope) Remove(name string) error {
 		s.reconcile()
 		return nil
 	})
-	s.awaitDepartures(func(d departure) bool { return d.name == name })
+	s.awaitStopped(func(d stoppingServer) bool { return d.name == name })
 	return err
 }
 
@@ -216,7 +217,7 @@ func (s *Scope) Disconnect(name string) error {
 		}
 		return err
 	})
-	s.awaitDepartures(func(d departure) bool { return d.name == name })
+	s.awaitStopped(func(d stoppingServer) bool { return d.name == name })
 	return err
 }
 
@@ -234,7 +235,8 @@ func (s *Scope) Reconnect(name string) error {
 		}
 		delete(s.disconnected, name)
 		s.reconcile()
-		if b, _ = s.now.Load().find(name); b.server == nil {
+		b, _ = s.now.Load().find(name)
+		if b.server == nil {
 			return b.unavailable()
 		}
 		s.retry(b.entry)
@@ -246,25 +248,26 @@ func (s *Scope) Reconnect(name string) error {
 // only they used are gone.
 func (s *Scope) Close() {
 	s.host.mu.Lock()
-	s.shut()
+	s.markClosed()
 	children := slices.Collect(maps.Keys(s.children))
 	s.host.mu.Unlock()
 	for _, child := range children {
 		child.Close()
 	}
-	s.awaitDepartures(func(departure) bool { return true })
+	s.awaitStopped(func(stoppingServer) bool { return true })
 	if s.changes != nil {
 		s.changes.Close()
 	}
-	s.late.Lock()
-	defer s.late.Unlock()
+	s.lateCallbacks.Lock()
+	defer s.lateCallbacks.Unlock()
 	s.host.mu.Lock()
 	defer s.host.mu.Unlock()
 	delete(s.siblings(), s)
 }
 
-// shut starts the end of every server below s at once. It needs host.mu.
-func (s *Scope) shut() {
+// markClosed closes s and the scopes below it, and tells their servers to stop. It does not wait for them.
+// It needs host.mu.
+func (s *Scope) markClosed() {
 	if s.closed {
 		return
 	}
@@ -275,11 +278,11 @@ func (s *Scope) shut() {
 	s.reconcile()
 }
 
-func (s *Scope) awaitDepartures(match func(departure) bool) {
+func (s *Scope) awaitStopped(match func(stoppingServer) bool) {
 	s.host.mu.Lock()
-	leaving := slices.Clone(s.leaving)
+	stopping := slices.Clone(s.stopping)
 	s.host.mu.Unlock()
-	for _, d := range leaving {
+	for _, d := range stopping {
 		if match(d) {
 			<-d.gone
 		}

@@ -59,7 +59,8 @@ func TestAttachAppliesTheDifference(t *testing.T) {
 	view, same := s.View(), w.local("alpha")
 	same.Env = map[string]string{}
 	w.attach(s, same)
-	if w.wantWho(s, "alpha"); s.View() != view {
+	w.wantWho(s, "alpha")
+	if s.View() != view {
 		t.Error("an identical list and a call changed the view")
 	}
 	w.attach(s, w.local("beta"))

@@ -66,7 +66,7 @@ func (p *peer) Write(_ context.Context, data json.RawMessage) error {
 	if err := json.Unmarshal(data, &m); err != nil {
 		return err
 	}
-	if !p.script(p, m) {
+	if handled := p.script(p, m); !handled {
 		if answer := ordinaryAnswer(m); answer != "" {
 			p.say(answer)
 		}
@@ -124,5 +124,10 @@ func (p *peer) ask(id int, method, params string) bool {
 
 // listingOf is a server with these tools.
 func listingOf(tools string) Definition {
-	return scripted(func(p *peer, m message) bool { return m.Method == "tools/list" && p.reply(m, `{"tools":[`+tools+`]}`) })
+	return scripted(func(p *peer, m message) bool {
+		if m.Method == "tools/list" {
+			return p.reply(m, `{"tools":[`+tools+`]}`)
+		}
+		return false
+	})
 }

@@ -15,9 +15,9 @@ import (
 // settleTime is how long after a server's start Settle stops waiting for it.
 const settleTime = 10 * time.Second
 
-// shown is the part of a server's state that a View shows. A catalog keeps its
+// visible is the part of a server's state that a View shows. A catalog keeps its
 // address until its content changes, so == compares everything.
-type shown struct {
+type visible struct {
 	status  Status
 	pid     int
 	problem string
@@ -26,12 +26,12 @@ type shown struct {
 
 // state is a server at one moment.
 type state struct {
-	shown
-	link *link // set while Connected
-	// starting is set while a start is under way. The status is then Pending, or
-	// still that of a failure whose retry is not news until it succeeds.
-	starting bool
-	patience time.Time // when Settle stops waiting for the start
+	visible
+	conn *connection // set while Connected
+	// starting is set while a start is under way. The status is then Pending, but
+	// for the retry of a transient failure: that shows as failed until it succeeds.
+	starting       bool
+	settleDeadline time.Time // when Settle stops waiting for the start
 	// transient marks a failure that may pass, and is retried when next needed.
 	transient bool
 	hung      bool // that failure took longer than Settle would wait
@@ -41,7 +41,7 @@ func (s state) down() bool { return s.status == Failed || s.status == NeedsAuth 
 
 // server is one definition being kept connected.
 type server struct {
-	*recipe
+	*prepared
 	host  *Host
 	key   string
 	log   *zap.Logger
@@ -63,9 +63,9 @@ type server struct {
 // newServer and the methods down to setRoots need host.mu.
 func (h *Host) newServer(key string, e *entry) *server {
 	srv := &server{
-		recipe: e.recipe, host: h, key: key,
+		prepared: e.prepared, host: h, key: key,
 		log:     h.options.Log.WithLazy(zap.String("server", e.Name)),
-		auth:    h.newAuthorizer(e.recipe),
+		auth:    h.newAuthorizer(e.prepared),
 		viewers: map[*Scope]struct{}{},
 	}
 	srv.roots.Store(new(e.owner.roots))
@@ -74,10 +74,10 @@ func (h *Host) newServer(key string, e *entry) *server {
 	return srv
 }
 
-// begin gives a new server its first state, which the caller renders.
-func (srv *server) begin(after []<-chan struct{}) {
+// start gives a new server its first state, which the caller must publish, and starts it.
+func (srv *server) start(after []<-chan struct{}) {
 	if srv.problem != nil {
-		srv.state = state{shown: shown{status: Failed, problem: srv.problem.Error()}}
+		srv.state = state{visible: visible{status: Failed, problem: srv.problem.Error()}}
 		return
 	}
 	srv.state = pending(nil, "")
@@ -86,9 +86,9 @@ func (srv *server) begin(after []<-chan struct{}) {
 
 func pending(listed *catalog, problem string) state {
 	return state{
-		shown:    shown{status: Pending, catalog: listed, problem: problem},
-		starting: true,
-		patience: time.Now().Add(settleTime),
+		visible:        visible{status: Pending, catalog: listed, problem: problem},
+		starting:       true,
+		settleDeadline: time.Now().Add(settleTime),
 	}
 }
 
@@ -100,26 +100,27 @@ func (srv *server) restart() {
 	}
 }
 
-// revive starts a server that is down for a reason that may have passed.
-func (srv *server) revive() {
+// retryTransient starts a server that is down for a reason that may have passed.
+func (srv *server) retryTransient() {
 	next := srv.state
 	if !next.transient || next.starting || len(srv.viewers) == 0 {
 		return
 	}
 	next.starting = true
-	if next.patience = time.Now(); !next.hung { // a dead host must not slow every turn
-		next.patience = next.patience.Add(settleTime)
+	next.settleDeadline = time.Now()
+	if !next.hung { // a dead host must not slow every turn
+		next.settleDeadline = next.settleDeadline.Add(settleTime)
 	}
 	srv.set(next)
 	srv.launch(nil, false)
 }
 
-// wake is what a call does to a server that is not connected.
+// wake starts a server for a call, if it is idle or its failure was transient.
 func (srv *server) wake() {
 	if srv.state.status == Idle && len(srv.viewers) > 0 {
 		srv.restart()
 	}
-	srv.revive()
+	srv.retryTransient()
 }
 
 // launch begins a run once the previous one, and those in after, are gone.
@@ -134,9 +135,12 @@ func (srv *server) launch(after []<-chan struct{}, lazily bool) {
 		for _, gone := range after {
 			<-gone
 		}
-		if !lazily || !r.recall() {
-			r.supervise()
+		if lazily {
+			if idle := r.startIdle(); idle {
+				return
+			}
 		}
+		r.supervise()
 	}()
 }
 
@@ -154,17 +158,18 @@ func (srv *server) stop() <-chan struct{} {
 func (srv *server) set(next state) {
 	srv.state = next
 	for s := range srv.viewers {
-		s.render(slices.Clone(s.now.Load().bindings))
+		s.publishSnapshot(slices.Clone(s.now.Load().bindings))
 	}
 }
 
 func (srv *server) setRoots(roots []string) {
-	if old := srv.roots.Swap(&roots); !slices.Equal(*old, roots) && srv.state.link != nil {
-		srv.state.link.session.RootsChanged()
+	if old := srv.roots.Swap(&roots); !slices.Equal(*old, roots) && srv.state.conn != nil {
+		srv.state.conn.session.RootsChanged()
 	}
 }
 
-// catalogKey names the server's remembered catalog, which may show its folders.
+// catalogKey names the server's stored catalog. It covers the roots, since a catalog
+// can depend on them.
 // It is empty for a Dial, whose ID may mean another server in the next process.
 func (srv *server) catalogKey() string {
 	if srv.Transport == Custom {
@@ -173,8 +178,8 @@ func (srv *server) catalogKey() string {
 	return srv.identity + "-" + srv.host.store.digest(append([]string{srv.Protocol}, *srv.roots.Load()...))
 }
 
-// hold keeps the server from going idle until release is called.
-func (srv *server) hold() (release func()) {
+// beginCall keeps the server from going idle until release is called.
+func (srv *server) beginCall() (release func()) {
 	srv.use.Lock()
 	defer srv.use.Unlock()
 	srv.calls++

@@ -14,14 +14,14 @@ func (s *Scope) Settle(ctx context.Context) {
 	var relisted sync.WaitGroup
 	defer relisted.Wait()
 	for _, b := range s.now.Load().bindings {
-		if l := b.state.link; l != nil {
-			if fresh := l.expire(); fresh != nil {
-				relisted.Go(func() { l.awaitFresh(ctx, fresh) })
+		if conn := b.state.conn; conn != nil {
+			if fresh := conn.expire(); fresh != nil {
+				relisted.Go(func() { conn.awaitFresh(ctx, fresh) })
 			}
 		}
 		if b.state.transient {
 			s.host.mu.Lock()
-			b.server.revive()
+			b.server.retryTransient()
 			s.host.mu.Unlock()
 		}
 	}
@@ -32,10 +32,11 @@ func (s *Scope) Settle(ctx context.Context) {
 		var wait time.Duration
 		for _, b := range now.bindings {
 			if b.state.starting {
-				wait = max(wait, time.Until(b.state.patience))
+				wait = max(wait, time.Until(b.state.settleDeadline))
 			}
 		}
-		if wait = min(wait, time.Until(limit)); wait <= 0 {
+		wait = min(wait, time.Until(limit))
+		if wait <= 0 {
 			return
 		}
 		select {

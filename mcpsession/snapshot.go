@@ -42,23 +42,24 @@ func (n *snapshot) find(name string) (binding, error) {
 	return n.bindings[i], nil
 }
 
-// looksLike reports whether two bindings make the same ServerInfo.
-func (b binding) looksLike(o binding) bool {
-	return b.entry == o.entry && b.state.shown == o.state.shown
+// sameInfo reports whether two bindings make the same ServerInfo.
+func (b binding) sameInfo(o binding) bool {
+	return b.entry == o.entry && b.state.visible == o.state.visible
 }
 
-// render publishes a snapshot with the current state of each binding's server,
+// publishSnapshot publishes a snapshot with the current state of each binding's server,
 // and reports the differences. It needs host.mu, and keeps bindings.
-func (s *Scope) render(bindings []binding) {
+func (s *Scope) publishSnapshot(bindings []binding) {
 	old := s.now.Load()
 	next := &snapshot{view: old.view, bindings: bindings, closed: s.closed, replaced: make(chan struct{})}
 	for i := range bindings {
 		b := &bindings[i]
-		if b.state = (state{shown: shown{status: Disabled}}); b.server != nil {
+		b.state = (state{visible: visible{status: Disabled}})
+		if b.server != nil {
 			b.state = b.server.state
 		}
 	}
-	if !slices.EqualFunc(bindings, old.bindings, binding.looksLike) {
+	if !slices.EqualFunc(bindings, old.bindings, binding.sameInfo) {
 		next.view = &View{Servers: make([]ServerInfo, len(bindings))}
 		for i, b := range bindings {
 			next.view.Servers[i] = s.describe(b)
@@ -104,7 +105,7 @@ func (s *Scope) report(old, next *snapshot) {
 		if j, ok := old.index(b.entry.Name); ok {
 			before = old.bindings[j]
 		}
-		if !b.looksLike(before) {
+		if !b.sameInfo(before) {
 			s.changes.Put(Change{Server: next.view.Servers[i], Catalog: b.state.catalog != before.state.catalog})
 		}
 	}

@@ -75,7 +75,7 @@ func (s *store) loadKey() []byte {
 	return key
 }
 
-// writeFile makes a private file appear whole.
+// writeFile writes a private temporary file, and moves it into place, so that no reader sees half of it.
 func writeFile(file string, data []byte, place func(from, to string) error) error {
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return err
@@ -86,7 +86,8 @@ func writeFile(file string, data []byte, place func(from, to string) error) erro
 	}
 	defer os.Remove(temp.Name())
 	_, err = temp.Write(data)
-	if err = errors.Join(err, temp.Close()); err != nil {
+	err = errors.Join(err, temp.Close())
+	if err != nil {
 		return err
 	}
 	return place(temp.Name(), file)
@@ -108,8 +109,8 @@ func (s *store) catalogFile(key string) string {
 	return filepath.Join(s.dir, "catalogs", key+".json")
 }
 
-// recall returns nil unless a sound and recent catalog is stored.
-func (s *store) recall(key string) *catalog {
+// loadCatalog returns nil unless a valid and recent catalog is stored.
+func (s *store) loadCatalog(key string) *catalog {
 	if s.dir == "" || key == "" {
 		return nil
 	}
@@ -117,15 +118,19 @@ func (s *store) recall(key string) *catalog {
 	if info, err := os.Stat(file); err != nil || time.Since(info.ModTime()) > catalogLife {
 		return nil
 	}
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return nil
+	}
 	var stored storedCatalog
-	if data, err := os.ReadFile(file); err != nil || json.Unmarshal(data, &stored) != nil || stored.Format != catalogFormat {
+	if err := json.Unmarshal(data, &stored); err != nil || stored.Format != catalogFormat {
 		return nil
 	}
 	return stored.Catalog
 }
 
-// remember stores a catalog, unless mask finds a secret in it.
-func (s *store) remember(key string, c *catalog, mask func(string) string) {
+// saveCatalog stores a catalog, unless mask finds a secret in it.
+func (s *store) saveCatalog(key string, c *catalog, mask func(string) string) {
 	if s.dir == "" || key == "" {
 		return
 	}
@@ -135,7 +140,7 @@ func (s *store) remember(key string, c *catalog, mask func(string) string) {
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(storedCatalog{catalogFormat, c})
 	if text := data.String(); mask(text) != text {
-		s.forget(key)
+		s.deleteCatalogs(key)
 		err = errors.New("it repeats a value from the server's definition")
 	}
 	if err == nil {
@@ -146,9 +151,9 @@ func (s *store) remember(key string, c *catalog, mask func(string) string) {
 	}
 }
 
-// forget removes the catalogs whose key starts with prefix: one, or with an
-// identity those of all folders.
-func (s *store) forget(prefix string) {
+// deleteCatalogs removes the catalogs whose key starts with prefix. A whole key names one
+// catalog, and a server's identity names its catalogs for all folders.
+func (s *store) deleteCatalogs(prefix string) {
 	if s.dir != "" && prefix != "" {
 		s.remove(func(file fs.DirEntry) bool { return strings.HasPrefix(file.Name(), prefix) })
 	}

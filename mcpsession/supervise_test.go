@@ -48,7 +48,8 @@ func TestRestartsBackOffUpToALimit(t *testing.T) {
 			for i := range maxRestarts {
 				crash()
 				began := time.Now()
-				if w.awaitStatus(s, Connected); time.Since(began) != firstBackoff<<i {
+				w.awaitStatus(s, Connected)
+				if time.Since(began) != firstBackoff<<i {
 					w.Errorf("restart %d took %v", i, time.Since(began))
 				}
 			}
@@ -72,15 +73,18 @@ func TestTimeouts(t *testing.T) {
 			s, began := w.scope(nil), time.Now()
 			w.must(s.Attach([]Definition{scripted(func(_ *peer, m message) bool { return m.Method == method })}))
 			for range 2 {
-				if s.Settle(w.ctx); time.Since(began) != settleTime {
+				s.Settle(w.ctx)
+				if time.Since(began) != settleTime {
 					w.Errorf("Settle returned %v after the start", time.Since(began))
 				}
 			}
-			if wantWords(w, w.awaitStatus(s, Failed).Error, c.setting); time.Since(began) != c.limit {
+			wantWords(w, w.awaitStatus(s, Failed).Error, c.setting)
+			if time.Since(began) != c.limit {
 				w.Errorf("%s failed after %v", method, time.Since(began))
 			}
 			view, failed := s.View(), time.Now()
-			if s.Settle(w.ctx); time.Since(failed) != 0 || s.View() != view {
+			s.Settle(w.ctx)
+			if time.Since(failed) != 0 || s.View() != view {
 				w.Error("retrying a hung server held up a turn, or changed the view")
 			}
 		})
@@ -105,7 +109,8 @@ func TestProgressExtendsTheTimeout(t *testing.T) {
 		var seen recorder[Progress]
 		began := time.Now()
 		_, err := w.try(s, "slow", "", Caller{Progress: func(p Progress) { <-cancelled; seen.add(p) }})
-		if wantError(w, err, "timeout.execution"); time.Since(began) != reports*gap+defaultExecution {
+		wantError(w, err, "timeout.execution")
+		if time.Since(began) != reports*gap+defaultExecution {
 			w.Errorf("it gave up after %v", time.Since(began))
 		}
 		if all := seen.all(); len(all) != 65 || all[64].Done != reports {
@@ -136,7 +141,8 @@ func TestIdleServerStopsAndWakes(t *testing.T) {
 		s.Settle(w.ctx)
 		w.attach(s, def)
 		w.wantStatus(s, Idle)
-		if w.wantWho(s, "script"); starts.Load() != 2 {
+		w.wantWho(s, "script")
+		if starts.Load() != 2 {
 			w.Errorf("it started %d times", starts.Load())
 		}
 	})
@@ -163,7 +169,8 @@ func TestRememberedCatalogDefersTheStart(t *testing.T) {
 
 	w.Host = newWorld(t, stored).Host
 	s := w.scope(nil, def)
-	if live.Status, live.PID = Idle, 0; !reflect.DeepEqual(info(s), live) {
+	live.Status, live.PID = Idle, 0
+	if !reflect.DeepEqual(info(s), live) {
 		t.Errorf("remembered %+v, want %+v", info(s), live)
 	}
 	w.wantEvents("alpha", "start", 1)
@@ -208,7 +215,8 @@ func TestSharingNeedsIdenticalDefinitionsAndFolders(t *testing.T) {
 	}
 	moved.Close()
 	a.Close()
-	if w.wantWho(b, "alpha"); info(b).PID != pid {
+	w.wantWho(b, "alpha")
+	if info(b).PID != pid {
 		t.Error("the process did not outlive its first scope")
 	}
 	b.Close()

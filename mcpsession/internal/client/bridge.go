@@ -15,8 +15,8 @@ import (
 	"bulkhead/mcpsession/internal/wire"
 )
 
-// postTimeout bounds the sending of a message that nobody waits for.
-const postTimeout = 30 * time.Second
+// oneWayTimeout bounds the sending of a message that nobody waits for.
+const oneWayTimeout = 30 * time.Second
 
 // bridge is the session as the SDK's transport and connection.
 type bridge struct{ *Session }
@@ -64,7 +64,7 @@ func (s *Session) writeRequest(ctx context.Context, ex *exchange, req *jsonrpc.R
 	s.exchanges[req.ID] = ex
 	s.sending++
 	s.mu.Unlock()
-	defer s.sent()
+	defer s.endSend()
 	params, err := ex.extra.addTo(req.Params)
 	if err != nil {
 		s.complete(req.ID, nil, err)
@@ -82,12 +82,13 @@ func (s *Session) writeRequest(ctx context.Context, ex *exchange, req *jsonrpc.R
 	}
 }
 
-func (s *Session) sent() {
+func (s *Session) endSend() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.sending--; s.sending == 0 && s.quiet != nil {
-		close(s.quiet)
-		s.quiet = nil
+	s.sending--
+	if s.sending == 0 && s.allSent != nil {
+		close(s.allSent)
+		s.allSent = nil
 	}
 }
 
@@ -106,13 +107,13 @@ func (s *Session) send(ctx context.Context, m wire.Message) error {
 	return err
 }
 
-// post sends a message that has no answer.
-func (s *Session) post(msg jsonrpc.Message) {
+// sendOneWay sends a notification or a response, and ignores a failure.
+func (s *Session) sendOneWay(msg jsonrpc.Message) {
 	<-s.dialed
 	if s.transport == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(s.life, postTimeout)
+	ctx, cancel := context.WithTimeout(s.life, oneWayTimeout)
 	defer cancel()
 	_ = s.send(ctx, wire.Message{Body: msg}) // there is nobody to tell
 }
@@ -124,7 +125,7 @@ func withRefusal(err error) error {
 		return err
 	}
 	var body struct{ Error jsonrpc.Error }
-	if json.Unmarshal(status.Body, &body) != nil || body.Error.Message == "" {
+	if notJSON := json.Unmarshal(status.Body, &body); notJSON != nil || body.Error.Message == "" {
 		return err
 	}
 	return fmt.Errorf("%w: %w", &wire.StatusError{Code: status.Code}, refusal(&body.Error))

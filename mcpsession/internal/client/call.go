@@ -23,7 +23,7 @@ const (
 	// maxReports is how many progress reports wait for a slow caller. A further
 	// one replaces the last.
 	maxReports = 64
-	// busyPause spaces the rounds in which a server asks for nothing but another try.
+	// busyPause is the wait before the next round, if the server has asked for no input.
 	busyPause = 50 * time.Millisecond
 )
 
@@ -43,7 +43,7 @@ type Request struct {
 	Mirrors         []wire.Mirror
 	AsTask          bool // the tool runs only as a task
 
-	// Timeout is how long the server may go without a sign of life.
+	// Timeout is how long the server may go without an answer or a progress report.
 	Timeout time.Duration
 	// Owner is equal for calls whose questions go to one user.
 	Owner      int
@@ -75,7 +75,7 @@ type call struct {
 
 	mu       sync.Mutex // guards the rest, and orders asking.Add before asking.Wait
 	deadline *time.Timer
-	paused   int // questions before the user
+	paused   int // how many questions the user is being asked
 	over     bool
 	note     string
 }
@@ -93,9 +93,9 @@ func (s *Session) Call(ctx context.Context, r Request) (Result, error) {
 			return append(waiting[:min(len(waiting), maxReports-1)], p)
 		})
 	}
-	s.enter(c)
+	s.addCall(c)
 	raw, err := s.runRounds(c)
-	s.leave(c)
+	s.removeCall(c)
 	cancel(nil)
 	note := c.finish()
 	if err != nil && note != "" {
@@ -104,7 +104,7 @@ func (s *Session) Call(ctx context.Context, r Request) (Result, error) {
 	return Result{raw, note}, err
 }
 
-func (s *Session) enter(c *call) {
+func (s *Session) addCall(c *call) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.lastToken++
@@ -112,7 +112,7 @@ func (s *Session) enter(c *call) {
 	s.calls[c.token] = c
 }
 
-func (s *Session) leave(c *call) {
+func (s *Session) removeCall(c *call) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.calls, c.token)
@@ -122,7 +122,7 @@ func (s *Session) leave(c *call) {
 	}
 }
 
-// finish waits for the caller's functions, and lets no more of them start.
+// finish waits for the caller's callbacks that are running, and lets no more start.
 func (c *call) finish() (note string) {
 	c.mu.Lock()
 	c.over, note = true, c.note
@@ -135,8 +135,8 @@ func (c *call) finish() (note string) {
 	return note
 }
 
-// extend restarts the timeout, unless the user is being asked.
-func (c *call) extend() {
+// resetTimeout restarts the timeout, unless the user is being asked.
+func (c *call) resetTimeout() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.over && c.paused == 0 {
@@ -160,10 +160,10 @@ func (c *call) waitOnUser(f func()) {
 	c.mu.Lock()
 	c.paused--
 	c.mu.Unlock()
-	c.extend()
+	c.resetTimeout()
 }
 
-func (c *call) remark(note string) {
+func (c *call) setNote(note string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.note = note
@@ -176,7 +176,7 @@ func (s *Session) progress(token int64, p Progress) {
 	if c == nil {
 		return
 	}
-	c.extend()
+	c.resetTimeout()
 	if c.reports != nil {
 		c.reports.Put(p)
 	}
@@ -259,9 +259,10 @@ func (s *Session) supplyInput(c *call, raw json.RawMessage, input *extraParams) 
 	if !s.modern() && !bytes.Contains(raw, []byte(inputRequired)) {
 		return false, nil
 	}
-	unreadable := json.Unmarshal(raw, &result) != nil
-	switch kind := result.ResultType; {
-	case kind == inputRequired && unreadable:
+	err = json.Unmarshal(raw, &result)
+	kind := result.ResultType
+	switch {
+	case kind == inputRequired && err != nil:
 		return false, errors.New("the server asked for more input in a form that cannot be read")
 	case kind == inputRequired:
 	case kind == "" || kind == "complete" || !s.modern():

@@ -15,8 +15,8 @@ import (
 	"bulkhead/mcpsession/internal/wire"
 )
 
-// drainTime is how long requests already sent to an expired session have to come
-// back refused, which is what permits sending them again.
+// drainTime is how long Close waits for the requests in flight when the session has
+// expired. One that the server refuses in that time can safely be sent again.
 const drainTime = time.Second
 
 // Lists is a set of the kinds of thing that a server lists.
@@ -66,24 +66,24 @@ type Session struct {
 	discoveryMeta mcp.Meta
 	version       string // "" until negotiated
 	logging       bool
-	insist        bool // refuse the handshake
+	discoveryOnly bool // the handshake must not be tried
 
 	life      context.Context // its cause says why the session ended
 	end       context.CancelCauseFunc
 	responses chan jsonrpc.Message // to the SDK
 	workers   sync.WaitGroup
 
-	mu         sync.Mutex // guards the rest, and orders workers.Go before workers.Wait
-	exchanges  map[jsonrpc.ID]*exchange
-	calls      map[int64]*call // by progress token
-	lastToken  int64
-	abandoned  map[int]time.Time // owners that lately gave up on a call
-	questions  map[jsonrpc.ID]context.CancelFunc
-	visits     []visit
-	listening  func() // called when the server confirms a subscription
-	subscribed Lists  // what that subscription reports
-	sending    int
-	quiet      chan struct{} // if set, is closed when sending falls to 0
+	mu             sync.Mutex // guards the rest, and orders workers.Go before workers.Wait
+	exchanges      map[jsonrpc.ID]*exchange
+	calls          map[int64]*call // by progress token
+	lastToken      int64
+	abandoned      map[int]time.Time // owners that lately gave up on a call
+	serverRequests map[jsonrpc.ID]context.CancelFunc
+	visits         []visit
+	onConfirm      func()        // called when the server confirms a subscription
+	subscribed     Lists         // what that subscription reports
+	sending        int           // requests that are in the transport's Send
+	allSent        chan struct{} // if set, is closed when sending falls to 0
 }
 
 // Done is closed when the session is of no more use. It still needs Close.
@@ -102,13 +102,13 @@ func (s *Session) Close() {
 	s.end(errors.New("the server was stopped"))
 	s.mu.Lock()
 	if s.sending > 0 && errors.Is(s.Err(), wire.ErrExpired) {
-		s.quiet = make(chan struct{})
+		s.allSent = make(chan struct{})
 	}
-	quiet := s.quiet
+	allSent := s.allSent
 	s.mu.Unlock()
-	if quiet != nil {
+	if allSent != nil {
 		select {
-		case <-quiet:
+		case <-allSent:
 		case <-time.After(drainTime):
 		}
 	}
@@ -137,7 +137,7 @@ type rpcError struct {
 
 func (e *rpcError) Error() string {
 	var detail string // some servers keep the cause here, under a stock message
-	if json.Unmarshal(e.data, &detail) == nil && detail != "" {
+	if err := json.Unmarshal(e.data, &detail); err == nil && detail != "" {
 		return fmt.Sprintf("%s: %s (error %d)", e.Message, detail, e.Code)
 	}
 	return fmt.Sprintf("%s (error %d)", e.Message, e.Code)

@@ -18,9 +18,9 @@ const (
 	legacyVersion = "2025-11-25"
 	modernVersion = "2026-07-28"
 
-	// probeTime is how long Auto waits for discovery. Some older servers say
+	// discoveryTimeout is how long Auto waits for discovery. Some older servers say
 	// nothing at all to a method that they do not know.
-	probeTime = 3 * time.Second
+	discoveryTimeout = 3 * time.Second
 )
 
 // Opening is the way in which a session begins.
@@ -36,8 +36,8 @@ const (
 
 // Connect opens a session. ctx bounds the opening, and not the session.
 //
-// Each further attempt gets a new transport, since a message of the wrong era
-// leaves some servers confused or dead.
+// Each further attempt gets a new transport, since some servers hang or exit after
+// a message of a revision that they do not know.
 func Connect(ctx context.Context, config Config) (*Session, error) {
 	first := config.Opening
 	if first == Either {
@@ -48,33 +48,34 @@ func Connect(ctx context.Context, config Config) (*Session, error) {
 		if err == nil || !when || ctx.Err() != nil {
 			return
 		}
-		var again error
-		if s, again = attempt(ctx, config, dial, opening); again == nil || config.Fatal(again) {
-			err = again // otherwise the first error says the most
+		var retryErr error
+		s, retryErr = attempt(ctx, config, dial, opening)
+		if retryErr == nil || config.Fatal(retryErr) {
+			err = retryErr // otherwise keep the first error, which is the most telling
 		}
 	}
 	_, refused := errors.AsType[*rpcError](err)
 	status, _ := errors.AsType[*wire.StatusError](err)
-	misplaced := status != nil &&
+	wrongEndpoint := status != nil &&
 		(status.Code == http.StatusBadRequest || status.Code == http.StatusNotFound || status.Code == http.StatusMethodNotAllowed)
 
-	retry(config.Opening == Auto && errors.Is(err, errDiedOfProbe), config.Dial, Legacy)
-	retry(config.Opening != Modern && config.Fallback != nil && misplaced && !hasCode(err, mcp.CodeUnsupportedProtocolVersion), config.Fallback, Legacy)
-	retry(config.Opening != Modern && config.Opening != Legacy && (refused || misplaced), config.Dial, Modern)
+	retry(config.Opening == Auto && errors.Is(err, errExitedOnDiscovery), config.Dial, Legacy)
+	retry(config.Opening != Modern && config.Fallback != nil && wrongEndpoint && !hasCode(err, mcp.CodeUnsupportedProtocolVersion), config.Fallback, Legacy)
+	retry(config.Opening != Modern && config.Opening != Legacy && (refused || wrongEndpoint), config.Dial, Modern)
 	return s, err
 }
 
-var errDiedOfProbe = errors.New("while being asked which revision it speaks")
+var errExitedOnDiscovery = errors.New("while being asked which revision it speaks")
 
 func attempt(ctx context.Context, config Config, dial Dialer, opening Opening) (*Session, error) {
 	s := &Session{
-		config:    config,
-		insist:    opening == Modern,
-		responses: make(chan jsonrpc.Message),
-		exchanges: map[jsonrpc.ID]*exchange{},
-		calls:     map[int64]*call{},
-		abandoned: map[int]time.Time{},
-		questions: map[jsonrpc.ID]context.CancelFunc{},
+		config:         config,
+		discoveryOnly:  opening == Modern,
+		responses:      make(chan jsonrpc.Message),
+		exchanges:      map[jsonrpc.ID]*exchange{},
+		calls:          map[int64]*call{},
+		abandoned:      map[int]time.Time{},
+		serverRequests: map[jsonrpc.ID]context.CancelFunc{},
 	}
 	s.life, s.end = context.WithCancelCause(context.Background())
 	if err := s.dial(ctx, dial); err != nil {
@@ -119,35 +120,35 @@ func (s *Session) open(ctx context.Context, opening Opening) error {
 			return err
 		}
 	}
-	var first error
-	sdk.AddSendingMiddleware(s.opener(&first))
+	var last error
+	sdk.AddSendingMiddleware(s.openingMiddleware(&last))
 	options := &mcp.ClientSessionOptions{ProtocolVersion: modernVersion}
 	if opening == Legacy {
 		options.ProtocolVersion = legacyVersion
 	}
 	session, err := sdk.Connect(ctx, bridge{s}, options)
 	if err != nil {
-		return s.explainOpening(err, first, opening)
+		return s.explainOpening(err, last, opening)
 	}
 	s.sdk = session
-	s.adopt(ctx, session.InitializeResult())
+	s.applyCapabilities(ctx, session.InitializeResult())
 	return nil
 }
 
-// opener watches the SDK's own requests, which open the session. It records the
+// openingMiddleware watches the SDK's own requests, which open the session. It records the
 // last error as the server or the transport put it.
-func (s *Session) opener(last *error) mcp.Middleware {
+func (s *Session) openingMiddleware(last *error) mcp.Middleware {
 	return func(next mcp.MethodHandler) mcp.MethodHandler {
 		s.sendBySDK = next
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			switch {
 			case exchangeOf(ctx) != nil:
 				return next(ctx, method, req)
-			case method == "initialize" && (s.insist || s.life.Err() != nil):
+			case method == "initialize" && (s.discoveryOnly || s.life.Err() != nil):
 				return nil, errNoHandshake
-			case method == "server/discover" && !s.insist:
+			case method == "server/discover" && !s.discoveryOnly:
 				var cancel context.CancelFunc
-				ctx, cancel = context.WithTimeout(ctx, probeTime)
+				ctx, cancel = context.WithTimeout(ctx, discoveryTimeout)
 				defer cancel()
 			}
 			ex := &exchange{opening: true}
@@ -156,8 +157,8 @@ func (s *Session) opener(last *error) mcp.Middleware {
 			}
 			result, err := next(withExchange(ctx, ex), method, req)
 			_, *last = s.outcome(ctx, ex, err)
-			if hello, ok := result.(*mcp.InitializeResult); ok && s.http != nil {
-				s.http.SetVersion(hello.ProtocolVersion)
+			if opened, ok := result.(*mcp.InitializeResult); ok && s.http != nil {
+				s.http.SetVersion(opened.ProtocolVersion)
 			}
 			return result, err
 		}
@@ -171,7 +172,7 @@ func (s *Session) explainOpening(err, last error, opening Opening) error {
 	_, refused := errors.AsType[*rpcError](last)
 	switch {
 	case skipped && opening == Auto && s.http == nil:
-		return fmt.Errorf("%w %w", s.Err(), errDiedOfProbe)
+		return fmt.Errorf("%w %w", s.Err(), errExitedOnDiscovery)
 	case skipped && opening == Modern && (last == nil || refused):
 		return fmt.Errorf(`the server does not speak MCP %s; set its "protocol" to "auto"`, modernVersion)
 	case last != nil:
@@ -180,11 +181,11 @@ func (s *Session) explainOpening(err, last error, opening Opening) error {
 	return err
 }
 
-// adopt notes what the server offers, and starts listening for changes to it.
-func (s *Session) adopt(ctx context.Context, hello *mcp.InitializeResult) {
-	s.version, s.Instructions = hello.ProtocolVersion, hello.Instructions
+// applyCapabilities notes what the server offers, and starts listening for changes to it.
+func (s *Session) applyCapabilities(ctx context.Context, opened *mcp.InitializeResult) {
+	s.version, s.Instructions = opened.ProtocolVersion, opened.Instructions
 	var wanted filter
-	if offers := hello.Capabilities; offers != nil {
+	if offers := opened.Capabilities; offers != nil {
 		s.logging = offers.Logging != nil //nolint:staticcheck // deprecated, and still in use
 		if offers.Tools != nil {
 			s.Offers, wanted.ToolsListChanged = s.Offers|Tools, offers.Tools.ListChanged

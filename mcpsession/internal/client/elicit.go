@@ -17,11 +17,11 @@ const (
 	methodElicit      = "elicitation/create"
 	codeVisitRequired = -32042
 
-	// afterglow is how long a cancelled call may still be the cause of a question.
-	afterglow = 5 * time.Second
+	// abandonedTimeout is how long a cancelled call may still be the cause of a question.
+	abandonedTimeout = 5 * time.Second
 	// maxVisits is how many pages are remembered until the server reports them done.
 	maxVisits = 64
-	// visitTime is how long a refused call waits for that report, which is optional.
+	// visitTime is how long a refused call waits for that report, which a server need not send.
 	visitTime = time.Minute
 
 	noteAmbiguous = "A question from the server was declined: several sessions were using it, and it did not say whose call the question was for. If this call needed the answer, try it again."
@@ -49,9 +49,9 @@ type visit struct {
 	done func()
 }
 
-// attribute finds a call to put a question to, when the transport does not say
+// guessCall finds a call to put a question to, when the transport does not say
 // which caused it. That is safe only while all calls belong to one owner.
-func (s *Session) attribute() *call {
+func (s *Session) guessCall() *call {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.forgetAbandoned()
@@ -67,14 +67,14 @@ func (s *Session) attribute() *call {
 		return latest
 	}
 	for _, c := range s.calls {
-		c.remark(noteAmbiguous)
+		c.setNote(noteAmbiguous)
 	}
 	return nil
 }
 
 // forgetAbandoned needs s.mu.
 func (s *Session) forgetAbandoned() {
-	maps.DeleteFunc(s.abandoned, func(_ int, at time.Time) bool { return time.Since(at) > afterglow })
+	maps.DeleteFunc(s.abandoned, func(_ int, at time.Time) bool { return time.Since(at) > abandonedTimeout })
 }
 
 func (s *Session) elicit(ctx context.Context, p json.RawMessage, c *call) (json.RawMessage, error) {
@@ -92,7 +92,8 @@ func (s *Session) elicit(ctx context.Context, p json.RawMessage, c *call) (json.
 // normalize leaves either Schema or URL set.
 func (q *Question) normalize() error {
 	if q.Mode != "url" {
-		if q.URL, q.ElicitationID = "", ""; len(q.Schema) == 0 || q.Schema[0] != '{' {
+		q.URL, q.ElicitationID = "", ""
+		if len(q.Schema) == 0 || q.Schema[0] != '{' {
 			q.Schema = json.RawMessage(`{"type":"object","properties":{}}`)
 		}
 		return nil
@@ -108,7 +109,7 @@ func (q *Question) normalize() error {
 // called when the server reports that page done.
 func (s *Session) ask(ctx context.Context, c *call, q Question, visited func()) Answer {
 	if c.Elicit == nil {
-		c.remark(noteNobody)
+		c.setNote(noteNobody)
 		return Answer{Action: "decline"}
 	}
 	if q.ElicitationID != "" {
@@ -124,7 +125,7 @@ func (s *Session) ask(ctx context.Context, c *call, q Question, visited func()) 
 	switch {
 	case err != nil && ctx.Err() == nil:
 		s.config.Log.Info("could not put an MCP server's question to the user", zap.Error(err))
-		c.remark(noteNobody)
+		c.setNote(noteNobody)
 		return Answer{Action: "decline"}
 	case err != nil || answer.Action != "accept" && answer.Action != "decline":
 		return Answer{Action: "cancel"}
@@ -141,7 +142,7 @@ func withDefaults(content, schema json.RawMessage) json.RawMessage {
 	}
 	var values map[string]json.RawMessage
 	_ = json.Unmarshal(schema, &form) // an odd schema has fewer defaults
-	if json.Unmarshal(content, &values) != nil || values == nil {
+	if err := json.Unmarshal(content, &values); err != nil || values == nil {
 		values = map[string]json.RawMessage{}
 	}
 	for name, field := range form.Properties {
@@ -153,12 +154,12 @@ func withDefaults(content, schema json.RawMessage) json.RawMessage {
 	return filled
 }
 
-func (s *Session) expectVisit(id string, tell func(string), then func()) {
+func (s *Session) expectVisit(id string, onDone func(string), then func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.visits = append(s.visits[max(0, len(s.visits)-maxVisits+1):], visit{id, func() {
-		if tell != nil {
-			tell(id)
+		if onDone != nil {
+			onDone(id)
 		}
 		if then != nil {
 			then()
@@ -184,11 +185,15 @@ func (s *Session) visited(id string) {
 func (s *Session) visitRequired(c *call, err error) bool {
 	var data struct{ Elicitations []Question }
 	refusal, _ := errors.AsType[*rpcError](err)
-	if json.Unmarshal(refusal.data, &data) != nil || len(data.Elicitations) == 0 || len(data.Elicitations) > maxVisits {
+	if err := json.Unmarshal(refusal.data, &data); err != nil || len(data.Elicitations) == 0 || len(data.Elicitations) > maxVisits {
 		return false
 	}
 	for _, q := range data.Elicitations {
-		if q.Mode = "url"; q.normalize() != nil || !s.awaitVisit(c, q) {
+		q.Mode = "url"
+		if err := q.normalize(); err != nil {
+			return false
+		}
+		if visited := s.awaitVisit(c, q); !visited {
 			return false
 		}
 	}

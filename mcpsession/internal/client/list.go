@@ -20,7 +20,7 @@ const (
 	maxListBytes = 16 << 20
 )
 
-// Forever is the TTL of a list that only an announcement makes stale.
+// Forever is the TTL of a list that is fresh until the server announces a change.
 const Forever = 100 * 365 * 24 * time.Hour
 
 // The methods that list.
@@ -51,17 +51,19 @@ func (s *Session) List(ctx context.Context, method string) (Listing, error) {
 	l, seen, size := Listing{TTL: Forever}, map[string]bool{}, 0
 	for cursor := (*string)(nil); ; {
 		p, err := s.page(ctx, method, cursor)
-		if cursor != nil && *cursor == "" && l.overshot(p, err) {
+		if cursor != nil && *cursor == "" && l.emptyCursorMeantEnd(p, err) {
 			return l, nil
 		}
 		if err != nil {
 			return Listing{}, err
 		}
-		if l.TTL = min(l.TTL, p.ttl); p.next != nil {
+		l.TTL = min(l.TTL, p.ttl)
+		if p.next != nil {
 			size += len(*p.next)
 		}
 		for _, item := range p.Items {
-			if size += len(item); size > maxListBytes {
+			size += len(item)
+			if size > maxListBytes {
 				break
 			}
 			l.Items = append(l.Items, item)
@@ -84,9 +86,9 @@ func (s *Session) List(ctx context.Context, method string) (Listing, error) {
 	}
 }
 
-// overshot recognises a server that meant an empty cursor as the end, by its
+// emptyCursorMeantEnd recognises a server that meant an empty cursor as the end, by its
 // answer to being sent that cursor: it refuses, or starts over.
-func (l Listing) overshot(p page, err error) bool {
+func (l Listing) emptyCursorMeantEnd(p page, err error) bool {
 	if err != nil {
 		_, refused := errors.AsType[*rpcError](err)
 		return refused
@@ -136,7 +138,7 @@ func (s *Session) page(ctx context.Context, method string, cursor *string) (page
 		return page{}, fmt.Errorf("the answer to %s holds no list", method)
 	}
 	// Anything but a string ends the list. So does an empty one, before 2026-07-28.
-	if json.Unmarshal(result.NextCursor, &p.next) != nil || p.next != nil && *p.next == "" && !s.modern() {
+	if err := json.Unmarshal(result.NextCursor, &p.next); err != nil || p.next != nil && *p.next == "" && !s.modern() {
 		p.next = nil
 	}
 	if s.modern() {

@@ -56,7 +56,8 @@ func (o *Output) log(level string, text []byte) {
 	if o.logged >= logBudget && time.Since(o.minute) > time.Minute {
 		o.logged = 0
 	}
-	if o.logged++; o.logged == 1 {
+	o.logged++
+	if o.logged == 1 {
 		o.minute = time.Now()
 	}
 	logged := o.logged

@@ -10,10 +10,10 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
 
-// maxQuestions is how many of a server's requests are worked on at once. Further
+// maxServerRequests is how many of a server's requests are worked on at once. Further
 // ones are dropped, which is all that can be done with a server that floods us
 // and does not read the answers.
-const maxQuestions = 64
+const maxServerRequests = 64
 
 // sink is the session as its transport sees it.
 type sink struct{ s *Session }
@@ -52,13 +52,13 @@ func (s *Session) receive(msg jsonrpc.Message, origin *call) {
 		case msg.IsCall():
 			s.serve(msg, origin)
 		default:
-			s.notice(msg)
+			s.handleNotification(msg)
 		}
 	}
 }
 
-// notice handles a notification before any later message is read.
-func (s *Session) notice(req *jsonrpc.Request) {
+// handleNotification finishes before any later message is read.
+func (s *Session) handleNotification(req *jsonrpc.Request) {
 	var p struct {
 		ProgressToken   json.RawMessage
 		Progress, Total float64
@@ -86,7 +86,7 @@ func (s *Session) notice(req *jsonrpc.Request) {
 		s.visited(p.ElicitationID)
 	case "cancelled":
 		if id, err := jsonrpc.MakeID(p.RequestID); err == nil {
-			s.withdraw(id)
+			s.cancelServerRequest(id)
 			s.unsubscribed(id)
 		}
 	case "subscriptions/acknowledged":
@@ -97,33 +97,33 @@ func (s *Session) notice(req *jsonrpc.Request) {
 // serve answers a server's request on a goroutine of its own.
 func (s *Session) serve(req *jsonrpc.Request, origin *call) {
 	s.mu.Lock()
-	if len(s.questions) >= maxQuestions || s.questions[req.ID] != nil {
+	if len(s.serverRequests) >= maxServerRequests || s.serverRequests[req.ID] != nil {
 		s.mu.Unlock()
 		return
 	}
 	ctx, cancel := context.WithCancel(s.life)
-	s.questions[req.ID] = cancel
+	s.serverRequests[req.ID] = cancel
 	s.mu.Unlock()
 	if origin == nil && req.Method == methodElicit {
-		origin = s.attribute() // now, while the calls in flight are still the same
+		origin = s.guessCall() // now, while the calls in flight are still the same
 	}
 	s.spawn(func() {
 		result, err := s.answer(ctx, req.Method, req.Params, origin)
 		if ctx.Err() == nil {
-			s.post(&jsonrpc.Response{ID: req.ID, Result: result, Error: err})
+			s.sendOneWay(&jsonrpc.Response{ID: req.ID, Result: result, Error: err})
 		}
 		cancel()
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		delete(s.questions, req.ID)
+		delete(s.serverRequests, req.ID)
 	})
 }
 
-// withdraw stops work on a request that the server has cancelled.
-func (s *Session) withdraw(id jsonrpc.ID) {
+// cancelServerRequest stops work on a request that the server has cancelled.
+func (s *Session) cancelServerRequest(id jsonrpc.ID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if cancel := s.questions[id]; cancel != nil {
+	if cancel := s.serverRequests[id]; cancel != nil {
 		cancel()
 	}
 }

@@ -41,5 +41,5 @@ func (s *Session) RootsChanged() {
 	if s.modern() {
 		return // it asks whenever it needs them
 	}
-	s.spawn(func() { s.post(&jsonrpc.Request{Method: "notifications/roots/list_changed"}) })
+	s.spawn(func() { s.sendOneWay(&jsonrpc.Request{Method: "notifications/roots/list_changed"}) })
 }

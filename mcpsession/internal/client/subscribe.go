@@ -15,9 +15,9 @@ const (
 	methodListen = "subscriptions/listen"
 	// subscribeTime is how long connecting waits for a subscription to be confirmed.
 	subscribeTime = time.Second
-	// maxSubscriptions is how many in a row may end before they count as steady.
-	maxSubscriptions = 5
-	steady           = 10 * time.Second
+	// maxSubscriptions is how many subscriptions in a row may last less than stableSubscription.
+	maxSubscriptions   = 5
+	stableSubscription = 10 * time.Second
 )
 
 // filter names the changes that a subscription reports.
@@ -45,12 +45,12 @@ func (s *Session) subscribe(wanted filter, confirmed func()) {
 	defer confirmed()
 	onConfirm := confirmed
 	for short := 0; short < maxSubscriptions; short++ {
-		s.awaitConfirmation(onConfirm)
+		s.setOnConfirm(onConfirm)
 		opened := time.Now()
 		_, err := request(s.life, s, &exchange{}, s.listen, wanted)
-		s.awaitConfirmation(nil)
+		s.setOnConfirm(nil)
 		confirmed()
-		if time.Since(opened) > steady {
+		if time.Since(opened) > stableSubscription {
 			short = 0
 		}
 		if IsUnknownMethod(err) {
@@ -69,15 +69,16 @@ func (s *Session) listen(ctx context.Context, wanted filter) (mcp.Result, error)
 	return s.sendBySDK(ctx, methodListen, &mcp.ClientRequest[*mcp.SubscriptionsListenParams]{Session: s.sdk, Params: params})
 }
 
-func (s *Session) awaitConfirmation(then func()) {
+// setOnConfirm sets what to call when the server confirms the subscription. Until then nothing counts as subscribed.
+func (s *Session) setOnConfirm(then func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.listening, s.subscribed = then, 0
+	s.onConfirm, s.subscribed = then, 0
 }
 
 func (s *Session) confirm(granted filter) {
 	s.mu.Lock()
-	then := s.listening
+	then := s.onConfirm
 	if then != nil {
 		s.subscribed = listsOf(granted)
 	}

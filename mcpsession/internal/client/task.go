@@ -32,7 +32,7 @@ func (s *Session) runTask(c *call) (json.RawMessage, error) {
 	raw, err = s.requestTask(c.ctx, &exchange{call: c}, methodTaskResult, id)
 	if err != nil && c.ctx.Err() != nil {
 		s.spawn(func() {
-			ctx, cancel := context.WithTimeout(s.life, postTimeout)
+			ctx, cancel := context.WithTimeout(s.life, oneWayTimeout)
 			defer cancel()
 			_, _ = s.requestTask(ctx, &exchange{}, methodTaskCancel, id) // the caller has gone
 		})

@@ -49,7 +49,8 @@ const (
 func reachOf(u *url.URL) reach {
 	host := strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
 	ip, _ := netip.ParseAddr(host)
-	switch ip = ip.Unmap(); {
+	ip = ip.Unmap()
+	switch {
 	case host == "localhost" || strings.HasSuffix(host, ".localhost") || ip.IsLoopback() || ip.IsUnspecified():
 		return thisMachine
 	case ip.IsPrivate() || ip.IsLinkLocalUnicast():
@@ -58,9 +59,9 @@ func reachOf(u *url.URL) reach {
 	return anywhere
 }
 
-// checkAddress judges a URL that a server handed us. It must be encrypted unless it stays on this machine, and a
-// server cannot point us at something closer to the user than it is itself. A name that resolves to such a place has
-// no certificate to show for it.
+// checkAddress checks a URL that a server gave us. It must be https unless it is on this machine. And it must not be more
+// local than the server: a public server cannot send us to a private address. Names are not resolved, because a private
+// host would have no valid certificate for a public name.
 func (c *Client) checkAddress(address string) error {
 	u, err := url.Parse(address)
 	if err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http" {

@@ -87,7 +87,7 @@ func (c *callback) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "This is not the sign-in that bulkhead is waiting for.", http.StatusBadRequest)
 		return
 	}
-	a := c.judge(query)
+	a := c.parseAnswer(query)
 	text, status := "You can close this tab and return to bulkhead.", http.StatusOK
 	if a.err != nil {
 		text, status = "The sign-in failed: "+a.err.Error(), http.StatusBadRequest
@@ -106,13 +106,13 @@ func (c *callback) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// judge checks the issuer first, as RFC 9207 asks: not even an error from another one may be shown.
-func (c *callback) judge(query url.Values) answer {
+// parseAnswer checks the issuer first, as RFC 9207 asks: not even an error from another one may be shown.
+func (c *callback) parseAnswer(query url.Values) answer {
 	switch {
 	case (query.Has("iss") || c.authority.AuthorizationResponseIssParameterSupported) && query.Get("iss") != c.authority.Issuer:
 		return answer{err: errors.New("the answer did not come from the authorization server that was asked")}
 	case query.Has("error"):
-		return answer{err: errors.New("the authorization server answered: " + brief(strings.TrimSpace(query.Get("error")+" "+query.Get("error_description"))))}
+		return answer{err: errors.New("the authorization server answered: " + oneLine(strings.TrimSpace(query.Get("error")+" "+query.Get("error_description"))))}
 	case query.Get("code") == "":
 		return answer{err: errors.New("the authorization server's answer has no code")}
 	}

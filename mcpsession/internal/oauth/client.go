@@ -4,6 +4,10 @@
 // Signing in is always the user's act: the transport never opens a browser, it fails with [ErrNeedsLogin]. The grant
 // lives in a private file named after the server's URL, and is read for every request, so that all processes share a
 // sign-in, a refresh and a sign-out.
+//
+// The SDK's OAuth discovery is not used, because it refuses private addresses, where company servers live
+// (TestSDKRefusesAPrivateAuthorizationServer), and a resource that is a parent of the server's URL. Its types,
+// its parser of challenges and its registration are.
 package oauth
 
 import (

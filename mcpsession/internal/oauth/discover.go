@@ -16,9 +16,6 @@ import (
 const maxMetadataSize = 1 << 20
 
 // authority is who issues tokens for the server, and for what.
-//
-// The SDK's own discovery is not used: it refuses private addresses, where company servers live, and a resource that
-// is a parent of the server's URL.
 type authority struct {
 	oauthex.AuthServerMeta
 	resource string
@@ -67,7 +64,7 @@ func (c *Client) resourceMetadata(ctx context.Context, named string) (oauthex.Pr
 		return m, nil
 	case err == nil && (m.Resource != "" || len(m.AuthorizationServers) > 0) && !covers(m.Resource, c.server):
 		// A token for that resource would be handed to this server, which could then use it there.
-		return m, fmt.Errorf("the server asks for a token for %q, which is not its own address: if that is the right one, make it the server's URL", brief(m.Resource))
+		return m, fmt.Errorf("the server asks for a token for %q, which is not its own address: if that is the right one, make it the server's URL", oneLine(m.Resource))
 	}
 	return m, err
 }
@@ -78,7 +75,7 @@ func (c *Client) firstIssuer(ctx context.Context, a *authority, issuers []string
 	for _, issuer := range issuers[:min(len(issuers), maxIssuers)] {
 		err = c.serverMetadata(ctx, a, metadataAddresses(issuer))
 		if err == nil && strings.TrimSuffix(a.Issuer, "/") != strings.TrimSuffix(issuer, "/") {
-			err = fmt.Errorf(`the authorization server %q calls itself %q: if you trust it, set "auth_server_metadata_url"`, brief(issuer), brief(a.Issuer))
+			err = fmt.Errorf(`the authorization server %q calls itself %q: if you trust it, set "auth_server_metadata_url"`, oneLine(issuer), oneLine(a.Issuer))
 		}
 		if err == nil {
 			break
@@ -100,7 +97,7 @@ func (c *Client) ownOrigin(ctx context.Context, a *authority) error {
 		return nil
 	}
 	if err == nil && origin(canonical(a.Issuer)) != base {
-		return fmt.Errorf(`the server's metadata is that of %q: if you trust it, set "auth_server_metadata_url"`, brief(a.Issuer))
+		return fmt.Errorf(`the server's metadata is that of %q: if you trust it, set "auth_server_metadata_url"`, oneLine(a.Issuer))
 	}
 	return err
 }
@@ -139,7 +136,7 @@ func fetchFirst[T any](ctx context.Context, c *Client, addresses []string) (none
 		}
 		// Many sites answer every path with their front page.
 		var document T
-		if json.Unmarshal(body, &document) == nil {
+		if err := json.Unmarshal(body, &document); err == nil {
 			return document, nil
 		}
 	}

@@ -52,7 +52,7 @@ func (c *Client) obtain(ctx context.Context, open func(string) error) (grant, er
 	if previous.Issuer != "" && previous.Issuer != a.Issuer {
 		// The URL of a metadata document is a client of any issuer; other clients from settings are of one.
 		if c.config.ClientID != "" && !strings.HasPrefix(c.config.ClientID, "https://") {
-			return grant{}, fmt.Errorf("the server has moved from %s to the authorization server %s: if its client_id is meant for that one, sign out and in again", brief(previous.Issuer), brief(a.Issuer))
+			return grant{}, fmt.Errorf("the server has moved from %s to the authorization server %s: if its client_id is meant for that one, sign out and in again", oneLine(previous.Issuer), oneLine(a.Issuer))
 		}
 		previous = grant{}
 	}
@@ -61,7 +61,8 @@ func (c *Client) obtain(ctx context.Context, open func(string) error) (grant, er
 		ClientID: c.config.ClientID, BasicAuth: c.config.ClientSecret != "" && a.takesBasicAuth(),
 		Scopes: c.scopes(a, asked, previous),
 	}
-	if g.Unattended = c.config.ClientSecret != "" && a.onlyUnattended(); g.Unattended {
+	g.Unattended = c.config.ClientSecret != "" && a.onlyUnattended()
+	if g.Unattended {
 		err = c.requestToken(ctx, &g, unattendedForm(g))
 	} else {
 		err = c.authorize(ctx, a, &g, open)
@@ -107,29 +108,29 @@ func (c *Client) authorize(ctx context.Context, a *authority, g *grant, open fun
 	if len(scopes) > 0 && slices.Contains(a.ScopesSupported, "offline_access") {
 		scopes = union(scopes, []string{"offline_access"})
 	}
-	back, err := listen(c.config, a)
+	redirect, err := listen(c.config, a)
 	if err != nil {
 		return err
 	}
-	defer back.close()
+	defer redirect.close()
 	if g.ClientID == "" {
-		if err := c.register(ctx, a, g, back.redirectURI, scopes); err != nil {
+		if err := c.register(ctx, a, g, redirect.redirectURI, scopes); err != nil {
 			return err
 		}
 	}
 
 	verifier := oauth2.GenerateVerifier()
-	request := oauth2.Config{ClientID: g.ClientID, RedirectURL: back.redirectURI, Scopes: scopes, Endpoint: oauth2.Endpoint{AuthURL: a.AuthorizationEndpoint}}
-	page := request.AuthCodeURL(back.state, oauth2.S256ChallengeOption(verifier), oauth2.SetAuthURLParam("resource", g.Resource))
+	request := oauth2.Config{ClientID: g.ClientID, RedirectURL: redirect.redirectURI, Scopes: scopes, Endpoint: oauth2.Endpoint{AuthURL: a.AuthorizationEndpoint}}
+	page := request.AuthCodeURL(redirect.state, oauth2.S256ChallengeOption(verifier), oauth2.SetAuthURLParam("resource", g.Resource))
 	if err := open(page); err != nil {
 		return err
 	}
-	code, err := back.wait(ctx)
+	code, err := redirect.wait(ctx)
 	if err != nil {
 		return err
 	}
 	return c.requestToken(ctx, g, url.Values{
-		"grant_type": {"authorization_code"}, "code": {code}, "code_verifier": {verifier}, "redirect_uri": {back.redirectURI},
+		"grant_type": {"authorization_code"}, "code": {code}, "code_verifier": {verifier}, "redirect_uri": {redirect.redirectURI},
 	})
 }
 
@@ -145,7 +146,8 @@ func (c *Client) register(ctx context.Context, a *authority, g *grant, redirectU
 	}
 	method := "none"
 	if methods := a.TokenEndpointAuthMethodsSupported; len(methods) > 0 && !slices.Contains(methods, method) {
-		if method = "client_secret_post"; a.takesBasicAuth() {
+		method = "client_secret_post"
+		if a.takesBasicAuth() {
 			method = "client_secret_basic"
 		}
 	}
@@ -157,7 +159,7 @@ func (c *Client) register(ctx context.Context, a *authority, g *grant, redirectU
 	if err != nil {
 		// The SDK's error can end in the whole answer, with a secret in it.
 		reason, _, _ := strings.Cut(strings.ReplaceAll(withoutURL(err).Error(), "<", "{"), "{")
-		return fmt.Errorf("%s did not register bulkhead (%s): %s", origin(canonical(a.RegistrationEndpoint)), brief(strings.TrimRight(reason, ": (")), advice)
+		return fmt.Errorf("%s did not register bulkhead (%s): %s", origin(canonical(a.RegistrationEndpoint)), oneLine(strings.TrimRight(reason, ": (")), advice)
 	}
 	g.ClientID, g.ClientSecret = client.ClientID, client.ClientSecret
 	// Some servers hand a secret to a public client too, and then expect it in the form.

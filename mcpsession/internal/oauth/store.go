@@ -47,11 +47,11 @@ type grant struct {
 type store struct {
 	path   string                // "" keeps it in memory
 	memory atomic.Pointer[grant] // in place of the file
-	turn   chan struct{}         // held by whoever changes the grant in this process
+	locked chan struct{}         // held by whoever changes the grant in this process
 }
 
 func newStore(dir string, identity ...string) *store {
-	s := &store{turn: make(chan struct{}, 1)}
+	s := &store{locked: make(chan struct{}, 1)}
 	if dir != "" {
 		sum := sha256.Sum256([]byte(strings.Join(identity, "\x00")))
 		s.path = filepath.Join(dir, fmt.Sprintf("%x.json", sum[:16]))
@@ -72,7 +72,7 @@ func (s *store) read() (grant, error) {
 		return grant{}, fmt.Errorf("cannot read the stored sign-in: %w", err)
 	}
 	var g grant
-	if json.Unmarshal([]byte(text), &g) != nil {
+	if err := json.Unmarshal([]byte(text), &g); err != nil {
 		g = grant{}
 	}
 	return g, nil
@@ -84,22 +84,23 @@ func (s *store) lock(ctx context.Context) (unlock func(), err error) {
 	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
 	select {
-	case s.turn <- struct{}{}:
+	case s.locked <- struct{}{}:
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 	if s.path == "" {
-		return func() { <-s.turn }, nil
+		return func() { <-s.locked }, nil
 	}
 	file := flock.New(s.path + ".lock")
-	if err = os.MkdirAll(filepath.Dir(s.path), 0o700); err == nil {
+	err = os.MkdirAll(filepath.Dir(s.path), 0o700)
+	if err == nil {
 		_, err = file.TryLockContext(ctx, 10*time.Millisecond)
 	}
 	if err != nil {
-		<-s.turn
+		<-s.locked
 		return nil, fmt.Errorf("cannot lock the stored sign-in: %w", err)
 	}
-	return func() { _ = file.Close(); <-s.turn }, nil
+	return func() { _ = file.Close(); <-s.locked }, nil
 }
 
 // write stores g, or removes the file if g is zero. The lock is held.

@@ -131,10 +131,10 @@ func (c *Client) tokenError(e *oauth2.RetrieveError) *tokenError {
 	status := e.Response.StatusCode
 	reason := cmp.Or(strings.TrimSpace(e.ErrorCode+" "+e.ErrorDescription), e.Response.Status)
 	reason = textfmt.Mask(reason, c.Secrets())
-	passing := status >= http.StatusInternalServerError || status == http.StatusTooManyRequests ||
+	temporary := status >= http.StatusInternalServerError || status == http.StatusTooManyRequests ||
 		e.ErrorCode == "temporarily_unavailable" || e.ErrorCode == "server_error" ||
 		e.ErrorCode == "" && status != http.StatusBadRequest && status != http.StatusUnauthorized // a proxy's page
-	return &tokenError{brief(reason), !passing}
+	return &tokenError{oneLine(reason), !temporary}
 }
 
 func (c *Client) clientSecret(g grant) string {
@@ -154,14 +154,16 @@ func (c *Client) Logout() error {
 	return nil
 }
 
-// revoke follows RFC 7009. It is a courtesy: the token is gone from here whatever the answer.
+// revoke follows RFC 7009. It ignores a failure, since the token is already deleted here.
 func (c *Client) revoke(g grant) {
 	form := url.Values{"token": {cmp.Or(g.RefreshToken, g.AccessToken)}}
 	if g.RevocationURL == "" || form.Get("token") == "" {
 		return
 	}
-	if secret := c.clientSecret(g); !g.BasicAuth {
-		if form.Set("client_id", g.ClientID); secret != "" {
+	secret := c.clientSecret(g)
+	if !g.BasicAuth {
+		form.Set("client_id", g.ClientID)
+		if secret != "" {
 			form.Set("client_secret", secret)
 		}
 	}
@@ -180,8 +182,8 @@ func (c *Client) revoke(g grant) {
 	}
 }
 
-// brief makes a server's words fit into one line of a message.
-func brief(text string) string {
+// oneLine makes a server's words fit into one line of a message.
+func oneLine(text string) string {
 	runes := []rune(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) }), " "))
 	if len(runes) > maxQuoted {
 		runes = append(runes[:maxQuoted], '…')

@@ -74,10 +74,12 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	if renewed.AccessToken != "" {
-		if req, err = rewind(req); err != nil {
+		req, err = rewind(req)
+		if err != nil {
 			return nil, err
 		}
-		if resp, refusal, err = t.send(req, renewed); refusal == nil {
+		resp, refusal, err = t.send(req, renewed)
+		if refusal == nil {
 			return resp, err
 		}
 	}
@@ -119,7 +121,7 @@ func (c *Client) refused(ctx context.Context, refusal *challenge, sent grant) er
 	}
 	// The sign-in may well happen in another process. If this cannot be stored, one in this process still knows.
 	_ = c.store.update(ctx, func(g *grant) { g.Scopes = union(g.Scopes, refusal.scopes) })
-	return fmt.Errorf("%w again, to grant more (%s)", ErrNeedsLogin, brief(strings.Join(refusal.scopes, " ")))
+	return fmt.Errorf("%w again, to grant more (%s)", ErrNeedsLogin, oneLine(strings.Join(refusal.scopes, " ")))
 }
 
 // union keeps the order in which values first appear.

@@ -106,7 +106,8 @@ func (w *world) serveMCP(out http.ResponseWriter, r *http.Request) {
 func (w *world) serveToken(out http.ResponseWriter, r *http.Request) {
 	valid := r.FormValue("resource") == w.resource.Resource
 	id, secret, _ := r.BasicAuth()
-	switch w.basicAuth = id + ":" + secret; r.FormValue("grant_type") {
+	w.basicAuth = id + ":" + secret
+	switch r.FormValue("grant_type") {
 	case "authorization_code":
 		w.granted = w.asked.Get("scope")
 		valid = valid && oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) == w.asked.Get("code_challenge") &&

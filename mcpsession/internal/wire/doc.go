@@ -20,7 +20,8 @@
 //   - Responses are screened before the SDK reads them. It bounds an event, but not a JSON or an error body
 //     (TestSDKReadsABodyOfAnySize), and it cannot wait for a share of memory
 //     (TestLargeAnswersWaitUntilTheCallerBeforeIsDone). It also loses a call to an event that is torn or is not a message,
-//     and to a resumed stream that stays silent (TestSDKLosesACallToAnOddStream).
+//     and to a resumed stream that stays silent (TestSDKLosesACallToAnOddStream). Over HTTP+SSE it posts to whatever
+//     origin the server names (TestNothingGoesToAnotherOrigin).
 //   - The listening stream is our own. The SDK's holds up the opening until the server sends headers
 //     (TestSDKWaitsForTheListeningStream), and does not report a gap (TestChangeInAGapOfTheListeningStreamIsNotMissed).
 //   - Headers for a tool's arguments are made here. The SDK makes them only from a list of tools that it has decoded

@@ -79,10 +79,10 @@ func (r *eventReader) readFields(e *eventFields) error {
 		if err != nil {
 			return err
 		}
-		in.pace.spend(in.ctx, 0)
+		in.pace.count(in.ctx, 0)
 		line = bytes.TrimPrefix(line, []byte("\ufeff"))
 		if more && !bytes.HasPrefix(line, []byte("data:")) {
-			line, _, err = in.gather(line)
+			line, _, err = in.readRest(line)
 			if err != nil {
 				return err
 			}

@@ -168,6 +168,7 @@ type channelSink struct {
 }
 
 func (c channelSink) Receive(msg jsonrpc.Message) { c.messages <- msg }
+func (channelSink) Text([]byte)                   {}
 func (c channelSink) Broken(err error)            { c.broken <- err }
 
 func TestSSEIsReadNoFasterThanItIsHandledAndToItsEnd(t *testing.T) {

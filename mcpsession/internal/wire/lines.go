@@ -44,9 +44,9 @@ func (l *lines) start() (head []byte, more bool, err error) {
 	return head, false, err
 }
 
-// gather completes the line that head began. Past MaxMessage it fails with
+// readRest completes the line that head began. Past MaxMessage it fails with
 // ErrTooLarge, and more says whether some of the line is still unread.
-func (l *lines) gather(head []byte) (line []byte, more bool, err error) {
+func (l *lines) readRest(head []byte) (line []byte, more bool, err error) {
 	parts, size := [][]byte{bytes.Clone(head)}, len(head)
 	for more = true; more; {
 		head, more, err = l.start()
@@ -66,7 +66,7 @@ func (l *lines) gather(head []byte) (line []byte, more bool, err error) {
 func (l *lines) skip(more bool) {
 	for more {
 		_, more, _ = l.start() // the next read reports an error
-		l.pace.spend(l.ctx, 0)
+		l.pace.count(l.ctx, 0)
 	}
 }
 
@@ -83,7 +83,7 @@ func (l *lines) readText(sink lineSink) {
 
 func (l *lines) text(sink lineSink, head []byte, more bool) {
 	sink.Text(head)
-	l.pace.spend(l.ctx, len(head))
+	l.pace.count(l.ctx, len(head))
 	l.skip(more)
 }
 
@@ -101,7 +101,7 @@ func (l *lines) readMessages(sink lineSink) {
 			continue
 		}
 		if more {
-			line, more, err = l.gather(line)
+			line, more, err = l.readRest(line)
 			if err != nil {
 				sink.Dropped(err)
 				l.skip(more)
@@ -109,7 +109,7 @@ func (l *lines) readMessages(sink lineSink) {
 			}
 		}
 		if understood := sink.Receive(line[from:]); understood {
-			l.pace.spend(l.ctx, 0)
+			l.pace.count(l.ctx, 0)
 		} else {
 			l.text(sink, line, false)
 		}

@@ -25,7 +25,7 @@ type Mirror struct {
 	path   []string
 }
 
-// Mirrors returns those that an input schema asks for, or why it may not.
+// Mirrors returns the mirrors that an input schema asks for. It fails if one of them is not allowed.
 func Mirrors(schema json.RawMessage) ([]Mirror, error) {
 	if !bytes.Contains(schema, []byte(mirrorKeyword)) {
 		return nil, nil
@@ -64,11 +64,11 @@ func findMirrors(found *[]Mirror, schema json.RawMessage, path []string, direct 
 	return nil
 }
 
-// members returns those of an object, or an array's elements by index.
+// members returns an object's members, or an array's elements by index.
 func members(value json.RawMessage) map[string]json.RawMessage {
 	all := map[string]json.RawMessage{}
 	var list []json.RawMessage
-	if json.Unmarshal(value, &list) != nil {
+	if err := json.Unmarshal(value, &list); err != nil {
 		_ = json.Unmarshal(value, &all) // a scalar has none
 	}
 	for i, element := range list {
@@ -79,7 +79,7 @@ func members(value json.RawMessage) map[string]json.RawMessage {
 
 func addMirror(found *[]Mirror, value, kind json.RawMessage, path []string, direct bool) error {
 	var name string
-	if json.Unmarshal(value, &name) != nil || !IsToken(name) {
+	if err := json.Unmarshal(value, &name); err != nil || !IsToken(name) {
 		return errors.New(mirrorKeyword + " is not a header's name")
 	}
 	header := http.CanonicalHeaderKey("Mcp-Param-" + name)

@@ -112,14 +112,15 @@ type screenedEvents struct {
 
 	mu            sync.Mutex // held during Read; guards the fields below
 	events        *eventReader
-	needsEndpoint bool      // the older transport's first event has yet to come
-	unread        io.Reader // the rest of the current event
-	undelivered   bool      // the current event is a message
+	checkEndpoint func(string) error // set until the older transport's first event has come
+	unread        io.Reader          // the rest of the current event
+	undelivered   bool               // the current event is a message
 	ended, closed bool
 }
 
-// events takes over body. at is updated as the stream is read.
-func (s *screen) events(body io.ReadCloser, at *cursor, needsEndpoint bool) (io.ReadCloser, error) {
+// events takes over body. at is updated as the stream is read. If checkEndpoint is set, the stream is one of the older
+// transport, whose first event says where to post.
+func (s *screen) events(body io.ReadCloser, at *cursor, checkEndpoint func(string) error) (io.ReadCloser, error) {
 	select {
 	case s.reading <- struct{}{}:
 	case <-s.ctx.Done():
@@ -128,7 +129,7 @@ func (s *screen) events(body io.ReadCloser, at *cursor, needsEndpoint bool) (io.
 	}
 	return &screenedEvents{
 		screen: s, body: body, events: newEventReader(s.ctx, body, s.bodies, at),
-		needsEndpoint: needsEndpoint, unread: strings.NewReader(""),
+		checkEndpoint: checkEndpoint, unread: strings.NewReader(""),
 	}, nil
 }
 
@@ -172,10 +173,14 @@ func (e *screenedEvents) advance() error {
 		return err
 	}
 	switch {
-	case e.needsEndpoint && event.name == "endpoint":
+	case e.checkEndpoint != nil && event.name == "endpoint":
 		event.release()
-		e.needsEndpoint, e.unread = false, encodeEvent("event: endpoint\ndata: ", event.data)
-	case e.needsEndpoint || !event.isMessage():
+		if err := e.checkEndpoint(string(event.data)); err != nil {
+			s.fail(err)
+			return err
+		}
+		e.checkEndpoint, e.unread = nil, encodeEvent("event: endpoint\ndata: ", event.data)
+	case e.checkEndpoint != nil || !event.isMessage():
 		event.release()
 	default:
 		if data := s.admit(event.data, event.release); data != nil {

@@ -14,6 +14,11 @@ import (
 	"bulkhead/internal/budget"
 )
 
+var (
+	errStreamClosed = errors.New("the server closed its event stream")
+	errOtherOrigin  = errors.New("the server wants its messages sent to another origin, which is not allowed")
+)
+
 // SSE is the older HTTP+SSE transport: one stream from the server, and a POST for each message to it.
 type SSE struct {
 	endpoint Endpoint
@@ -41,6 +46,9 @@ func DialSSE(ctx context.Context, endpoint Endpoint, sink Sink) (*SSE, error) {
 		if failed, ok := errors.AsType[*url.Error](err); ok {
 			return nil, failed.Err
 		}
+		if errors.Is(context.Cause(s.screen.ctx), errOtherOrigin) {
+			return nil, errOtherOrigin
+		}
 		return nil, fmt.Errorf("%w: its event stream named no endpoint", errNotMCP)
 	}
 	s.conn = conn
@@ -61,7 +69,13 @@ func (s *SSE) read(sink Sink) {
 	sink.Broken(err)
 }
 
-var errStreamClosed = errors.New("the server closed its event stream")
+// checkEndpoint keeps headers, tokens and arguments at the configured origin. The SDK would post them anywhere.
+func (s *SSE) checkEndpoint(address string) error {
+	if to, err := s.endpoint.URL.Parse(address); err != nil || !sameOrigin(to, s.endpoint.URL) {
+		return errOtherOrigin
+	}
+	return nil
+}
 
 // RoundTrip makes the SDK's requests.
 func (s *SSE) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -70,14 +84,11 @@ func (s *SSE) RoundTrip(req *http.Request) (*http.Response, error) {
 		if err != nil {
 			return nil, err
 		}
-		resp.Body, err = s.screen.events(resp.Body, new(cursor), true)
+		resp.Body, err = s.screen.events(resp.Body, new(cursor), s.checkEndpoint)
 		if err != nil {
 			return nil, err
 		}
 		return resp, nil
-	}
-	if !sameOrigin(req.URL, s.endpoint.URL) {
-		return nil, errors.New("the server wants its messages sent to another origin, which is not allowed")
 	}
 	ctx, cancel := within(req.Context(), s.life)
 	defer cancel()

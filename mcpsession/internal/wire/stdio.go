@@ -12,36 +12,41 @@ import (
 	"bulkhead/internal/proc"
 )
 
-// lastWords is how long an ending process has to finish exiting and printing.
+// exitTimeout is how long an ending process has to finish exiting and printing.
 // Its descendants can hold its pipes open for much longer.
-const lastWords = 200 * time.Millisecond
+const exitTimeout = 200 * time.Millisecond
 
 // surveyPause is the least time between two looks at a process's descendants.
 const surveyPause = time.Second
 
 // Stdio is the transport to a child process.
 type Stdio struct {
-	process  *proc.Process
-	sink     Sink
-	patience time.Duration
-	life     context.Context
-	end      context.CancelFunc
-	writing  chan struct{} // holds a token while a message is being written
-	spoke    chan struct{} // holds a token if a message came since the last survey
-	readers  sync.WaitGroup
+	process      *proc.Process
+	sink         Sink
+	writeTimeout time.Duration
+	life         context.Context
+	end          context.CancelFunc
+	writing      chan struct{} // holds a token while a message is being written
+	gotMessage   chan struct{} // holds a token if a message came since the last survey
+	readers      sync.WaitGroup
 }
 
 // StartStdio starts the process. The connection counts as broken if a message
-// lies unread for as long as patience.
-func StartStdio(keeper *proc.Keeper, spec proc.Spec, patience time.Duration, sink Sink) (*Stdio, error) {
+// lies unread for as long as writeTimeout.
+func StartStdio(keeper *proc.Keeper, spec proc.Spec, writeTimeout time.Duration, sink Sink) (*Stdio, error) {
+	return startStdio(keeper, spec, writeTimeout, sink, (*proc.Process).Survey)
+}
+
+// startStdio takes the survey as a function, so that a test can wait for it.
+func startStdio(keeper *proc.Keeper, spec proc.Spec, writeTimeout time.Duration, sink Sink, survey func(*proc.Process)) (*Stdio, error) {
 	spec.Stdin = true
 	process, err := keeper.Start(spec)
 	if err != nil {
 		return nil, err
 	}
-	s := &Stdio{process: process, sink: sink, patience: patience, writing: make(chan struct{}, 1), spoke: make(chan struct{}, 1)}
+	s := &Stdio{process: process, sink: sink, writeTimeout: writeTimeout, writing: make(chan struct{}, 1), gotMessage: make(chan struct{}, 1)}
 	s.life, s.end = context.WithCancel(context.Background())
-	output := stdioSink{sink, s.spoke}
+	output := stdioSink{sink, s.gotMessage}
 	stdout, stderr := make(chan struct{}), make(chan struct{})
 	s.readers.Go(func() {
 		defer close(stdout)
@@ -52,31 +57,31 @@ func StartStdio(keeper *proc.Keeper, spec proc.Spec, patience time.Duration, sin
 		newLines(s.life, process.Stderr).readText(output)
 	})
 	s.readers.Go(func() { sink.Broken(s.awaitEnd(stdout, stderr)) })
-	s.readers.Go(s.survey)
+	s.readers.Go(func() { s.surveyAfterMessages(survey) })
 	return s, nil
 }
 
 // stdioSink decodes lines for a Sink, and signals each one that may be a message.
 type stdioSink struct {
 	Sink
-	spoke chan<- struct{}
+	gotMessage chan<- struct{}
 }
 
 func (n stdioSink) Receive(data []byte) bool {
 	select {
-	case n.spoke <- struct{}{}:
+	case n.gotMessage <- struct{}{}:
 	default:
 	}
 	return receive(n.Sink, data)
 }
 
-// survey looks for new descendants after the server has spoken, which is when it
-// may have started some. Once it has crashed, nothing shows whose they were.
-func (s *Stdio) survey() {
+// surveyAfterMessages notes the process's descendants after each message, which is when it may have started some. If it
+// crashes they become orphans, and nothing would show any more that they are ours to end.
+func (s *Stdio) surveyAfterMessages(survey func(*proc.Process)) {
 	for {
 		select {
-		case <-s.spoke:
-			s.process.Survey()
+		case <-s.gotMessage:
+			survey(s.process)
 			_ = Sleep(s.life, surveyPause) // the next round sees the end
 		case <-s.life.Done():
 			return
@@ -84,14 +89,14 @@ func (s *Stdio) survey() {
 	}
 }
 
-// awaitEnd returns how the process ended, once its last answer and its last
-// complaint have been read.
+// awaitEnd returns how the process ended, once the last of its stdout and stderr
+// has been read.
 func (s *Stdio) awaitEnd(stdout, stderr <-chan struct{}) error {
 	select {
 	case <-stdout:
 	case <-s.process.Done():
 	}
-	ctx, cancel := context.WithTimeout(s.life, lastWords)
+	ctx, cancel := context.WithTimeout(s.life, exitTimeout)
 	defer cancel()
 	for _, over := range []<-chan struct{}{stdout, stderr, s.process.Done()} {
 		select {
@@ -126,7 +131,7 @@ func (s *Stdio) Send(ctx context.Context, m Message) error {
 	}
 	written := make(chan error, 1)
 	go func() {
-		stuck := time.AfterFunc(s.patience, func() { s.sink.Broken(errors.New("the process stopped reading its stdin")) })
+		stuck := time.AfterFunc(s.writeTimeout, func() { s.sink.Broken(errors.New("the process stopped reading its stdin")) })
 		_, err := s.process.Stdin.Write(append(data, '\n'))
 		stuck.Stop()
 		written <- err
@@ -135,7 +140,7 @@ func (s *Stdio) Send(ctx context.Context, m Message) error {
 	select {
 	case err := <-written:
 		if err != nil {
-			_ = Sleep(s.life, 2*lastWords) // if the process is ending, awaitEnd has the better account
+			_ = Sleep(s.life, 2*exitTimeout) // if the process is exiting, let awaitEnd report its status first
 			return Unsent(errors.New("the process closed its stdin"))
 		}
 		return nil

@@ -190,7 +190,7 @@ func (p *post) screenBody(resp *http.Response) error {
 func (p *post) screenEvents(resp *http.Response) (err error) {
 	p.from, p.opened = p.at.lastID, time.Now()
 	resp.Header.Set("Content-Type", eventStream)
-	resp.Body, err = p.screen.events(resp.Body, &p.at, false)
+	resp.Body, err = p.screen.events(resp.Body, &p.at, nil)
 	return err
 }
 

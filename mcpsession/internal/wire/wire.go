@@ -77,8 +77,8 @@ type pacer struct {
 	lines, text int
 }
 
-// spend counts one line, and waits out the window if that used it up.
-func (p *pacer) spend(ctx context.Context, text int) {
+// count adds one line, of which text bytes were not a message. At a limit, it waits for the next window.
+func (p *pacer) count(ctx context.Context, text int) {
 	p.lines, p.text = p.lines+1, p.text+text
 	if p.lines < paceLines && p.text < paceText {
 		return
@@ -98,7 +98,7 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	return ctx.Err()
 }
 
-// within returns a context that ends with either of two.
+// within returns a child of ctx that also ends when life does.
 func within(ctx, life context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	stop := context.AfterFunc(life, cancel)
