@@ -63,10 +63,10 @@ func (c *Conn) Serve(in io.Reader, out io.Writer) error {
 		c.options.Log.Info("the editor's end of the output is closed", zap.Error(err))
 		c.close()
 	})
-	s := newStream(c.ctx, in, c.out)
+	s := newStream(c.ctx, in, c.out, c.dispatch)
 	// The library starts reading before NewConn returns, but after it has applied its options.
 	keep := func(library *jsonrpc2.Conn) { c.library = library }
-	jsonrpc2.NewConn(c.ctx, s, dispatcher{c}, keep, jsonrpc2.SetLogger(zap.NewStdLog(c.options.Log)))
+	jsonrpc2.NewConn(c.ctx, s, handler{c}, keep, jsonrpc2.SetLogger(zap.NewStdLog(c.options.Log)))
 
 	var err error
 	select {

@@ -74,6 +74,10 @@ func TestHandlerGetsTheRequestAndItsResultIsSent(t *testing.T) {
 			p.send(`{"jsonrpc":"2.0","id":%s,"method":"m","params":{"n":12345678901234567890,"sessionId":"s"}}`, id)
 			p.expect(`"id":`+id+`,`, `"jsonrpc":"2.0"`, `"result":["m","s","{\"n\":12345678901234567890,\"sessionId\":\"s\"}"]`)
 		}
+		for _, id := range []string{`7`, `0`, `-7`, `"seven"`} {
+			p.send(`{"jsonrpc":"2.0","id":%s,"method":"large",%s"params":{"sessionId":"s"}}`, id, strings.Repeat(" ", largeRequest))
+			p.expect(`"id":`+id+`,`, `"result":["large","s","{\"sessionId\":\"s\"}"]`)
+		}
 	})
 }
 
@@ -175,7 +179,7 @@ func TestAbandonedCallIsCancelledOnce(t *testing.T) {
 }
 
 func TestOverlongAnswerFailsItsCall(t *testing.T) {
-	s := newStream(t.Context(), strings.NewReader(`{"jsonrpc":"2.0","id":3,"result":{"content":"`+strings.Repeat("x", 2<<20)+"\"}}\n"), nil)
+	s := newStream(t.Context(), strings.NewReader(`{"jsonrpc":"2.0","id":3,"result":{"content":"`+strings.Repeat("x", 2<<20)+"\"}}\n"), nil, nil)
 	s.limit = 1 << 20
 	var got json.RawMessage
 	if err := s.ReadObject(&got); err != nil || !strings.Contains(string(got), `"id":3`) || !strings.Contains(string(got), "1 MiB") {

@@ -9,9 +9,11 @@
 //
 // Only the outbox's writer ever waits on the editor's pipe. So an editor that stops reading can still cancel and close.
 //
-// The library decodes every message and encodes every request, notification and response, with two exceptions:
+// The library decodes every message and encodes every request, notification and response, with three exceptions:
 //
 //   - It closes the connection at the first line that it cannot decode (TestLibraryHangsUpOnABadLine). So the stream
 //     answers such a line itself, and turns a malformed response into an error for the call that waits for it.
 //   - It cannot write an id that is null or negative (TestLibraryCannotWriteEveryID). Those responses are a rawResponse.
+//   - It decodes a request's parameters into maps and encodes them again, which can take 30 times their size in memory
+//     (TestLibraryMultipliesALargeRequest). So the stream decodes a request of more than 1 MiB itself.
 package rpc

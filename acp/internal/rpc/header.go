@@ -5,13 +5,16 @@ import (
 	"encoding/json"
 	"errors"
 	"strconv"
+
+	"github.com/sourcegraph/jsonrpc2"
 )
 
-// header is the members of a line that say what kind of message it is.
+// header is the members of a line that say what kind of message it is, and its parameters.
 type header struct {
 	Version json.RawMessage `json:"jsonrpc"`
 	ID      json.RawMessage `json:"id"`
 	Method  json.RawMessage `json:"method"`
+	Params  json.RawMessage `json:"params"`
 	Result  present         `json:"result"`
 	Error   present         `json:"error"`
 }
@@ -84,6 +87,20 @@ func (h header) problem() string {
 		return `A request's "id" must be a string or an integer.`
 	}
 	return ""
+}
+
+// request returns a line that has no problem as the library would, but with its parameters untouched.
+func (h header) request() *jsonrpc2.Request {
+	r := &jsonrpc2.Request{Method: stringOf(h.Method), Notif: h.ID == nil}
+	if number, err := strconv.ParseInt(string(h.ID), 10, 64); err == nil {
+		r.ID = jsonrpc2.ID{Num: uint64(number)}
+	} else if h.ID != nil {
+		r.ID = jsonrpc2.ID{Str: stringOf(h.ID), IsString: true}
+	}
+	if h.Params != nil {
+		r.Params = &h.Params
+	}
+	return r
 }
 
 func validID(id json.RawMessage) bool {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"io"
 	"net"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -41,5 +42,32 @@ func TestLibraryCannotWriteEveryID(t *testing.T) {
 		if err != nil || strings.Contains(string(response), `"id":`+id) {
 			t.Errorf("the library wrote %s (%v)", response, err)
 		}
+	}
+}
+
+// allocated returns how many bytes f allocates.
+func allocated(f func()) int {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	f()
+	runtime.ReadMemStats(&after)
+	return int(after.TotalAlloc - before.TotalAlloc)
+}
+
+func TestLibraryMultipliesALargeRequest(t *testing.T) {
+	line := `{"jsonrpc":"2.0","id":1,"method":"m","params":[` + strings.Repeat("0,", largeRequest) + `0]}`
+	routed := 0
+	conn := NewConn(t.Context(), testOptions(func(*Request) Route {
+		routed++
+		return Route{}
+	}))
+	var ourErr, theirErr error
+	ours := allocated(func() { ourErr = conn.Serve(strings.NewReader(line), io.Discard) })
+	theirs := allocated(func() { theirErr = json.Unmarshal([]byte(line), new(jsonrpc2.Request)) })
+	if ourErr != nil || theirErr != nil || routed != 1 {
+		t.Fatal(ourErr, theirErr, routed)
+	}
+	if ours > 5*len(line) || theirs < 30*len(line) {
+		t.Errorf("we allocate %d times the line, and the library %d times", ours/len(line), theirs/len(line))
 	}
 }

@@ -51,19 +51,22 @@ type Request struct {
 // tally counts unanswered requests and the bytes of their parameters.
 type tally struct{ requests, bytes int }
 
-// dispatcher is the library's handler. The read loop calls it for each message in turn.
-type dispatcher struct{ *Conn }
+// handler is the connection as the library's handler.
+type handler struct{ conn *Conn }
 
-func (d dispatcher) Handle(_ context.Context, _ *jsonrpc2.Conn, m *jsonrpc2.Request) {
-	r := d.newRequest(m)
-	route := d.options.Route(r)
+func (h handler) Handle(_ context.Context, _ *jsonrpc2.Conn, m *jsonrpc2.Request) { h.conn.dispatch(m) }
+
+// dispatch starts serving a request. The read loop calls it for each in turn.
+func (c *Conn) dispatch(m *jsonrpc2.Request) {
+	r := c.newRequest(m)
+	route := c.options.Route(r)
 	switch {
 	case route.Handler == nil:
 		r.cancel()
 	case route.Inline:
 		r.serve(route.Handler)
 	default:
-		if err := d.enqueue(r, route); err != nil {
+		if err := c.enqueue(r, route); err != nil {
 			r.serve(func(*Request) (any, error) { return nil, err })
 		}
 	}

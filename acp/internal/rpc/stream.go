@@ -12,18 +12,25 @@ import (
 	"github.com/sourcegraph/jsonrpc2"
 )
 
+// largeRequest is the size above which the library is not given a request to decode.
+const largeRequest = 1 << 20
+
 // stream is the jsonrpc2.ObjectStream of a connection. It hands the library only the lines that are messages, and
 // answers the others itself.
 type stream struct {
-	ctx   context.Context
-	lines *bufio.Reader
-	limit int
-	out   *outbox
-	ended chan error // gets nil at the end of the input, or why reading failed
+	ctx           context.Context
+	lines         *bufio.Reader
+	limit         int
+	out           *outbox
+	dispatchLarge func(*jsonrpc2.Request)
+	ended         chan error // gets nil at the end of the input, or why reading failed
 }
 
-func newStream(ctx context.Context, in io.Reader, out *outbox) *stream {
-	return &stream{ctx: ctx, lines: bufio.NewReaderSize(in, readBuffer), limit: maxMessage, out: out, ended: make(chan error, 1)}
+func newStream(ctx context.Context, in io.Reader, out *outbox, dispatchLarge func(*jsonrpc2.Request)) *stream {
+	return &stream{
+		ctx: ctx, lines: bufio.NewReaderSize(in, readBuffer), limit: maxMessage, out: out,
+		dispatchLarge: dispatchLarge, ended: make(chan error, 1),
+	}
 }
 
 // ReadObject decodes the next message. The library's type for it is private, but decodes itself.
@@ -59,7 +66,7 @@ func (s *stream) end(err error) error {
 	return io.EOF
 }
 
-// decode reports whether it has set message. If not, the line has been answered or needs no answer.
+// decode reports whether it has set message. If not, the line has been dealt with.
 func (s *stream) decode(line []byte, message json.Unmarshaler) bool {
 	line = bytes.Trim(bytes.TrimPrefix(line, []byte("\ufeff")), " \t\r\n")
 	if len(line) == 0 {
@@ -75,6 +82,10 @@ func (s *stream) decode(line []byte, message json.Unmarshaler) bool {
 	}
 	if problem := h.problem(); problem != "" {
 		s.reject(h.ID, CodeInvalidRequest, problem)
+		return false
+	}
+	if len(line) > largeRequest {
+		s.dispatchLarge(h.request())
 		return false
 	}
 	if err := message.UnmarshalJSON(line); err != nil {
