@@ -1,7 +1,7 @@
-// Package jsonc parses JSON with comments and trailing commas into a tree that knows where each value stands.
+// Package jsonc reads JSON with comments and trailing commas, as people write it in settings.
 //
-// It exists for what settings need and decoders do not give: a line for every key, errors that advise without quoting
-// the text, which may be a secret, and edits that leave comments alone.
+// hujson parses it. This package adds what settings need: a few more slips forgiven, limits, a line for every key, errors
+// that advise without quoting the text (which may be a secret), and edits that leave comments and layout alone.
 package jsonc
 
 import (
