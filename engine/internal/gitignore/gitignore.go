@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"bulkhead/engine/internal/git"
+	"bulkhead/engine/internal/glob"
 	"bulkhead/engine/internal/permission"
 	"bulkhead/internal/textfile"
 )
@@ -25,8 +26,8 @@ type Rules struct {
 }
 
 type pattern struct {
-	// names has a pattern for each name of a path from the file's folder, or if not anchored one for the last name.
-	names                       []string
+	// glob is for the path from the file's folder if the pattern is anchored, and else for the last name.
+	glob                        glob.Pattern
 	anchored, negated, onlyDirs bool
 }
 
@@ -43,7 +44,7 @@ func parse(text string) (patterns []pattern) {
 		trimmed, p.negated = strings.CutPrefix(trimmed, "!")
 		trimmed, p.onlyDirs = strings.CutSuffix(trimmed, "/")
 		p.anchored = strings.Contains(trimmed, "/")
-		p.names = strings.Split(strings.TrimPrefix(trimmed, "/"), "/")
+		p.glob = glob.New(strings.TrimPrefix(trimmed, "/"))
 		patterns = append(patterns, p)
 	}
 	return patterns
@@ -122,20 +123,25 @@ func (f *Rules) Ignores(dir, name string, isDir bool) bool {
 // IgnoredBy returns the name of the file that ignores the entry name of dir, or "" if it is not ignored.
 func (f *Rules) IgnoredBy(dir, name string, isDir bool) string {
 	for ; f != nil; f = f.outer {
-		var names []string
+		var relative string // made when first needed
 		for _, p := range slices.Backward(f.patterns) {
 			if p.onlyDirs && !isDir {
 				continue
 			}
-			if p.anchored && names == nil {
-				names = append(strings.FieldsFunc(dir[len(f.dir):], func(r rune) bool { return r == filepath.Separator }), name)
-			}
-			if p.anchored && MatchNames(p.names, names) || !p.anchored && matchName(p.names[0], name) {
-				if p.negated {
-					return ""
+			subject := name
+			if p.anchored {
+				if relative == "" {
+					relative = strings.TrimLeft(filepath.ToSlash(dir[len(f.dir):])+"/"+name, "/")
 				}
-				return f.name
+				subject = relative
 			}
+			if !p.glob.Match(subject) {
+				continue
+			}
+			if p.negated {
+				return ""
+			}
+			return f.name
 		}
 	}
 	return ""

@@ -20,6 +20,9 @@ const (
 
 // automaton finds the lines that match a regular expression. It turns the expression's program into a deterministic
 // automaton as the text calls for its states. It serves one goroutine.
+//
+// Package regexp behind the same needles is as fast where a pattern has a rare literal. Where it has none, regexp takes
+// more than three times as long as ripgrep, which BenchmarkGrep shows.
 type automaton struct {
 	prog *syntax.Prog
 	// table has a row for each state, with the next state for each ASCII byte. Row 0 is the start of a line.

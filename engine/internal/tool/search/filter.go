@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"bulkhead/engine/internal/gitignore"
+	"bulkhead/engine/internal/glob"
 )
 
 // filter picks the files that a glob matches, or with exclude those that it does not. The zero filter picks all.
@@ -24,12 +24,12 @@ func (f filter) picksBelow(rel string) bool {
 		return true
 	}
 	names := strings.Split(rel, "/")
-	return slices.ContainsFunc(f.globs, func(patterns []string) bool {
+	return slices.ContainsFunc(f.globs, func(a alternative) bool {
 		for i, name := range names {
-			if patterns[i] == "**" {
+			if a.names[i] == "**" {
 				return true
 			}
-			if i == len(patterns)-1 || !gitignore.MatchNames(patterns[i:i+1], []string{name}) {
+			if i == len(a.names)-1 || !glob.New(a.names[i]).Match(name) {
 				return false
 			}
 		}
@@ -39,8 +39,8 @@ func (f filter) picksBelow(rel string) bool {
 
 // spellsOut reports whether the glob has the last name of rel in it, as **/dist/*.js has dist.
 func (f filter) spellsOut(rel string) bool {
-	return f.includesByName() && slices.ContainsFunc(f.globs, func(patterns []string) bool {
-		return slices.Contains(patterns, path.Base(rel))
+	return f.includesByName() && slices.ContainsFunc(f.globs, func(a alternative) bool {
+		return slices.Contains(a.names, path.Base(rel))
 	})
 }
 

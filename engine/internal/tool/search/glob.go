@@ -54,7 +54,7 @@ func (s searcher) prepareGlob(_ context.Context, raw json.RawMessage) (*tool.Cal
 	}
 	within := scope{filter: filter{globs: set}, includeIgnored: args.IncludeIgnored}
 	return s.call("glob", "Find "+strings.TrimPrefix(pattern, "./"), root, within, func(ctx context.Context, w *walker) (string, bool) {
-		return glob(ctx, w, resultLimit(args.Limit))
+		return listMatches(ctx, w, resultLimit(args.Limit))
 	}), nil
 }
 
@@ -70,7 +70,7 @@ func splitBase(pattern string) (dir, rest string) {
 	return pattern[:cut], "./" + pattern[cut:]
 }
 
-func glob(ctx context.Context, w *walker, limit int) (text string, foundAny bool) {
+func listMatches(ctx context.Context, w *walker, limit int) (text string, foundAny bool) {
 	type found struct {
 		file
 		modified time.Time

@@ -3,12 +3,21 @@
 package search
 
 import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 func TestPipesNeverHang(t *testing.T) {
@@ -33,9 +42,8 @@ func BenchmarkGrep(b *testing.B) {
 		{"regexp", `func \(\w+ \*Server\) \w+`},
 		{"alternatives", "ErrBodyNotAllowed|SetMaxIdleConns|FIXME"},
 		{"classes", `\b[A-Z]{5}[0-9]{5}\b`},
-		{"short words", `(?i)\b(hack|kludge)\b.*\bkeys\b`},
 		{"common literal", `\w+\.\w+\(\d{9}\)`},
-		{"no literal", `^\s+$`},
+		{"no literal", `[a-z]+_?\d{9}[xyz]`},
 	} {
 		b.Run(e.name+"/grep", func(b *testing.B) {
 			bench := newBench(b)
@@ -44,6 +52,9 @@ func BenchmarkGrep(b *testing.B) {
 					b.Fatal("the search ended early")
 				}
 			})
+		})
+		b.Run(e.name+"/package regexp", func(b *testing.B) {
+			measure(b, syscall.RUSAGE_SELF, func() { searchWithRegexp(b, e.pattern, source) })
 		})
 		b.Run(e.name+"/ripgrep", func(b *testing.B) {
 			if _, err := exec.LookPath("rg"); err != nil {
@@ -55,6 +66,46 @@ func BenchmarkGrep(b *testing.B) {
 				}
 			})
 		})
+	}
+}
+
+// searchWithRegexp is the least that grep would have to do with package regexp in the place of its automaton: it matches
+// only the lines that have a needle, and reports nothing.
+func searchWithRegexp(b *testing.B, pattern, root string) {
+	q, err := newQuery(grepArgs{Pattern: pattern})
+	if err != nil {
+		b.Fatal(err)
+	}
+	re := regexp.MustCompile(pattern)
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	search := func(path string) error {
+		text, err := os.ReadFile(path)
+		if err != nil || bytes.IndexByte(text, 0) >= 0 {
+			return err
+		}
+		text = append(text, '\n')
+		m := matcher{needles: q.needles, next: slices.Repeat([]int{-1}, len(q.needles))}
+		for at := 0; ; {
+			if m.needles != nil {
+				at = m.nextNeedle(text, at)
+			}
+			if at == len(text) {
+				return nil
+			}
+			start, end := lineAround(text, at)
+			re.Match(text[start : end-1])
+			at = end
+		}
+	}
+	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			workers.Go(func() error { return search(path) })
+		}
+		return err
+	})
+	if err := errors.Join(err, workers.Wait()); err != nil {
+		b.Fatal(err)
 	}
 }
 

@@ -6,15 +6,26 @@ import (
 	"slices"
 	"strings"
 
-	"bulkhead/engine/internal/gitignore"
+	"bulkhead/engine/internal/glob"
 	"bulkhead/engine/internal/tool"
 )
 
 // maxAlternatives bounds the patterns that the braces of one glob stand for.
 const maxAlternatives = 256
 
-// globSet is a glob with its braces spelled out. An alternative without a slash matches at any depth.
-type globSet [][]string
+// globSet is a glob with its braces spelled out. doublestar could match them itself, but a walk needs each alternative
+// apart: one without a slash matches at any depth, and the others tell which folders can be skipped.
+type globSet []alternative
+
+// alternative is a glob without braces.
+type alternative struct {
+	whole glob.Pattern
+	names []string
+}
+
+func newAlternative(wildcard string) alternative {
+	return alternative{glob.New(wildcard), strings.Split(wildcard, "/")}
+}
 
 func parseGlob(pattern string) (globSet, error) {
 	var set globSet
@@ -24,25 +35,32 @@ func parseGlob(pattern string) (globSet, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the glob %q is not valid: %w", pattern, err)
 		}
-		if pending = append(pending[1:], alternatives...); len(set)+len(pending) > maxAlternatives {
+		pending = append(pending[1:], alternatives...)
+		if len(set)+len(pending) > maxAlternatives {
 			return nil, fmt.Errorf("the glob's braces stand for more than %d patterns: use fewer", maxAlternatives)
 		}
 		if alternatives != nil {
 			continue
 		}
-		names := strings.Split(strings.TrimPrefix(next, "./"), "/")
-		if !strings.Contains(next, "/") {
-			names = []string{"**", next}
-		} else if names[len(names)-1] == "" {
-			names[len(names)-1] = "**"
-		}
-		set = append(set, names)
+		wildcard := fromRoot(next)
+		set = append(set, newAlternative(wildcard))
 		// Web frameworks name files like [id].tsx, so brackets also stand for themselves.
 		if strings.Contains(next, "[") && !strings.Contains(next, `\`) {
-			set = append(set, strings.Split(strings.ReplaceAll(strings.Join(names, "/"), "[", `\[`), "/"))
+			set = append(set, newAlternative(strings.ReplaceAll(wildcard, "[", `\[`)))
 		}
 	}
 	return set, nil
+}
+
+// fromRoot returns a glob as one for the whole path from the searched folder.
+func fromRoot(wildcard string) string {
+	if !strings.Contains(wildcard, "/") {
+		return "**/" + wildcard
+	}
+	if strings.HasSuffix(wildcard, "/") {
+		wildcard += "**"
+	}
+	return strings.TrimPrefix(wildcard, "./")
 }
 
 // splitBraces returns a pattern for each alternative of the first braces, or nil if there are none.
@@ -73,23 +91,23 @@ func splitBraces(pattern string) ([]string, error) {
 	return nil, nil
 }
 
-// matches also goes by the looks of a path, so that a plain space finds a no-break one.
+// matches also tries the path as it looks, so that a plain space finds a no-break one.
 func (g globSet) matches(rel string) bool {
-	names := strings.Split(rel, "/")
-	if g.matchesNames(names) {
+	if g.matchesExactly(rel) {
 		return true
 	}
 	if !strings.ContainsFunc(rel, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return false
 	}
+	names := strings.Split(rel, "/")
 	for i, name := range names {
 		names[i] = tool.Looks(name)
 	}
-	return g.matchesNames(names)
+	return g.matchesExactly(strings.Join(names, "/"))
 }
 
-func (g globSet) matchesNames(names []string) bool {
-	return slices.ContainsFunc(g, func(patterns []string) bool { return gitignore.MatchNames(patterns, names) })
+func (g globSet) matchesExactly(rel string) bool {
+	return slices.ContainsFunc(g, func(a alternative) bool { return a.whole.Match(rel) })
 }
 
 // unspellGlob turns back the escapes with which results spell out invisible characters, with or without their quotes.
@@ -106,11 +124,11 @@ func unspellGlob(pattern string) string {
 
 // depth is how many names the longest matching path has, or 0 for any number.
 func (g globSet) depth() (depth int) {
-	for _, patterns := range g {
-		if slices.Contains(patterns, "**") {
+	for _, a := range g {
+		if slices.Contains(a.names, "**") {
 			return 0
 		}
-		depth = max(depth, len(patterns))
+		depth = max(depth, len(a.names))
 	}
 	return depth
 }
