@@ -1,15 +1,13 @@
 // Package textfile reads text files as people save them, and replaces private files atomically.
 //
-// It is for files that bulkhead reads for itself, such as settings and instructions. What it returns is UTF-8 with LF
-// line ends, so it is not for files that must be written back as they were.
+// Read and Decode are for files that bulkhead reads for itself, such as settings and instructions: they give UTF-8 with LF
+// line ends. An [Encoding] converts both ways, for a file that must be written back as it was.
 package textfile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/charmap"
@@ -18,14 +16,15 @@ import (
 // ErrBinary is the error for content that is not text.
 var ErrBinary = errors.New("it holds binary data, not text: save it as UTF-8")
 
-const byteOrderMark = "\uFEFF"
+// ByteOrderMark is the mark as it stands in decoded text.
+const ByteOrderMark = "\uFEFF"
 
 // Decode returns data as UTF-8 with LF line ends and no byte order mark. It knows UTF-8, UTF-16 with or without a mark
 // and UTF-32 with one, and reads any other byte as Windows-1252.
 func Decode(data []byte) (string, error) {
-	text := transcode(data)
+	text := toUTF8(data)
 	// Old Windows tools end a file with Ctrl-Z, and a crash can leave it padded with zeros.
-	text = strings.TrimRight(strings.TrimLeft(text, byteOrderMark), "\x00\x1a")
+	text = strings.TrimRight(strings.TrimLeft(text, ByteOrderMark), "\x00\x1a")
 	if strings.ContainsRune(text, 0) {
 		return "", ErrBinary
 	}
@@ -35,58 +34,17 @@ func Decode(data []byte) (string, error) {
 	return text, nil
 }
 
-// IsLegacy reports whether data is in none of Unicode's encodings, so that Decode may garble its letters beyond ASCII.
-func IsLegacy(data []byte) bool {
-	marked := bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff"))
-	return !marked && bytes.IndexByte(data, 0) < 0 && !utf8.Valid(data)
-}
+// IsLegacy reports whether data is text in none of Unicode's encodings, so that Decode may garble its letters beyond ASCII.
+func IsLegacy(data []byte) bool { return Detect(data).hasStrayBytes() && bytes.IndexByte(data, 0) < 0 }
 
-func transcode(data []byte) string {
-	starts := func(mark string) bool { return bytes.HasPrefix(data, []byte(mark)) }
-	switch {
-	case starts("\xff\xfe\x00\x00"):
-		return fromUTF32(data, binary.LittleEndian)
-	case starts("\x00\x00\xfe\xff"):
-		return fromUTF32(data, binary.BigEndian)
-	case starts("\xff\xfe"), looksLikeUTF16(data, 1):
-		return fromUTF16(data, binary.LittleEndian)
-	case starts("\xfe\xff"), looksLikeUTF16(data, 0):
-		return fromUTF16(data, binary.BigEndian)
-	case utf8.Valid(data):
-		return string(data)
-	}
-	return fromMixed(data)
-}
+func (e Encoding) hasStrayBytes() bool { return e == Mixed || e == Legacy }
 
-// looksLikeUTF16 reports whether most pairs of bytes are a printable character with a zero at index high.
-func looksLikeUTF16(data []byte, high int) bool {
-	if len(data)%2 != 0 {
-		return false
+func toUTF8(data []byte) string {
+	e := Detect(data)
+	if e.hasStrayBytes() {
+		return fromMixed(data)
 	}
-	data = data[:min(len(data), 512)]
-	latin := 0
-	for i := 0; i < len(data); i += 2 {
-		if data[i+high] == 0 && data[i+1-high] >= '\t' {
-			latin++
-		}
-	}
-	return latin > len(data)/4
-}
-
-func fromUTF16(data []byte, order binary.ByteOrder) string {
-	units := make([]uint16, len(data)/2)
-	for i := range units {
-		units[i] = order.Uint16(data[2*i:])
-	}
-	return string(utf16.Decode(units))
-}
-
-func fromUTF32(data []byte, order binary.ByteOrder) string {
-	runes := make([]rune, len(data)/4)
-	for i := range runes {
-		runes[i] = rune(order.Uint32(data[4*i:]))
-	}
-	return string(runes)
+	return e.Decode(data)
 }
 
 // fromMixed keeps whatever is valid UTF-8, so that one pasted byte does not garble the rest of a file.

@@ -10,6 +10,7 @@ import (
 	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/tool"
 	"bulkhead/internal/rule"
+	"bulkhead/internal/textfile"
 )
 
 // change is what is to become of one file.
@@ -32,7 +33,7 @@ func newChange(before *snapshot, text string) *change {
 }
 
 // plain is the text as it reads once it is written.
-func (c *change) plain() string { return plainEnds(strings.TrimPrefix(c.text, byteOrderMark)) }
+func (c *change) plain() string { return plainEnds(strings.TrimPrefix(c.text, textfile.ByteOrderMark)) }
 
 func (c *change) diff(text string) tool.Diff {
 	d := tool.Diff{Path: c.before.path.Shown, New: text, Deleted: c.remove != ""}

@@ -122,7 +122,7 @@ func (s *session) write(ctx context.Context, c *change) (byEditor bool, err erro
 	// A buffer that could not be read, or has diverged, may hold unsaved changes, which a write to the disk leaves alone.
 	// A stale one is about to be reloaded, and Zed would merge that with our write, losing it or doubling lines.
 	spare := f.buffer == unavailable && f.exists || f.buffer == diverged || f.buffer == stale
-	if s.editor().WriteFile != nil && c.format.encoding == inUTF8 && !spare {
+	if s.editor().WriteFile != nil && c.format.encoding == textfile.UTF8 && !spare {
 		waiting, cancel := context.WithTimeout(ctx, editorWriteTimeout)
 		defer cancel()
 		switch err := s.writeBuffer(waiting, c); {
@@ -156,7 +156,7 @@ func (s *session) writeBuffer(ctx context.Context, c *change) error {
 	}
 	f, mark, text := c.before, "", c.format.restoreEnds(c.text)
 	if f.bufferBOM {
-		mark = byteOrderMark
+		mark = textfile.ByteOrderMark
 	}
 	// An editor that took the CRs out may put them back as it saves, and would double ours. It gets them only if it does not.
 	if f.bufferLF && text != c.text {

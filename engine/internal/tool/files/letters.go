@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"bulkhead/internal/textfile"
 )
 
 // In Shift-JIS, GBK, Big5 and their like a letter has several bytes, and the last can be that of an ASCII character such
@@ -20,13 +22,13 @@ const convertAdvice = "or convert the file to UTF-8 first, as with iconv, once y
 type run struct{ start, end int }
 
 // runs yields those of a text in order.
-func (e encoding) runs(text string) iter.Seq[run] {
+func runs(e textfile.Encoding, text string) iter.Seq[run] {
 	return func(yield func(run) bool) {
-		for at := 0; at < len(text) && e != inUTF8; {
-			length := e.runLength(text[at:])
+		for at := 0; at < len(text) && e != textfile.UTF8; {
+			length := runLength(e, text[at:])
 			found := text[at : at+length]
 			// Among stray bytes, the letters that are UTF-8 are known to be whole.
-			known := e == inMixed && utf8.ValidString(found)
+			known := e == textfile.Mixed && utf8.ValidString(found)
 			if length > 0 && !known && !yield(run{at, at + length}) {
 				return
 			}
@@ -36,11 +38,11 @@ func (e encoding) runs(text string) iter.Seq[run] {
 }
 
 // runLength returns the length of the run that text starts with, or 0.
-func (e encoding) runLength(text string) int {
+func runLength(e textfile.Encoding, text string) int {
 	switch e {
-	case inLegacy, inMixed:
+	case textfile.Legacy, textfile.Mixed:
 		return highRunLength(text)
-	case inISO2022:
+	case textfile.ISO2022:
 		return shiftedLength(text)
 	}
 	return 0
@@ -95,7 +97,7 @@ func shiftedLength(text string) int {
 
 // checkCuts fails if one of matches, which are in order, starts or ends inside a run and does not put that part back.
 func (f *snapshot) checkCuts(matches []match) error {
-	for r := range f.format.encoding.runs(f.text) {
+	for r := range runs(f.format.encoding, f.text) {
 		for len(matches) > 0 && matches[0].end <= r.start {
 			matches = matches[1:]
 		}
@@ -128,13 +130,13 @@ func (m match) splits(text string, r run) bool {
 // removed, but no new one may be made from the pieces of one that goes.
 func (c *change) checkLetters() error {
 	e, old := c.before.format.encoding, c.before.text
-	if e == inUTF8 {
+	if e == textfile.UTF8 {
 		return nil
 	}
-	if e == inMixed && strings.Count(c.text, "\uFFFD") > strings.Count(old, "\uFFFD") {
+	if e == textfile.Mixed && strings.Count(c.text, "\uFFFD") > strings.Count(old, "\uFFFD") {
 		return errors.New("the new text has \uFFFD in the place of bytes that are not UTF-8, which would be lost: edit only the text around them")
 	}
-	before, after := e.countRuns(old), e.countRuns(c.text)
+	before, after := countRuns(e, old), countRuns(e, c.text)
 	var added []byte
 	pieces := map[rune]bool{}
 	for text := range after {
@@ -158,7 +160,7 @@ func (c *change) checkLetters() error {
 		if index != nil && len(index.Lookup([]byte(text), 1)) > 0 {
 			continue
 		}
-		if c.loose && e != inMixed || strings.ContainsFunc(text, func(r rune) bool { return pieces[r] }) {
+		if c.loose && e != textfile.Mixed || strings.ContainsFunc(text, func(r rune) bool { return pieces[r] }) {
 			return errors.New("the new text changes bytes that may be part of a letter: copy the characters beyond ASCII exactly, " +
 				"with the one that follows them, edit only the text around them, " + convertAdvice)
 		}
@@ -177,9 +179,9 @@ func countBeyondASCII(text string) (n int) {
 
 // countRuns counts how often each run stands in text. An accented letter counts as the same before any plain one, so
 // that a word such as "résultat" can become "réponse": any encoding has a whole letter there either way.
-func (e encoding) countRuns(text string) map[string]int {
+func countRuns(e textfile.Encoding, text string) map[string]int {
 	counts := map[string]int{}
-	for r := range e.runs(text) {
+	for r := range runs(e, text) {
 		key := text[r.start:r.end]
 		first, size := utf8.DecodeRuneInString(key)
 		if first >= 'À' && first <= 'ÿ' && len(key) == size+1 && unicode.IsLetter(rune(key[size])) {
@@ -192,7 +194,7 @@ func (e encoding) countRuns(text string) map[string]int {
 
 // hasUnseenBytes reports whether the letters of f have bytes that show as nothing, and so get lost in copying.
 func (f *snapshot) hasUnseenBytes() bool {
-	for r := range f.format.encoding.runs(f.text) {
+	for r := range runs(f.format.encoding, f.text) {
 		if strings.ContainsFunc(f.text[r.start:r.end], unicode.IsControl) {
 			return true
 		}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"bulkhead/engine/internal/tool/tooltest"
+	"bulkhead/internal/textfile"
 )
 
 // sample is a word in an encoding. Where that has letters whose last byte is ASCII, the word has some.
@@ -61,7 +62,7 @@ func TestOtherEncodingsAreNamedAndKept(t *testing.T) {
 			b.Says("apply_patch", patch("*** Update File: f\n-dir=out\n+dir=var/log/app"), named)
 			b.Expect("f", s.file(t, "dir=var/log/app"))
 			text, f, _ := decode([]byte(s.file(t, "dir=/var/log/app")))
-			if f.encoding == inMixed {
+			if f.encoding == textfile.Mixed {
 				return // no call can hold its stray bytes
 			}
 			b.Says("write", args{"path": "f", "content": text}, named)
@@ -168,7 +169,7 @@ func TestWholeFileKeepsWhatTheModelCouldNotSee(t *testing.T) {
 func TestLateByteIsNamed(t *testing.T) {
 	const lines = maxFile / 1024
 	line := strings.Repeat("x", 1023) + "\n"
-	b := newBench(t, "small", strings.Repeat(line, 100)+"\xe9\n", "large", byteOrderMark+strings.Repeat(line, lines)+"\xe9\n", "plain", "é\uFFFD\n")
+	b := newBench(t, "small", strings.Repeat(line, 100)+"\xe9\n", "large", textfile.ByteOrderMark+strings.Repeat(line, lines)+"\xe9\n", "plain", "é\uFFFD\n")
 	b.Says("read", args{"path": "small", "limit": 1}, "is not UTF-8")
 	b.Says("read", args{"path": "large", "offset": lines + 1}, "\t\uFFFD\n[large is not UTF-8")
 	if got := b.Text("read", args{"path": "plain"}); got != "1\té\uFFFD\n" {

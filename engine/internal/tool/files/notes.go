@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"bulkhead/engine/internal/tool"
+	"bulkhead/internal/textfile"
 )
 
 // Notes tell the model what it cannot see in a file's name or text. Each is a line of its own, or empty.
@@ -19,21 +20,21 @@ func nameNote(p tool.Path) string {
 }
 
 // encodingNote names a file that is not UTF-8 as such.
-func encodingNote(p tool.Path, e encoding) string {
+func encodingNote(p tool.Path, e textfile.Encoding) string {
 	var rest string
 	switch e {
-	case inUTF8:
+	case textfile.UTF8:
 		return ""
-	case inMixed:
+	case textfile.Mixed:
 		rest = " throughout. Bytes that are not show as \uFFFD; edits to the text around them keep them"
-	case inLegacy:
+	case textfile.Legacy:
 		rest = ", and its encoding is not known. Each byte is shown and written as in Windows-1252, so characters beyond ASCII " +
 			"may be wrong, and the one after them may be part of a letter. Add only ASCII, unless the text reads right"
-	case inISO2022:
+	case textfile.ISO2022:
 		rest = ": it has the escapes of ISO-2022, between which ASCII characters stand for other letters. Edit only the text outside them"
-	case inUTF16LE, inUTF16BE:
+	case textfile.UTF16LE, textfile.UTF16BE:
 		rest = " but UTF-16. It is shown decoded, and changes keep its encoding"
-	case inUTF32LE, inUTF32BE:
+	case textfile.UTF32LE, textfile.UTF32BE:
 		rest = " but UTF-32. It is shown decoded, and changes keep its encoding"
 	}
 	return fmt.Sprintf("[%s is not UTF-8%s.]\n", tool.OneLine(p.Short), rest)
@@ -42,10 +43,10 @@ func encodingNote(p tool.Path, e encoding) string {
 // notes are those that follow the summary of c.
 func (c *change) notes() string {
 	p, was := c.before.path, c.before.format.encoding
-	if c.remove != "" || was == inUTF8 {
+	if c.remove != "" || was == textfile.UTF8 {
 		return nameNote(p)
 	}
-	if data, _ := c.format.encode(c.text); detect(data) == inUTF8 {
+	if data, _ := c.format.encode(c.text); textfile.Detect(data) == textfile.UTF8 {
 		return nameNote(p) + fmt.Sprintf("[%s was not UTF-8, and now is.]\n", tool.OneLine(p.Short))
 	}
 	return nameNote(p) + encodingNote(p, was)
@@ -68,13 +69,13 @@ func below(notes string) string {
 }
 
 // NotUTF8 reports whether p is a text file in another encoding than UTF-8.
-func NotUTF8(ctx context.Context, p tool.Path) bool { return encodingOf(ctx, p) != inUTF8 }
+func NotUTF8(ctx context.Context, p tool.Path) bool { return encodingOf(ctx, p) != textfile.UTF8 }
 
 // encodingOf gives UTF-8 for what is not a text that can be loaded.
-func encodingOf(ctx context.Context, p tool.Path) encoding {
+func encodingOf(ctx context.Context, p tool.Path) textfile.Encoding {
 	f, err := loadDisk(ctx, p)
 	if err != nil {
-		return inUTF8
+		return textfile.UTF8
 	}
 	return f.format.encoding
 }

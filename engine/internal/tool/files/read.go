@@ -122,26 +122,26 @@ func (s *session) stream(ctx context.Context, p tool.Path, args readArgs) (tool.
 		return tool.Result{}, err
 	}
 	if pg.invalid {
-		e = inMixed
-	} else if slices.ContainsFunc(pg.lines, func(line string) bool { return isISO2022([]byte(line)) }) {
-		e = inISO2022
+		e = textfile.Mixed
+	} else if slices.ContainsFunc(pg.lines, func(line string) bool { return textfile.Detect([]byte(line)) == textfile.ISO2022 }) {
+		e = textfile.ISO2022
 	}
 	pg.footer = nameNote(p) + encodingNote(p, e)
 	return pg.result(), nil
 }
 
 // decodeStream reads a file by its byte order mark. Without one, it is taken for UTF-8 until a page shows otherwise.
-func decodeStream(file io.Reader) (*bufio.Reader, encoding) {
+func decodeStream(file io.Reader) (*bufio.Reader, textfile.Encoding) {
 	r := bufio.NewReaderSize(file, sniffLength)
-	mark, _ := r.Peek(len(byteOrderMark))
-	e := detect(mark)
+	mark, _ := r.Peek(len(textfile.ByteOrderMark))
+	e := textfile.Detect(mark)
 	switch {
-	case string(mark) == byteOrderMark:
+	case string(mark) == textfile.ByteOrderMark:
 		_, _ = r.Discard(len(mark)) // it has been read already
-	case e == inUTF16LE, e == inUTF16BE:
+	case e == textfile.UTF16LE, e == textfile.UTF16BE:
 		return bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), sniffLength), e
 	}
-	return r, inUTF8
+	return r, textfile.UTF8
 }
 
 func (s *session) list(ctx context.Context, p tool.Path, args readArgs) (tool.Result, error) {

@@ -80,7 +80,7 @@ func (s *session) load(ctx context.Context, p tool.Path) (*snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	if read := s.editor().ReadFile; read != nil && f.binary == "" && f.format.encoding == inUTF8 {
+	if read := s.editor().ReadFile; read != nil && f.binary == "" && f.format.encoding == textfile.UTF8 {
 		s.consult(ctx, f, read)
 	}
 	return f, ctx.Err()
@@ -164,7 +164,7 @@ func (f *snapshot) fetchBuffer(ctx context.Context, read func(context.Context, s
 	if err != nil || len(buffer) > maxFile {
 		return "", false
 	}
-	buffer, f.bufferBOM = strings.CutPrefix(buffer, byteOrderMark)
+	buffer, f.bufferBOM = strings.CutPrefix(buffer, textfile.ByteOrderMark)
 	f.bufferLF = !strings.Contains(buffer, "\r")
 	buffer = plainEnds(buffer)
 	// Editors that keep lines rather than text drop the last line end, or add one.

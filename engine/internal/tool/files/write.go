@@ -9,6 +9,7 @@ import (
 
 	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/tool"
+	"bulkhead/internal/textfile"
 )
 
 type writeArgs struct {
@@ -105,7 +106,7 @@ func (s *session) loadToChange(ctx context.Context, p tool.Path) (*snapshot, err
 // adopt makes content fit to be the text of f, whose line ends and byte order mark stay. A new file is written as given.
 func (f *snapshot) adopt(content string) string {
 	if f.format.bom {
-		content = strings.TrimPrefix(content, byteOrderMark)
+		content = strings.TrimPrefix(content, textfile.ByteOrderMark)
 	}
 	if strings.Contains(f.text, "\n") {
 		content = strings.ReplaceAll(content, "\r\n", "\n")
