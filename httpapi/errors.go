@@ -78,10 +78,10 @@ func (c code) status() int {
 // problem is the body of every answer that is not a success.
 type problem struct {
 	Code      code   `json:"code"`
-	Message   string `json:"message" doc:"The cause and what to do, for a person."`
-	SessionID string `json:"sessionID,omitempty" doc:"The session that was not found."`
-	Server    string `json:"server,omitempty" doc:"The server that was not found."`
-	Tag       string `json:"_tag,omitempty" doc:"SessionNotFoundError or McpServerNotFoundError, for clients of opencode."`
+	Message   string `json:"message" jsonschema:"The cause and what to do, for a person."`
+	SessionID string `json:"sessionID,omitempty" jsonschema:"The session that was not found."`
+	Server    string `json:"server,omitempty" jsonschema:"The server that was not found."`
+	Tag       string `json:"_tag,omitempty" jsonschema:"SessionNotFoundError or McpServerNotFoundError, for clients of opencode."`
 }
 
 func (p *problem) Error() string { return p.Message }

@@ -6,91 +6,98 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/jsonschema-go/jsonschema"
+
 	"bulkhead/engine"
 	"bulkhead/internal/rule"
 )
 
-// schema is the part of JSON Schema that the API's types need.
-type schema struct {
-	Ref         string             `json:"$ref,omitempty"`
-	Type        string             `json:"type,omitempty"`
-	Format      string             `json:"format,omitempty"`
-	Description string             `json:"description,omitempty"`
-	Enum        []string           `json:"enum,omitempty"`
-	Items       *schema            `json:"items,omitempty"`
-	Properties  map[string]*schema `json:"properties,omitempty"`
-	Required    []string           `json:"required,omitempty"`
-	Values      *schema            `json:"additionalProperties,omitempty"`
-}
+type schema = jsonschema.Schema
 
 // schemas holds each struct under its name, so that a generated client has one type for it.
 type schemas map[string]*schema
 
-// of describes what encoding/json makes of t.
+// of describes what encoding/json makes of t. It adds each struct in t to known, and refers to it there.
 func (known schemas) of(t reflect.Type) *schema {
-	switch t {
-	case reflect.TypeFor[json.RawMessage]():
-		return &schema{}
-	case reflect.TypeFor[[]byte]():
-		return &schema{Type: "string", Format: "byte"}
-	case reflect.TypeFor[time.Time]():
-		return &schema{Type: "string", Format: "date-time"}
+	overrides := fixedSchemas()
+	known.referTo(t, overrides)
+	return infer(t, overrides)
+}
+
+// referTo adds to overrides a reference to the struct that t is, or holds, if there is one.
+func (known schemas) referTo(t reflect.Type, overrides map[reflect.Type]*schema) {
+	if overrides[t] != nil {
+		return
 	}
-	s := &schema{Type: jsonType(t), Enum: values(t)}
 	switch t.Kind() {
-	case reflect.Pointer:
-		return known.of(t.Elem())
-	case reflect.Slice:
-		s.Items = known.of(t.Elem())
-	case reflect.Map:
-		s.Values = known.of(t.Elem())
-	case reflect.Int64:
-		s.Format = "int64"
+	case reflect.Pointer, reflect.Slice, reflect.Map:
+		known.referTo(t.Elem(), overrides)
 	case reflect.Struct:
 		name := strings.ToUpper(t.Name()[:1]) + t.Name()[1:]
+		overrides[t] = &schema{Ref: "#/components/schemas/" + name}
 		if known[name] == nil {
-			known[name] = s
-			known.addFields(s, t)
+			known[name] = known.object(t)
 		}
-		return &schema{Ref: "#/components/schemas/" + name}
 	default:
 	}
+}
+
+func (known schemas) object(t reflect.Type) *schema {
+	overrides := fixedSchemas()
+	for _, field := range reflect.VisibleFields(t) {
+		if field.IsExported() && !field.Anonymous {
+			known.referTo(field.Type, overrides)
+		}
+	}
+	s := infer(t, overrides)
+	s.AdditionalProperties = nil // later releases add fields
 	return s
 }
 
-func (known schemas) addFields(s *schema, t reflect.Type) {
-	s.Properties = map[string]*schema{}
-	for _, field := range reflect.VisibleFields(t) {
-		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if name == "" || name == "-" {
-			continue
-		}
-		s.Properties[name] = known.of(field.Type)
-		s.Properties[name].Description = field.Tag.Get("doc")
-		if options == "" {
-			s.Required = append(s.Required, name)
-		}
+func infer(t reflect.Type, overrides map[reflect.Type]*schema) *schema {
+	s, err := jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: overrides})
+	if err != nil {
+		panic(err) // a route has a type that JSON cannot hold
+	}
+	dropNull(s)
+	return s
+}
+
+// dropNull takes null out of the types that the library gives pointers and slices. The API leaves such a field out.
+func dropNull(s *schema) {
+	if s == nil {
+		return
+	}
+	if len(s.Types) == 2 {
+		s.Type = s.Types[1]
+	}
+	s.Types = nil
+	dropNull(s.Items)
+	dropNull(s.AdditionalProperties)
+	for _, property := range s.Properties {
+		dropNull(property)
 	}
 }
 
-// values lists the strings of a type that a host sends. The types that it only receives stay open, since later
-// releases add to them.
-func values(t reflect.Type) []string {
-	switch t {
-	case reflect.TypeFor[rule.Effect]():
-		return strs(rule.Allow, rule.Ask, rule.Deny)
-	case reflect.TypeFor[engine.Choice]():
-		return strs(engine.AllowOnce, engine.AllowAlways, engine.RejectOnce, engine.RejectAlways, engine.Accept, engine.Decline, engine.Dismiss)
-	case reflect.TypeFor[engine.BlockType]():
-		return strs(engine.BlockText, engine.BlockImage, engine.BlockAudio, engine.BlockResource, engine.BlockLink)
+// fixedSchemas has the types that the library cannot infer. Only the strings that a host sends are enumerated. Those that
+// it only receives stay open, since later releases add to them.
+func fixedSchemas() map[reflect.Type]*schema {
+	return map[reflect.Type]*schema{
+		reflect.TypeFor[json.RawMessage](): {Description: "Any JSON value."}, // an empty schema is written as true, which some generators refuse
+		reflect.TypeFor[[]byte]():          {Type: "string", Format: "byte"},
+		reflect.TypeFor[time.Time]():       {Type: "string", Format: "date-time"},
+		reflect.TypeFor[engine.Cursor]():   {Type: "integer", Format: "int64"},
+		reflect.TypeFor[rule.Effect]():     enum(rule.Allow, rule.Ask, rule.Deny),
+		reflect.TypeFor[engine.Choice](): enum(engine.AllowOnce, engine.AllowAlways, engine.RejectOnce, engine.RejectAlways,
+			engine.Accept, engine.Decline, engine.Dismiss),
+		reflect.TypeFor[engine.BlockType](): enum(engine.BlockText, engine.BlockImage, engine.BlockAudio, engine.BlockResource, engine.BlockLink),
 	}
-	return nil
 }
 
-func strs[T ~string](values ...T) []string {
-	all := make([]string, len(values))
-	for i, v := range values {
-		all[i] = string(v)
+func enum[T ~string](values ...T) *schema {
+	s := &schema{Type: "string"}
+	for _, value := range values {
+		s.Enum = append(s.Enum, string(value))
 	}
-	return all
+	return s
 }

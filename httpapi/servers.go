@@ -34,7 +34,7 @@ func (a *api) listServers(r *http.Request, _ none) (serverList, error) {
 }
 
 type serverBody struct {
-	Config json.RawMessage `json:"config" doc:"A server as in the settings file. Its values are literal, and are never stored."`
+	Config json.RawMessage `json:"config" jsonschema:"A server as in the settings file. Its values are literal, and are never stored."`
 }
 
 func (a *api) putServer(r *http.Request, in serverBody) error {
@@ -63,7 +63,7 @@ func (a *api) deleteServer(r *http.Request, _ none) error {
 
 type callBody struct {
 	Server    string          `json:"server"`
-	Name      string          `json:"name" doc:"The tool's name on its server."`
+	Name      string          `json:"name" jsonschema:"The tool's name on its server."`
 	Arguments json.RawMessage `json:"arguments,omitempty"`
 }
 

@@ -46,7 +46,7 @@ func ifClosed(err, answer error) error {
 
 type sessionList struct {
 	Sessions   []engine.Info `json:"sessions"`
-	NextCursor string        `json:"nextCursor,omitempty" doc:"Absent on the last page."`
+	NextCursor string        `json:"nextCursor,omitempty" jsonschema:"Absent on the last page."`
 }
 
 func (a *api) listSessions(r *http.Request, _ none) (sessionList, error) {
@@ -71,10 +71,10 @@ func (a *api) listSessions(r *http.Request, _ none) (sessionList, error) {
 }
 
 type createBody struct {
-	Cwd            string   `json:"cwd" doc:"An absolute path."`
+	Cwd            string   `json:"cwd" jsonschema:"An absolute path."`
 	AdditionalDirs []string `json:"additionalDirectories,omitempty"`
-	ParentID       string   `json:"parentId,omitempty" doc:"An open session. The child sees its servers, never has more rights, and closes with it."`
-	SystemPrompt   string   `json:"systemPrompt,omitempty" doc:"Appended to bulkhead's own."`
+	ParentID       string   `json:"parentId,omitempty" jsonschema:"An open session. The child sees its servers, never has more rights, and closes with it."`
+	SystemPrompt   string   `json:"systemPrompt,omitempty" jsonschema:"Appended to bulkhead's own."`
 	engine.ConfigPatch
 }
 
@@ -99,8 +99,8 @@ func (a *api) createSession(r *http.Request, in createBody) (created, error) {
 
 type sessionState struct {
 	engine.Info
-	Open   bool           `json:"open" doc:"Whether it is open in this process. Only then are config and usage given."`
-	Busy   bool           `json:"busy" doc:"Whether a turn is running."`
+	Open   bool           `json:"open" jsonschema:"Whether it is open in this process. Only then are config and usage given."`
+	Busy   bool           `json:"busy" jsonschema:"Whether a turn is running."`
 	Config *engine.Config `json:"config,omitempty"`
 	Usage  *engine.Usage  `json:"usage,omitempty"`
 }
@@ -186,7 +186,7 @@ func (a *api) closeSession(r *http.Request, _ none) error {
 }
 
 type forkBody struct {
-	Cwd            string   `json:"cwd,omitempty" doc:"By default, the folder of the original."`
+	Cwd            string   `json:"cwd,omitempty" jsonschema:"By default, the folder of the original."`
 	AdditionalDirs []string `json:"additionalDirectories,omitempty"`
 }
 
@@ -200,7 +200,7 @@ func (a *api) forkSession(r *http.Request, in forkBody) (created, error) {
 }
 
 type moveBody struct {
-	Cwd string `json:"cwd" doc:"An absolute path."`
+	Cwd string `json:"cwd" jsonschema:"An absolute path."`
 }
 
 // moveSession leaves the session open if it was.
@@ -217,7 +217,7 @@ func (a *api) moveSession(r *http.Request, in moveBody) error {
 
 type modelList struct {
 	Models  []engine.Model `json:"models"`
-	Default string         `json:"default,omitempty" doc:"The model of a session that chooses none."`
+	Default string         `json:"default,omitempty" jsonschema:"The model of a session that chooses none."`
 }
 
 func (a *api) listModels(r *http.Request, _ none) (modelList, error) {

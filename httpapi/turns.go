@@ -8,7 +8,7 @@ import (
 
 type promptBody struct {
 	Text   string         `json:"text,omitempty"`
-	Blocks []engine.Block `json:"blocks,omitempty" doc:"Images, files and more text, which follow text."`
+	Blocks []engine.Block `json:"blocks,omitempty" jsonschema:"Images, files and more text, which follow text."`
 }
 
 func (p promptBody) blocks() []engine.Block {
@@ -19,7 +19,7 @@ func (p promptBody) blocks() []engine.Block {
 }
 
 type accepted struct {
-	Cursor engine.Cursor `json:"cursor" doc:"The turn's events are those after this cursor, up to turn_ended."`
+	Cursor engine.Cursor `json:"cursor" jsonschema:"The turn's events are those after this cursor, up to turn_ended."`
 }
 
 func (a *api) prompt(r *http.Request, in promptBody) (accepted, error) {
