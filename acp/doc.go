@@ -14,8 +14,9 @@
 //
 // No engine call waits for the editor to read. So an editor that stops reading or answering can still cancel and close.
 //
-// Messages have the types of acp-go-sdk. Apart from our extensions, and what internal/v1 lists, there are two exceptions:
+// Messages have the types of acp-go-sdk. Apart from our extensions, and what internal/v1 lists, there are three exceptions:
 //
+//   - The editor's name is read apart. The SDK drops a clientInfo without a version (TestEditorWithoutAVersionIsKnown).
 //   - The parameters of session/new, load, resume and fork are an attachParams. The SDK refuses the whole request for one
 //     server or option that it cannot read, and even for a server that only lacks "env" (TestSDKRefusesAWholeAttach).
 //   - The result of fs/read_text_file has a pointer for its content. The SDK takes a missing content for an empty file

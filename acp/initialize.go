@@ -12,21 +12,32 @@ import (
 	"bulkhead/internal/version"
 )
 
+// initializeParams is the SDK's request, and the editor's name.
+type initializeParams struct {
+	sdk.InitializeRequest
+	name string
+}
+
+// UnmarshalJSON reads the name apart, because the SDK drops a clientInfo that has no version.
+func (p *initializeParams) UnmarshalJSON(params []byte) error {
+	var named struct{ ClientInfo struct{ Name string } }
+	_ = json.Unmarshal(params, &named) // An editor need not give its name.
+	p.name = named.ClientInfo.Name
+	return json.Unmarshal(params, &p.InitializeRequest)
+}
+
 func (a *agent) initialize(r *rpc.Request) (any, error) {
-	p := sdk.InitializeRequest{ProtocolVersion: -1} // It stays negative if the editor sends none.
+	var p initializeParams
+	p.ProtocolVersion = -1 // It stays negative if the editor sends none.
 	if err := decodeParams(r, &p); err != nil {
 		return nil, err
 	}
 	if p.ProtocolVersion < 0 || p.ProtocolVersion > math.MaxUint16 {
 		return nil, invalid(`initialize needs "protocolVersion". bulkhead speaks version %d.`, sdk.ProtocolVersionNumber)
 	}
-	var name string
-	if p.ClientInfo != nil {
-		name = p.ClientInfo.Name
-	}
-	e := &editor{v1.ReadCapabilities(p.ClientCapabilities), habitsOf(name)}
+	e := &editor{v1.ReadCapabilities(p.ClientCapabilities), habitsOf(p.name)}
 	a.editor.Store(e)
-	a.log.Debug("initialized", zap.String("editor", name))
+	a.log.Debug("initialized", zap.String("editor", p.name))
 	return sdk.InitializeResponse{
 		ProtocolVersion:   sdk.ProtocolVersionNumber,
 		AgentInfo:         &sdk.Implementation{Name: "bulkhead", Title: new("bulkhead"), Version: version.Number},

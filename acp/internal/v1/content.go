@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -36,7 +35,7 @@ func (p *Prompt) UnmarshalJSON(params []byte) error {
 	err := request.UnmarshalJSON(params)
 	emptyText := func(b sdk.ContentBlock) bool { return b.Text != nil && b.Text.Text == "" }
 	if err != nil || slices.ContainsFunc(request.Prompt, emptyText) {
-		err = cmp.Or(findBadBlock(params), err)
+		request, err = decodeByBlock(params)
 	}
 	if err != nil {
 		return err
@@ -51,26 +50,57 @@ func (p *Prompt) UnmarshalJSON(params []byte) error {
 	return nil
 }
 
-// findBadBlock returns an error for the first block that the SDK refuses, or that is a text block without text.
-func findBadBlock(params []byte) error {
-	var request struct{ Prompt []json.RawMessage }
-	_ = json.Unmarshal(params, &request) // Without a list of blocks, there is no bad one.
-	for i, raw := range request.Prompt {
-		var members struct {
-			Type string
-			Text *string
+// decodeByBlock decodes a prompt that the SDK refuses or may have misread, so that an error can name its block.
+func decodeByBlock(params []byte) (sdk.PromptRequest, error) {
+	var raw struct {
+		Prompt []json.RawMessage `json:"prompt"`
+		Meta   sdk.Meta          `json:"_meta"`
+	}
+	if err := json.Unmarshal(params, &raw); err != nil {
+		return sdk.PromptRequest{}, err
+	}
+	request := sdk.PromptRequest{Meta: raw.Meta}
+	for i, block := range raw.Prompt {
+		decoded, err := decodeBlock(block)
+		if err != nil {
+			return request, &BlockError{i, err}
 		}
-		err := errors.Join(json.Unmarshal(raw, &members), json.Unmarshal(raw, new(sdk.ContentBlock)))
-		if err != nil || members.Type == "text" && members.Text == nil {
-			return &BlockError{i, incomplete(engine.BlockType(members.Type))}
+		request.Prompt = append(request.Prompt, decoded)
+	}
+	return request, nil
+}
+
+// decodeBlock differs from the SDK in two things: it refuses a text block without text, and takes a resource without a uri.
+func decodeBlock(raw json.RawMessage) (block sdk.ContentBlock, err error) {
+	var members struct {
+		Type     engine.BlockType
+		Text     *string
+		Resource struct {
+			URI                  string
+			MimeType, Text, Blob *string
 		}
 	}
-	return nil
+	err = json.Unmarshal(raw, &members)
+	r := members.Resource
+	switch {
+	case err != nil, members.Type == engine.BlockText && members.Text == nil:
+		return block, incomplete(members.Type)
+	case members.Type == engine.BlockResource && r.Text != nil:
+		text := &sdk.TextResourceContents{Uri: r.URI, MimeType: r.MimeType, Text: *r.Text}
+		return sdk.ResourceBlock(sdk.EmbeddedResourceResource{TextResourceContents: text}), nil
+	case members.Type == engine.BlockResource && r.Blob != nil:
+		blob := &sdk.BlobResourceContents{Uri: r.URI, MimeType: r.MimeType, Blob: *r.Blob}
+		return sdk.ResourceBlock(sdk.EmbeddedResourceResource{BlobResourceContents: blob}), nil
+	}
+	if err := json.Unmarshal(raw, &block); err != nil {
+		return block, incomplete(members.Type)
+	}
+	return block, nil
 }
 
 func incomplete(kind engine.BlockType) error {
 	return fmt.Errorf(`has the type %.40q and not what that needs: "text" for text, "data" for image, `+
-		`"uri" for resource_link, and a "resource" with "uri" and "text" or "blob" for resource`, kind)
+		`"uri" for resource_link, and a "resource" with "text" or "blob" for resource`, kind)
 }
 
 func toEngine(b sdk.ContentBlock) (engine.Block, error) {

@@ -67,3 +67,15 @@ func BenchmarkLargePrompt(b *testing.B) {
 		}
 	}
 }
+
+func TestResourceNeedsNoURI(t *testing.T) {
+	params := []byte(`{"prompt":[{"type":"resource","resource":{"text":"a"}},{"type":"resource","resource":{"blob":"AQ=="}}]}`)
+	want := []engine.Block{{Type: engine.BlockResource, Text: "a"}, {Type: engine.BlockResource, Data: []byte{1}}}
+	var got Prompt
+	if err := json.Unmarshal(params, &got); err != nil || !reflect.DeepEqual(got.Blocks, want) {
+		t.Errorf("got %+v, %v", got.Blocks, err)
+	}
+	if err := json.Unmarshal(params, new(sdk.PromptRequest)); err == nil {
+		t.Error("the SDK takes it too")
+	}
+}

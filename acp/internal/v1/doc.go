@@ -8,9 +8,11 @@
 //	content.go            content blocks, both ways
 //	pickers.go            modes and config options
 //
-// Two things do not go through the SDK's types:
+// Three things do not go through the SDK's types:
 //
 //   - A form is sent as a formRequest, because the SDK sorts a form's fields by name (TestFormKeepsTheOrderOfItsFields).
-//   - A prompt that may be wrong is read a second time, because the SDK does not say which block is wrong, and takes a
-//     text block without text for an empty one (TestBadBlockIsNamed).
+//   - Its answer is read as a formResponse, because the SDK refuses all values if one is null
+//     (TestAFieldLeftNullKeepsTheOthers).
+//   - A prompt that may be wrong is read a second time. The SDK does not say which block is wrong, takes a text block
+//     without text for an empty one (TestBadBlockIsNamed), and refuses a resource without a uri (TestResourceNeedsNoURI).
 package v1

@@ -25,22 +25,26 @@ func (q Question) Answer(result json.RawMessage) engine.Answer {
 	if q.kind == engine.RequestPermission {
 		return permissionAnswer(result)
 	}
-	var response sdk.CreateElicitationResponse
+	var response formResponse
 	err := json.Unmarshal(result, &response)
 	switch {
 	case err != nil:
-	case response.Decline != nil:
+	case response.Action == "decline":
 		return engine.Answer{Choice: engine.Decline}
-	case response.Accept != nil && q.kind == engine.RequestURL:
+	case response.Action == "accept" && q.kind == engine.RequestURL:
 		return engine.Answer{Choice: engine.Accept}
-	case response.Accept != nil && response.Accept.Content == nil:
+	case response.Action == "accept" && response.Content == nil:
 		return engine.Answer{Choice: engine.Accept, Content: json.RawMessage("{}")}
-	case response.Accept != nil:
-		if content, err := json.Marshal(response.Accept.Content); err == nil {
-			return engine.Answer{Choice: engine.Accept, Content: content}
-		}
+	case response.Action == "accept":
+		return engine.Answer{Choice: engine.Accept, Content: *response.Content}
 	}
 	return engine.Answer{Choice: engine.Dismiss}
+}
+
+// formResponse is sdk.CreateElicitationResponse with the values as the editor wrote them.
+type formResponse struct {
+	Action  string           `json:"action"`
+	Content *json.RawMessage `json:"content"`
 }
 
 func permissionAnswer(result json.RawMessage) engine.Answer {
