@@ -4,23 +4,33 @@ import (
 	"cmp"
 	"net/url"
 	"slices"
+	"strings"
 
 	sdk "github.com/coder/acp-go-sdk"
 
 	"bulkhead/acp/internal/rpc"
 	"bulkhead/engine"
+	"bulkhead/internal/config"
 )
 
-// protocol returns ACP's name for one of our APIs. It has none for Gemini, and keeps names with an underscore for
-// such cases.
+// protocol returns ACP's name for one of our APIs. For those that ACP has no name for, it keeps names with an underscore.
 func protocol(api string) sdk.UnstableLlmProtocol {
-	switch api {
-	case "anthropic":
+	switch {
+	case api == "anthropic":
 		return "anthropic"
-	case "gemini":
-		return "_gemini"
+	case strings.HasPrefix(api, "openai-"):
+		return "openai"
 	}
-	return "openai"
+	return sdk.UnstableLlmProtocol("_" + api)
+}
+
+func supportedProtocols() (protocols []sdk.UnstableLlmProtocol) {
+	for _, api := range config.APIs() {
+		if !slices.Contains(protocols, protocol(api)) {
+			protocols = append(protocols, protocol(api))
+		}
+	}
+	return protocols
 }
 
 func providerName(p engine.Provider) string { return cmp.Or(p.Name, p.ID) }
@@ -30,7 +40,7 @@ func (a *agent) listProviders(*rpc.Request) (any, error) {
 	for _, p := range a.engine.Providers() {
 		info := sdk.UnstableProviderInfo{
 			ProviderId: sdk.UnstableProviderId(p.ID),
-			Supported:  []sdk.UnstableLlmProtocol{"anthropic", "openai", "_gemini"},
+			Supported:  supportedProtocols(),
 		}
 		if !p.Disabled {
 			info.Current = &sdk.UnstableProviderCurrentConfig{ApiType: protocol(p.API), BaseUrl: p.BaseURL}
@@ -54,10 +64,10 @@ func (a *agent) setProvider(_ *rpc.Request, p sdk.UnstableSetProviderRequest) (a
 		return nil, invalid("There is no provider %.100q. providers/list names them all.", p.ProviderId)
 	}
 	// "openai" names two APIs, so a provider that speaks either keeps its own.
-	apis := []string{current.API, "openai-chat", "anthropic", "gemini"}
+	apis := append([]string{current.API}, config.APIs()...)
 	i := slices.IndexFunc(apis, func(api string) bool { return api != "" && protocol(api) == p.ApiType })
 	if i < 0 {
-		return nil, invalid(`The apiType %.100q is not supported. Use "anthropic", "openai" or "_gemini".`, p.ApiType)
+		return nil, invalid(`The apiType %.100q is not supported. Use one of %q.`, p.ApiType, supportedProtocols())
 	}
 	if u, err := url.Parse(p.BaseUrl); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, invalid(`"baseUrl" must be an http or https URL.`)

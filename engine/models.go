@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/url"
 	"slices"
+	"strings"
 
 	"bulkhead/engine/internal/errs"
 	"bulkhead/engine/internal/model"
@@ -31,7 +32,7 @@ type Model struct {
 type Provider struct {
 	ID   string `json:"id"`
 	Name string `json:"name"`
-	// API is openai-chat, openai-responses, anthropic or gemini.
+	// API is the wire API that it speaks, as settings name it, such as openai-chat.
 	API     string `json:"api"`
 	BaseURL string `json:"baseURL"`
 	// KeyVar is the variable that usually holds its key.
@@ -142,8 +143,8 @@ func (e *Engine) SetRoute(id string, r Route) error {
 		return err
 	}
 	if !r.Disabled {
-		if !slices.Contains([]string{"openai-chat", "openai-responses", "anthropic", "gemini"}, r.API) {
-			return errs.New(ErrInvalid, "there is no API %.100q: use openai-chat, openai-responses, anthropic or gemini", r.API)
+		if !slices.Contains(provider.APIs(), r.API) {
+			return errs.New(ErrInvalid, "there is no API %.100q: use one of %s", r.API, strings.Join(provider.APIs(), ", "))
 		}
 		if u, err := url.Parse(r.BaseURL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 			return errs.New(ErrInvalid, "the provider's base URL must start with http:// or https://")

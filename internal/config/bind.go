@@ -17,7 +17,7 @@ const maxNumber = math.MaxInt32
 
 // binder fills the types of a settings file from parsed JSON, and notes each mistake instead of stopping at it.
 //
-// Fields take the tags json, alias (what other programs call the key), enum and doc.
+// Fields take the tags json, alias (what other programs call the key), enum (a list, or APIs) and doc.
 type binder struct {
 	file     string
 	expander *expander // nil leaves strings literal

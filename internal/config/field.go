@@ -18,10 +18,16 @@ type field struct {
 
 func fieldsOf(t reflect.Type) []field {
 	list := func(tag string) []string { return strings.Fields(strings.ReplaceAll(tag, ",", " ")) }
+	enum := func(tag string) []string {
+		if tag == "APIs" {
+			return APIs()
+		}
+		return list(tag)
+	}
 	var fields []field
 	for _, f := range reflect.VisibleFields(t) {
 		if name := f.Tag.Get("json"); name != "" {
-			fields = append(fields, field{name, list(f.Tag.Get("alias")), list(f.Tag.Get("enum")), f.Index})
+			fields = append(fields, field{name, list(f.Tag.Get("alias")), enum(f.Tag.Get("enum")), f.Index})
 		}
 	}
 	return fields

@@ -82,7 +82,7 @@ func (p Problem) String() string {
 
 // Provider describes a model provider, or changes a built-in one.
 type Provider struct {
-	API          string            `json:"api" enum:"openai-chat,openai-responses,anthropic,gemini" doc:"The wire API that the endpoint speaks."`
+	API          string            `json:"api" enum:"APIs" doc:"The wire API that the endpoint speaks."`
 	BaseURL      string            `json:"baseURL" doc:"The endpoint, as that API's own SDK takes it."`
 	APIKey       string            `json:"apiKey" doc:"The key, best given as {env:NAME} or {file:PATH}."`
 	Headers      map[string]string `json:"headers" doc:"Headers to send with each request."`

@@ -116,7 +116,8 @@ func (r *reader) start(index int, p *piece) {
 	case "tool_use":
 		b.Block = r.reply.Open(model.KindCall)
 		b.ID, b.Name, b.Index = p.ID, p.Name, &index
-		if b.preset = len(p.Input) > len("{}"); b.preset {
+		b.preset = len(p.Input) > len("{}")
+		if b.preset {
 			b.Write(string(p.Input))
 		}
 	default:

@@ -156,7 +156,8 @@ func (r *reader) delta(d *delta) {
 	thought := cmp.Or(d.ReasoningContent, d.Reasoning)
 	r.speech.Write(true, string(thought))
 	for _, piece := range d.ReasoningDetails {
-		if r.detail(piece); thought == "" {
+		r.detail(piece)
+		if thought == "" {
 			r.speech.Write(true, string(piece.Text+piece.Summary))
 		}
 	}

@@ -76,18 +76,21 @@ func (r *Registry) findKey(e *endpoint) {
 	if len(e.preset.keyVars) > 0 {
 		e.keyVar = e.preset.keyVars[0]
 	}
-	if e.APIKey = strings.TrimSpace(e.APIKey); e.APIKey != "" {
+	e.APIKey = strings.TrimSpace(e.APIKey)
+	if e.APIKey != "" {
 		e.source = "settings"
 		return
 	}
 	if r.keys != nil {
-		if e.APIKey = strings.TrimSpace(r.keys.Get(e.id)); e.APIKey != "" {
+		e.APIKey = strings.TrimSpace(r.keys.Get(e.id))
+		if e.APIKey != "" {
 			e.source = "stored"
 			return
 		}
 	}
 	for _, name := range e.preset.keyVars {
-		if e.APIKey = strings.TrimSpace(r.env.Get(name)); e.APIKey != "" {
+		e.APIKey = strings.TrimSpace(r.env.Get(name))
+		if e.APIKey != "" {
 			e.source, e.keyVar = "environment", name
 			return
 		}
@@ -108,7 +111,8 @@ func (r *Registry) findAddress(e *endpoint) {
 		}
 	}
 	e.API = cmp.Or(e.API, api, apiChat)
-	if e.BaseURL = cmp.Or(e.BaseURL, e.preset.baseURL); e.BaseURL != "" {
+	e.BaseURL = cmp.Or(e.BaseURL, e.preset.baseURL)
+	if e.BaseURL != "" {
 		e.BaseURL = e.preset.complete(e.BaseURL, e.API)
 	}
 }
@@ -144,7 +148,7 @@ func (e *endpoint) check() error {
 	case e.Disabled:
 		return fail(model.Permanent, "The provider %s is disabled. Enable it, or choose another model.", e.id)
 	case dialectOf(e.API) == nil:
-		return fail(model.Permanent, "The api of provider %s is %q. Make it %s, %s, %s or %s.", e.id, e.API, apiChat, apiResponses, apiAnthropic, apiGemini)
+		return fail(model.Permanent, "The api of provider %s is %q. Make it one of %s.", e.id, e.API, strings.Join(APIs(), ", "))
 	case e.APIKey == "" && len(e.preset.keyVars) > 0 && !elsewhere && len(e.Headers) == 0:
 		return fail(model.Unauthorized, "There is no API key for %s. Set %s, or run `bulkhead auth login %s`.", e.preset.name, e.keyVar, e.id)
 	case e.BaseURL == "" && e.preset.urlVar != "":
@@ -164,6 +168,7 @@ func (e *endpoint) isOllama() bool {
 // target returns the endpoint's part of a wire.Target.
 func (e *endpoint) target() *wire.Target {
 	t := &wire.Target{Provider: e.id, Preset: e.preset.id, BaseURL: e.BaseURL, APIKey: e.APIKey, Headers: e.Headers, KeyHelp: e.keyHelp()}
+	t.Transport = e.transport
 	switch {
 	case e.StallTimeout > 0:
 		t.Stall = time.Duration(min(e.StallTimeout, 1<<31-1)) * time.Millisecond

@@ -88,12 +88,14 @@ func (r *Registry) list(ctx context.Context, e *endpoint, wanted string) *listin
 	}
 	if l.err != nil {
 		r.log.Info("could not list models", zap.String("provider", e.id), zap.Error(t.Explain(l.err)))
-		if fresh = failedFresh; old != nil && len(old.models) > 0 {
+		fresh = failedFresh
+		if old != nil && len(old.models) > 0 {
 			// A busy server's models have not changed, and a guess at their windows could start a compaction.
 			l.models, l.ollama = keepKnown(l.models, old), old.ollama
 		}
 	}
-	if l.until = time.Now().Add(fresh); ctx.Err() == nil {
+	l.until = time.Now().Add(fresh)
+	if ctx.Err() == nil {
 		r.mu.Lock()
 		r.listings[e.id] = l
 		r.mu.Unlock()

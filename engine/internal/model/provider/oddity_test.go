@@ -142,7 +142,8 @@ func FuzzStream(f *testing.F) {
 			reply, err := c.try(raw(http.StatusOK, body))
 			size := 0
 			for _, p := range reply.Message.Parts {
-				if size += len(p.Text); p.Kind == model.KindCall && (err != nil || p.Args[0] != '{' || p.Name == "") {
+				size += len(p.Text)
+				if p.Kind == model.KindCall && (err != nil || p.Args[0] != '{' || p.Name == "") {
 					t.Errorf("%s: call %+v with error %v", api, p, err)
 				}
 			}

@@ -3,36 +3,7 @@ package provider
 import (
 	"net/url"
 	"strings"
-
-	"bulkhead/engine/internal/model/anthropic"
-	"bulkhead/engine/internal/model/gemini"
-	"bulkhead/engine/internal/model/openaichat"
-	"bulkhead/engine/internal/model/openairesponses"
-	"bulkhead/engine/internal/model/wire"
 )
-
-// The wire APIs, by their names in settings.
-const (
-	apiChat      = "openai-chat"
-	apiResponses = "openai-responses"
-	apiAnthropic = "anthropic"
-	apiGemini    = "gemini"
-)
-
-// dialectOf returns the adapter of an API, or nil.
-func dialectOf(api string) func(*wire.Target) wire.Dialect {
-	switch api {
-	case apiChat:
-		return openaichat.New
-	case apiResponses:
-		return openairesponses.New
-	case apiAnthropic:
-		return anthropic.New
-	case apiGemini:
-		return gemini.New
-	}
-	return nil
-}
 
 // preset is a provider that needs no settings.
 type preset struct {

@@ -93,7 +93,8 @@ func TestRandomHistories(t *testing.T) {
 				id = pick(scripted.APIs()...) + pick("/m", "/m", "/blind")
 				c.open(id)
 			}
-			if c.request.Tools, c.request.Effort = tools, pick("", "low", "high"); random.IntN(8) == 0 {
+			c.request.Tools, c.request.Effort = tools, pick("", "low", "high")
+			if random.IntN(8) == 0 {
 				c.request.Tools = nil
 			}
 			reply := scripted.Reply{Thought: pick("", "hmm"), Text: pick("", " \n", "text"), Fail: ends[random.IntN(len(ends))]}
@@ -113,7 +114,8 @@ func TestRandomHistories(t *testing.T) {
 			if random.IntN(2) == 0 {
 				c.user([]model.Part{model.Text(pick("", "more")), document(3)}[:random.IntN(3)]...)
 			}
-			if messages := c.request.Messages; random.IntN(6) == 0 {
+			messages := c.request.Messages
+			if random.IntN(6) == 0 {
 				// An undo, back to before this step.
 				c.request.Messages = messages[:len(before.Messages):len(before.Messages)]
 			}

@@ -78,7 +78,8 @@ func (r *rewriter) union(s *value, variants []*value, choices *[]string) *value 
 		}
 		properties := variant.get("properties")
 		for _, name := range properties.names() {
-			if r.budget--; r.budget < 0 {
+			r.budget--
+			if r.budget < 0 {
 				return all
 			}
 			property, old := properties.get(name), all.get(name)
@@ -265,7 +266,8 @@ func (r *rewriter) object(out, s *value, depth int) {
 	out.set("properties", properties)
 	required, seen := &value{kind: array}, map[string]bool{}
 	for _, name := range s.get("required").list() {
-		if r.budget--; name.is(text) && properties.get(name.text) != nil && !seen[name.text] {
+		r.budget--
+		if name.is(text) && properties.get(name.text) != nil && !seen[name.text] {
 			required.items, seen[name.text] = append(required.items, name), true
 		}
 	}

@@ -105,7 +105,8 @@ func next(d *json.Decoder) *value {
 			v = newObject()
 		}
 		for d.More() {
-			if item := next(d); t == '{' {
+			item := next(d)
+			if t == '{' {
 				v.set(item.text, next(d))
 			} else {
 				v.items = append(v.items, item)

@@ -62,10 +62,7 @@ func (c *Client) do(ctx context.Context, t *Target, url string, header http.Head
 		req.Method = http.MethodPost
 		body.attach(req)
 	}
-	for name, value := range t.Headers {
-		header.Set(name, value)
-	}
-	response, err := exchange(&http.Client{Transport: c.transport, CheckRedirect: sameRequest}, req)
+	response, err := exchange(&http.Client{Transport: t.Transport(c.transport), CheckRedirect: sameRequest}, req)
 	if err != nil {
 		return nil, err
 	}

@@ -168,7 +168,8 @@ func (c *conversation) read(ctx context.Context, body *watchedReader, r *Reply) 
 	var failure error
 	err := readEvents(ctx, c.client.bodies, body, func(data []byte) error {
 		r.events++
-		if failure = ctx.Err(); failure == nil {
+		failure = ctx.Err()
+		if failure == nil {
 			failure = handle(data)
 		}
 		if r.Stop != "" {

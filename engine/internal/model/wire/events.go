@@ -42,7 +42,8 @@ func readEvents(ctx context.Context, bodies *budget.Budget, r io.Reader, handle 
 		if total == 0 {
 			line = trimBOM(line)
 		}
-		if total += len(line) + 1; total > maxStream || len(s.data)+len(s.stray)+len(line) > MaxEvent {
+		total += len(line) + 1
+		if total > maxStream || len(s.data)+len(s.stray)+len(line) > MaxEvent {
 			return errTooLarge
 		}
 		if err := s.line(line); err != nil {

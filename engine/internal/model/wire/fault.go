@@ -53,7 +53,8 @@ type errorBody struct {
 func ParseFault(data []byte) *Fault {
 	f := &Fault{}
 	data = bytes.TrimSpace(trimBOM(data))
-	if f.page = bytes.HasPrefix(data, []byte("<")); f.page {
+	f.page = bytes.HasPrefix(data, []byte("<"))
+	if f.page {
 		f.Message = pageTitle(string(data))
 		return f
 	}

@@ -33,7 +33,8 @@ func (h *history) parts(i int) []model.Part {
 				rest = append(rest, h.content([]model.Part{p}, &shed)...)
 				continue
 			}
-			if p.Content = h.content(p.Content, &shed); len(p.Content) == 0 {
+			p.Content = h.content(p.Content, &shed)
+			if len(p.Content) == 0 {
 				p.Content = []model.Part{model.Text("(no output)")}
 			}
 			if h.toolless {

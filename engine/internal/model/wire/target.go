@@ -15,7 +15,10 @@ type Target struct {
 	// Provider is the provider's name in settings, and Preset the same if it is a built-in one.
 	Provider, Preset string
 	BaseURL, APIKey  string
-	Headers          map[string]string
+	// Headers are those that Transport adds. They may hold secrets, so messages mask them.
+	Headers map[string]string
+	// Transport returns the provider's own transport, given the shared one.
+	Transport func(shared http.RoundTripper) http.RoundTripper
 	// KeyHelp says where the key came from and how to change it.
 	KeyHelp string
 	// Model is the provider's name for the model.

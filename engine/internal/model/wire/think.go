@@ -48,7 +48,8 @@ func (t *thinkTags) add(text string) {
 		t.state, text = afterThought, rest
 	}
 	if t.state == afterThought {
-		if text = strings.TrimLeft(text, "\r\n"); text == "" {
+		text = strings.TrimLeft(text, "\r\n")
+		if text == "" {
 			return
 		}
 		t.state = inText

@@ -104,7 +104,8 @@ func faults() []faultTest {
 func TestCauses(t *testing.T) {
 	for _, test := range faults() {
 		f := ParseFault([]byte(test.body))
-		if f.Status = test.status; f.cause() != test.want {
+		f.Status = test.status
+		if f.cause() != test.want {
 			t.Errorf("%d %s: cause %d, want %d", test.status, test.body, f.cause(), test.want)
 		}
 	}
