@@ -145,7 +145,8 @@ func TestToolChoice(t *testing.T) {
 		var available []string
 		reasons := map[string]string{}
 		for _, tool := range tools {
-			if reasons[tool.Name] = tool.Reason; tool.Available {
+			reasons[tool.Name] = tool.Reason
+			if tool.Available {
 				available = append(available, tool.Name)
 			}
 		}

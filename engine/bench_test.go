@@ -109,7 +109,8 @@ func BenchmarkStoredSessions(b *testing.B) {
 			e, err := New(Options{Environ: l.env})
 			l.must(err)
 			page, _, err := e.List(l.ctx, ListOptions{Cwd: l.dir})
-			if l.must(err); len(page) != defaultPage {
+			l.must(err)
+			if len(page) != defaultPage {
 				b.Fatal(len(page))
 			}
 			l.must(e.Close())

@@ -88,7 +88,8 @@ func (l *lab) until(s *Session, from Cursor, last EventType) (events []Event) {
 	l.t.Helper()
 	for e, err := range s.Events(l.ctx, from) {
 		l.must(err)
-		if events = append(events, e); e.Type == last {
+		events = append(events, e)
+		if e.Type == last {
 			return events
 		}
 	}

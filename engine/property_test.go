@@ -65,7 +65,8 @@ func TestServersAndToolsFollowTheModel(t *testing.T) {
 					if fmt.Sprint(got) != fmt.Sprint(a) && fmt.Sprint(got) != fmt.Sprint(b) {
 						t.Fatalf("round %d: %s and %s left %v, want %v or %v", round, pair[0].name, pair[1].name, got, a, b)
 					}
-					if threads[id] = got; got.deleted {
+					threads[id] = got
+					if got.deleted {
 						delete(threads, id)
 					}
 					wantLiving = slices.AppendSeq(wantLiving, maps.Values(got.servers))
@@ -161,7 +162,8 @@ func checkLiving(l *lab, threads map[string]thread, want []string) {
 		}
 	}
 	slices.Sort(living)
-	if slices.Sort(want); !slices.Equal(living, want) {
+	slices.Sort(want)
+	if !slices.Equal(living, want) {
 		l.t.Fatalf("the living servers are %v, want %v", living, want)
 	}
 }

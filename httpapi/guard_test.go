@@ -96,12 +96,14 @@ func TestBodyLimits(t *testing.T) {
 		h.refused(codeTooLarge, line, full+" ")
 		// With no length given, it is found out by reading.
 		response := h.begin(t.Context(), line, io.MultiReader(strings.NewReader(full+" ")))
-		if _ = response.Body.Close(); response.StatusCode != http.StatusRequestEntityTooLarge {
+		_ = response.Body.Close()
+		if response.StatusCode != http.StatusRequestEntityTooLarge {
 			t.Errorf("%s answered a chunked body past its limit with %s", line, response.Status)
 		}
 	}
 	response := h.begin(t.Context(), "GET /api/session", nil, "X-Large", strings.Repeat("x", 2*maxHeaderSize))
-	if _ = response.Body.Close(); response.StatusCode != http.StatusRequestHeaderFieldsTooLarge {
+	_ = response.Body.Close()
+	if response.StatusCode != http.StatusRequestHeaderFieldsTooLarge {
 		t.Errorf("large headers gave %s", response.Status)
 	}
 }

@@ -110,7 +110,8 @@ func (c *idleCloser) use(l *lease, change int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for ; l != nil; l = l.parent {
-		if l.users += change; l.users > 0 {
+		l.users += change
+		if l.users > 0 {
 			l.timer.Stop()
 		} else {
 			l.timer.Reset(c.timeout)

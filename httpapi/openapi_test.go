@@ -152,7 +152,8 @@ func TestManualHasEveryRouteAndCode(t *testing.T) {
 	}
 	for _, k := range kinds() {
 		_, row, _ := strings.Cut(manual, "\n| "+strconv.Itoa(k.status)+" |")
-		if row, _, _ = strings.Cut(row, "\n"); !strings.Contains(row, "`"+string(k.code)+"`") {
+		row, _, _ = strings.Cut(row, "\n")
+		if !strings.Contains(row, "`"+string(k.code)+"`") {
 			t.Errorf("docs/http.md lacks %s under %d", k.code, k.status)
 		}
 	}

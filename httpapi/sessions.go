@@ -30,7 +30,8 @@ func (a *api) session(r *http.Request) (*engine.Session, error) {
 
 // use returns the session that the path names, opened if need be, and keeps it from being closed as unused until release.
 func (a *api) use(r *http.Request) (s *engine.Session, release func(), err error) {
-	if s, err = a.open(r.Context(), r.PathValue("id")); err != nil {
+	s, err = a.open(r.Context(), r.PathValue("id"))
+	if err != nil {
 		return nil, nil, err
 	}
 	return s, a.idle.hold(s.ID()), nil

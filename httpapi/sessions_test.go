@@ -186,7 +186,8 @@ func TestUseOpensAClosedSession(t *testing.T) {
 		func() { h.observe(s, h.prompt(s)).rest() },
 	} {
 		h.want(204, "POST "+s+"/close", "")
-		if use(); !h.state(s).Open || len(h.servers(s)) != 0 {
+		use()
+		if !h.state(s).Open || len(h.servers(s)) != 0 {
 			t.Errorf("after use it is %+v with %+v", h.state(s), h.servers(s))
 		}
 	}
@@ -219,7 +220,8 @@ func TestAReopenedSessionNeverFallsThroughToOtherCredentials(t *testing.T) {
 		who = append(who, h.whoami(s))
 		h.want(204, "POST "+s+"/close", "")
 		h.want(204, "POST "+s+"/open", "")
-		if who = append(who, h.whoami(s)); !slices.Equal(who, []string{"own", "above", "above"}) {
+		who = append(who, h.whoami(s))
+		if !slices.Equal(who, []string{"own", "above", "above"}) {
 			t.Errorf("added, removed and reopened, %q answered", who)
 		}
 	}

@@ -21,7 +21,8 @@ const initialize = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"pro
 
 func wantExit(t *testing.T, cmd *exec.Cmd, code int) {
 	t.Helper()
-	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != code {
+	err := cmd.Wait()
+	if cmd.ProcessState.ExitCode() != code {
 		t.Errorf("%s ended with %v, want %d", cmd.Args, err, code)
 	}
 }
@@ -109,7 +110,8 @@ func TestARunStopsWhenItsReaderHasGone(t *testing.T) {
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
-	if wantExit(t, cmd, 141); stderr.Len() > 0 {
+	wantExit(t, cmd, 141)
+	if stderr.Len() > 0 {
 		t.Errorf("stderr = %q", &stderr)
 	}
 }

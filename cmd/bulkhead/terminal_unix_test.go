@@ -37,7 +37,8 @@ func onTerminal(t *testing.T, cmd *exec.Cmd) *terminal {
 	t.Cleanup(func() { _ = master.Close() })
 	v := &terminal{t: t, pty: master, reader: bufio.NewReader(master)}
 	v.fresh = v.modes()
-	if cmd.Stdout, cmd.Stderr = tty, tty; cmd.Stdin == nil {
+	cmd.Stdout, cmd.Stderr = tty, tty
+	if cmd.Stdin == nil {
 		cmd.Stdin = tty
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true, Ctty: 1}
@@ -135,7 +136,8 @@ func TestLoginHidesTheKey(t *testing.T) {
 	v.sees("(not shown): ")
 	v.types("half\x03")
 	v.sees("given up")
-	if wantExit(t, cmd, 130); v.modes() != v.fresh {
+	wantExit(t, cmd, 130)
+	if v.modes() != v.fresh {
 		t.Error("Ctrl-C left the terminal changed")
 	}
 }

@@ -111,7 +111,8 @@ func (d *describer) spell(t types.Type) string {
 	case *types.Named:
 		name := t.Obj().Name()
 		if pkg := t.Obj().Pkg(); pkg != nil {
-			if name = pkg.Path() + "." + name; ours(pkg) {
+			name = pkg.Path() + "." + name
+			if ours(pkg) {
 				name = pkg.Name() + "." + t.Obj().Name()
 			}
 			if d.promised[pkg] {
@@ -125,7 +126,8 @@ func (d *describer) spell(t types.Type) string {
 		return name + enclose("[", args, "]")
 	case *types.Signature:
 		params := d.tuple(t.Params())
-		if last := len(params) - 1; t.Variadic() {
+		last := len(params) - 1
+		if t.Variadic() {
 			params[last] = "..." + strings.TrimPrefix(params[last], "[]")
 		}
 		return "func" + d.typeParams(t.TypeParams()) + "(" + strings.Join(params, ", ") + ")" + enclose(" (", d.tuple(t.Results()), ")")

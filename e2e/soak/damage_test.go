@@ -113,7 +113,8 @@ func TestDamagedPage(t *testing.T) {
 		met.Add(1)
 		says(t, err, storeFile(w), "damaged", "backup")
 	})
-	if t.Logf("%d of %d damaged pages were met", met.Load(), n); met.Load() == 0 {
+	t.Logf("%d of %d damaged pages were met", met.Load(), n)
+	if met.Load() == 0 {
 		t.Error("no damage was met, so nothing was tested")
 	}
 }

@@ -72,7 +72,8 @@ func (k *killer) round(n int) {
 		arrived.Add(1)
 		working.Go(func() {
 			errs[i] = u.arrive(ed, k.w.Server("ctx", "alpha", flags...))
-			if arrived.Done(); errs[i] == nil {
+			arrived.Done()
+			if errs[i] == nil {
 				errs[i] = u.work()
 			}
 		})
@@ -96,7 +97,8 @@ func (k *killer) round(n int) {
 	k.kill(ed)
 	working.Wait()
 	for i, u := range k.users {
-		if u.leave(); !errors.Is(errs[i], editor.ErrHungUp) && !errors.Is(errs[i], syscall.EPIPE) && !errors.Is(errs[i], os.ErrClosed) {
+		u.leave()
+		if !errors.Is(errs[i], editor.ErrHungUp) && !errors.Is(errs[i], syscall.EPIPE) && !errors.Is(errs[i], os.ErrClosed) {
 			err = errors.Join(err, errs[i])
 		}
 	}

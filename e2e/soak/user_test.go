@@ -36,7 +36,8 @@ func (u *user) arrive(ed *editor.Editor, server editor.Server) (err error) {
 		return u.begin(ed)
 	}
 	l := u.ledger()
-	if u.session, err = l.load(u.w, ed, u.servers...); err != nil {
+	u.session, err = l.load(u.w, ed, u.servers...)
+	if err != nil {
 		return err
 	}
 	if mode := string(u.session.Modes.CurrentModeId); !slices.Contains(u.modes, mode) {
@@ -79,7 +80,8 @@ func (u *user) work() (err error) {
 		switch n := u.r.IntN(20); {
 		case len(u.ledger().prompts) > 20: // Short sessions keep the replays quick.
 			old := u.session
-			if err = old.Close(); err == nil {
+			err = old.Close()
+			if err == nil {
 				err = u.begin(old.Editor)
 			}
 		case n < 2:
@@ -90,7 +92,8 @@ func (u *user) work() (err error) {
 			u.ledger().known = nil
 			_, err = u.session.Prompt("/compact")
 		case n < 6:
-			if err = u.session.Close(); err == nil {
+			err = u.session.Close()
+			if err == nil {
 				_, err = u.session.Editor.Resume(u.session.ID, u.w.Project, u.servers...)
 			}
 		default:

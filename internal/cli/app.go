@@ -70,7 +70,8 @@ func (a *app) dispatch(ctx context.Context) error {
 
 // start does no I/O: the log and the store open at their first use.
 func (a *app) start() (err error) {
-	if a.paths, err = config.Locate(a.env); err != nil {
+	a.paths, err = config.Locate(a.env)
+	if err != nil {
 		return err
 	}
 	a.log = logfile.New(a.paths.Data, a.env.Get("BULKHEAD_LOG"))

@@ -85,7 +85,8 @@ func (a *app) login(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	if key = strings.TrimSpace(key); key == "" && keyOptional {
+	key = strings.TrimSpace(key)
+	if key == "" && keyOptional {
 		return a.useWithoutKey(ctx, p)
 	} else if key == "" {
 		return usage("the key is empty, so nothing was stored")

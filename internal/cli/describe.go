@@ -13,7 +13,8 @@ import (
 func blocksText(blocks []engine.Block) string {
 	parts := make([]string, len(blocks))
 	for i, block := range blocks {
-		if parts[i] = strings.TrimRight(block.Text, "\n"); block.Type != engine.BlockText {
+		parts[i] = strings.TrimRight(block.Text, "\n")
+		if block.Type != engine.BlockText {
 			parts[i] = fmt.Sprintf("[%s %s]", block.Type, cmp.Or(block.URI, block.MIME))
 		}
 	}

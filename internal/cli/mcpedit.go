@@ -41,7 +41,8 @@ Write a secret as {env:NAME} or {file:PATH}: it is then read when the server sta
 		entry := json.RawMessage(pasted)
 		switch {
 		case pasted == "":
-			if entry, err = serverEntry(args[1:], env, headers); err != nil {
+			entry, err = serverEntry(args[1:], env, headers)
+			if err != nil {
 				return err
 			}
 		case len(args)+len(env)+len(headers) > 1:
@@ -137,7 +138,8 @@ func pairs(items []string, separator, advice string) (map[string]string, error) 
 	all := map[string]string{}
 	for _, item := range items {
 		name, value, ok := strings.Cut(item, separator)
-		if name = strings.TrimSpace(name); !ok || name == "" {
+		name = strings.TrimSpace(name)
+		if !ok || name == "" {
 			return nil, usage("%s", advice)
 		}
 		all[name] = value

@@ -143,12 +143,14 @@ func (a *app) openSession(ctx context.Context, f runFlags, attended bool) (s *en
 		Client:  engine.Client{Permissions: attended, Forms: attended, URLs: attended, Attended: attended},
 	}
 	if f.session == "" {
-		if attachment.Cwd, err = folder(f.cwd); err != nil {
+		attachment.Cwd, err = folder(f.cwd)
+		if err != nil {
 			return nil, false, err
 		}
 	}
 	if f.latest {
-		if f.session, err = a.latestSession(ctx, attachment.Cwd); err != nil {
+		f.session, err = a.latestSession(ctx, attachment.Cwd)
+		if err != nil {
 			return nil, false, err
 		}
 	}
@@ -156,7 +158,8 @@ func (a *app) openSession(ctx context.Context, f runFlags, attended bool) (s *en
 		s, err = a.engine.Create(ctx, engine.CreateOptions{Attachment: attachment, Config: f.patch(nil)})
 		return s, true, err
 	}
-	if s, err = a.engine.Open(ctx, f.session, attachment); err != nil {
+	s, err = a.engine.Open(ctx, f.session, attachment)
+	if err != nil {
 		return nil, false, err
 	}
 	if f.model+f.mode+f.effort != "" || f.allow != nil {

@@ -124,10 +124,12 @@ func (a *app) listen(f *httpFlags) (net.Listener, error) {
 			return nil, usage("--allow-origin %q is not an origin: write it as https://HOST or https://HOST:PORT", origin)
 		}
 	}
-	if f.Dir, err = folder(""); err != nil {
+	f.Dir, err = folder("")
+	if err != nil {
 		return nil, err
 	}
-	if f.Token, err = a.token(); err != nil {
+	f.Token, err = a.token()
+	if err != nil {
 		return nil, err
 	}
 	f.Hosts, f.Log = append(f.Hosts, host), a.log
@@ -150,7 +152,8 @@ func splitAddress(address string) (host, port string, err error) {
 	if !strings.Contains(full, ":") {
 		full = ":" + full
 	}
-	if host, port, err = net.SplitHostPort(full); err == nil {
+	host, port, err = net.SplitHostPort(full)
+	if err == nil {
 		_, err = strconv.ParseUint(port, 10, 16)
 	}
 	if err != nil {

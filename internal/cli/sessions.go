@@ -32,7 +32,8 @@ func (a *app) sessionsList() *cobra.Command {
 		}
 		// The folder may be gone, and its sessions still there.
 		if o.Cwd != "" {
-			if o.Cwd, err = filepath.Abs(o.Cwd); err != nil {
+			o.Cwd, err = filepath.Abs(o.Cwd)
+			if err != nil {
 				return err
 			}
 		}
@@ -53,10 +54,12 @@ func (a *app) sessionsList() *cobra.Command {
 func (a *app) listSessions(ctx context.Context, o engine.ListOptions, limit int) (all []engine.Info, more bool, err error) {
 	for {
 		var page []engine.Info
-		if page, o.Cursor, err = a.engine.List(ctx, o); err != nil {
+		page, o.Cursor, err = a.engine.List(ctx, o)
+		if err != nil {
 			return nil, false, err
 		}
-		if all = append(all, page...); limit > 0 && len(all) > limit {
+		all = append(all, page...)
+		if limit > 0 && len(all) > limit {
 			return all[:limit], true, nil
 		}
 		if o.Cursor == "" {
@@ -121,7 +124,8 @@ func (a *app) replay(ctx context.Context, id string, begin func(engine.Info), ad
 		if err != nil {
 			return err
 		}
-		if add(event); a.out.err != nil {
+		add(event)
+		if a.out.err != nil {
 			break
 		}
 	}

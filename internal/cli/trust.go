@@ -61,7 +61,8 @@ func (a *app) showUntrusted(dir string) *config.Untrusted {
 func (a *app) trust(ctx context.Context, dir string, untrusted *config.Untrusted, yes bool) error {
 	if !yes && isTerminal(a.process.Stdin) {
 		c := console{a.process.Stdin, a.err}
-		if yes, _ = c.confirm(ctx, "Trust them?"); !yes {
+		yes, _ = c.confirm(ctx, "Trust them?")
+		if !yes {
 			return errors.New("not trusted")
 		}
 	}

@@ -40,7 +40,8 @@ func (t *turn) follow(ctx context.Context) error {
 			return err
 		}
 		// What precedes the start may close an older turn, whose process died.
-		if started = started || event.Type == engine.EventTurnStarted; !started && event.Type != engine.EventNotice {
+		started = started || event.Type == engine.EventTurnStarted
+		if !started && event.Type != engine.EventNotice {
 			continue
 		}
 		if t.json {

@@ -88,7 +88,8 @@ func referencesIn(v *jsonc.Value) (names []string) {
 		names = append(names, "the variable "+name)
 	}
 	for _, p := range placeholders(v.Text) {
-		if _, predefined := new(expander).predefined(p.name); p.source == "file" {
+		_, predefined := new(expander).predefined(p.name)
+		if p.source == "file" {
 			names = append(names, "the file "+p.name)
 		} else if p.source == "env" || p.source == "" && !predefined {
 			names = append(names, "the variable "+p.name)

@@ -63,7 +63,8 @@ func editFile(file string, edit func(text string, root *jsonc.Value) (string, er
 		text = strings.TrimLeft(text+"\n", "\n") + "{}\n"
 		root, _ = jsonc.Parse(text)
 	}
-	if text, err = edit(text, root); err != nil {
+	text, err = edit(text, root)
+	if err != nil {
 		return err
 	}
 	if _, err := jsonc.Parse(text); err != nil || len(text) > maxFileSize {

@@ -17,7 +17,8 @@ func parseEnvFile(text string) map[string]string {
 	env := map[string]string{}
 	for line := range strings.Lines(text) {
 		name, value, ok := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
-		if name = strings.TrimSpace(name); ok && isVariableName(name) {
+		name = strings.TrimSpace(name)
+		if ok && isVariableName(name) {
 			env[name] = envValue(strings.TrimSpace(value))
 		}
 	}
@@ -34,7 +35,8 @@ func envValue(text string) string {
 	for i := 1; i < len(text) && text[i] != quote; i++ {
 		c := text[i]
 		if quote == '"' && c == '\\' && i+1 < len(text) && strings.Contains(`n"\`, text[i+1:i+2]) {
-			if i, c = i+1, text[i+1]; c == 'n' {
+			i, c = i+1, text[i+1]
+			if c == 'n' {
 				c = '\n'
 			}
 		}

@@ -79,7 +79,8 @@ func (b *binder) resolve(p placeholder) (value string, err error) {
 		r.variable = p.name
 		r.value, err = e.variable(p)
 	}
-	if e.expanded += len(r.value); e.expanded > maxExpansion {
+	e.expanded += len(r.value)
+	if e.expanded > maxExpansion {
 		return "", fmt.Errorf("the references in this file bring in more than %d MiB", maxExpansion>>20)
 	}
 	b.references = append(b.references, r)

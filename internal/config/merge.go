@@ -95,7 +95,8 @@ func (m *merger) admit(s source, root *jsonc.Value) bool {
 	d, problems := s.bind(root, nil)
 	m.report(problems)
 	m.apply(s, restrictions(d))
-	if request.asks = describe(d, root); len(request.asks) > 0 {
+	request.asks = describe(d, root)
+	if len(request.asks) > 0 {
 		m.waiting = append(m.waiting, request)
 	}
 	return false

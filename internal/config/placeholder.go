@@ -41,7 +41,8 @@ func parsePlaceholder(inside string, dollar bool) (p placeholder, ok bool) {
 	if name, fallback, ok := strings.Cut(inside, ":-"); ok {
 		inside, p.fallback = name, &fallback
 	}
-	if p.source, p.name, ok = strings.Cut(inside, ":"); !ok {
+	p.source, p.name, ok = strings.Cut(inside, ":")
+	if !ok {
 		p.source, p.name = "", inside
 	}
 	p.name = strings.TrimSpace(p.name)

@@ -61,7 +61,8 @@ func (l *ruleList) add(b *binder, v *jsonc.Value) {
 		l.lost = true
 		b.report(v.Line, askingAdvice)
 	default:
-		if r.Effect = rule.Deny; e.doubtful {
+		r.Effect = rule.Deny
+		if e.doubtful {
 			r.Resource = "" // it may be the key that is misspelt or repeated
 		}
 		l.rules = append(l.rules, r)

@@ -61,7 +61,8 @@ func objectSchema(t reflect.Type) *jsonschema.Schema {
 		declared := t.FieldByIndex(f.index)
 		for _, name := range append([]string{f.name}, f.aliases...) {
 			property := schemaOf(declared.Type)
-			if property.Description = declared.Tag.Get("doc"); name != f.name {
+			property.Description = declared.Tag.Get("doc")
+			if name != f.name {
 				property.Description = "Another name for " + f.name + "."
 			}
 			for _, option := range f.enum {

@@ -112,7 +112,8 @@ func (e *serverEntry) definition(name, base, home string) mcpsession.Definition 
 		return d
 	}
 	d.Transport, d.Env = mcpsession.Stdio, overlay(maps.Clone(e.Command.env), e.Environment)
-	if d.Dir = expandHome(e.Cwd, home); base != "" {
+	d.Dir = expandHome(e.Cwd, home)
+	if base != "" {
 		d.Dir = absolute(d.Dir, base)
 	}
 	d.Command = e.argv(d.Dir, home)

@@ -107,7 +107,8 @@ func FuzzServer(f *testing.F) {
 		read := func(string, int) (string, error) { return text, nil }
 		b := &binder{expander: &expander{env: Env{"A=1"}, read: read}}
 		var e serverEntry
-		if bindTo(b, root, &e); e.broken && len(b.problems) == 0 {
+		bindTo(b, root, &e)
+		if e.broken && len(b.problems) == 0 {
 			t.Fatal("broken without a problem")
 		}
 		if !e.broken && !e.onlySwitches() {

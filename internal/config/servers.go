@@ -47,7 +47,8 @@ func parseServer(name string, raw json.RawMessage) (*serverEntry, *jsonc.Value, 
 	}
 	var b binder
 	var e serverEntry
-	if bindTo(&b, v, &e); len(b.problems) > 0 {
+	bindTo(&b, v, &e)
+	if len(b.problems) > 0 {
 		return nil, nil, errors.New(strings.Replace(b.problems[0].Message, " is ignored;", ";", 1))
 	}
 	return &e, v, e.check(true)

@@ -44,7 +44,8 @@ func shownCommand(words []string) string {
 		} else {
 			word = shownValue("", word)
 		}
-		if shown[i] = word; len(words) > 1 && (word == "" || strings.ContainsAny(word, " \"")) {
+		shown[i] = word
+		if len(words) > 1 && (word == "" || strings.ContainsAny(word, " \"")) {
 			shown[i] = strconv.Quote(word)
 		}
 	}

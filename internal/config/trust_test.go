@@ -114,7 +114,8 @@ func FuzzUntrusted(f *testing.F) {
 		}
 		for i, d := range s.Servers {
 			want := own.Servers[i]
-			if want.Disabled = want.Disabled || d.Disabled; !reflect.DeepEqual(d, want) {
+			want.Disabled = want.Disabled || d.Disabled
+			if !reflect.DeepEqual(d, want) {
 				t.Errorf("it changed a server: %+v", d)
 			}
 		}

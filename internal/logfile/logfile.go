@@ -56,7 +56,8 @@ func (f file) Write(entry []byte) (int, error) {
 		if err := os.MkdirAll(filepath.Dir(f.path), 0o700); err != nil {
 			return 0, err
 		}
-		if out, err = f.open(); err != nil {
+		out, err = f.open()
+		if err != nil {
 			return 0, err
 		}
 	}

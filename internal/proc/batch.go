@@ -48,7 +48,8 @@ func batchQuote(arg string) string {
 		default:
 			quoted = append(quoted, c)
 		}
-		if slashes++; c != '\\' {
+		slashes++
+		if c != '\\' {
 			slashes = 0
 		}
 	}

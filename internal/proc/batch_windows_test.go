@@ -62,7 +62,8 @@ func TestShimTakesNoProgramFromTheWorkingFolder(t *testing.T) {
 func TestReleaseEndsWhatAShimStarted(t *testing.T) {
 	p := start(t, newKeeper(t), shim(t, "child", "ready", "sleep"))
 	pids := readPids(t, p.Stdout, 2)
-	if p.Release(); slices.ContainsFunc(pids, proctest.Alive) {
+	p.Release()
+	if slices.ContainsFunc(pids, proctest.Alive) {
 		t.Errorf("one of %v is left", pids)
 	}
 }

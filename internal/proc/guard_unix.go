@@ -177,7 +177,8 @@ func (g *guard) replace() {
 	if g.closed || g.socket != nil || len(g.families) == 0 {
 		return
 	}
-	if g.deaths++; g.deaths <= eagerTries && g.spawn() == nil {
+	g.deaths++
+	if g.deaths <= eagerTries && g.spawn() == nil {
 		return
 	}
 	g.retry = time.AfterFunc(time.Second, func() {

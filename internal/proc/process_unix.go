@@ -45,7 +45,8 @@ func program(path string, _ []string) (string, error) {
 func (p *Process) start(path string, spec Spec, s streams) (err error) {
 	guard := &p.keeper.guard
 	// The keeper hears of the child before it exists, so there is no moment at which our death would leak it.
-	if p.id, err = guard.announce(s.ours); err != nil {
+	p.id, err = guard.announce(s.ours)
+	if err != nil {
 		return err
 	}
 	p.pid, err = syscall.ForkExec(path, spec.Command, &syscall.ProcAttr{

@@ -63,7 +63,8 @@ func (p *Process) start(path string, spec Spec, s streams) error {
 		if err != nil {
 			return err
 		}
-		if line, err = batchLine(path, spec.Command[1:]); err != nil {
+		line, err = batchLine(path, spec.Command[1:])
+		if err != nil {
 			return err
 		}
 		path = filepath.Join(system, "cmd.exe")
@@ -86,10 +87,12 @@ func (p *Process) start(path string, spec Spec, s streams) error {
 }
 
 func (p *Process) makeJob() (err error) {
-	if p.job, err = windows.CreateJobObject(nil, nil); err != nil {
+	p.job, err = windows.CreateJobObject(nil, nil)
+	if err != nil {
 		return err
 	}
-	if p.port, err = windows.CreateIoCompletionPort(windows.InvalidHandle, 0, 0, 1); err != nil {
+	p.port, err = windows.CreateIoCompletionPort(windows.InvalidHandle, 0, 0, 1)
+	if err != nil {
 		return err
 	}
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION

@@ -14,7 +14,8 @@ func TestSurveyedDescendantOfACrashedChildIsEnded(t *testing.T) {
 	p.Survey()
 	kill(p.Pid())
 	<-p.Done()
-	if p.Release(); proctest.Alive(browser) {
+	p.Release()
+	if proctest.Alive(browser) {
 		kill(browser)
 		t.Error("the orphan is still running")
 	}
@@ -32,7 +33,8 @@ func TestSurveyedSessionIsForgottenWhenItEmpties(t *testing.T) {
 	p.Survey()
 	before := sessions()
 	kill(browser)
-	if p.followers.Wait(); before != 2 || sessions() != 1 {
+	p.followers.Wait()
+	if before != 2 || sessions() != 1 {
 		t.Errorf("the keeper knew %d sessions, and then %d", before, sessions())
 	}
 }

@@ -117,7 +117,8 @@ func TestEachStepGetsItsChance(t *testing.T) {
 			t.Parallel()
 			p := start(t, newKeeper(t), Spec{Command: command(strings.Fields(roles)...), Stdin: true})
 			readPids(t, p.Stdout, 1)
-			if p.Release(); p.Status() != want {
+			p.Release()
+			if p.Status() != want {
 				t.Errorf("%s, want %s", p.Status(), want)
 			}
 		})
@@ -131,7 +132,8 @@ func TestChildLeadsASessionWithoutTerminal(t *testing.T) {
 	if group, _ := syscall.Getpgid(p.Pid()); got != "none" || group != p.Pid() {
 		t.Errorf("terminal %q, group %d of %d", got, group, p.Pid())
 	}
-	if p.Kill(); p.ExitCode() != 128+int(syscall.SIGTERM) {
+	p.Kill()
+	if p.ExitCode() != 128+int(syscall.SIGTERM) {
 		t.Errorf("a stopped child ended with %s", p.Status())
 	}
 }

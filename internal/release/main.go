@@ -25,7 +25,8 @@ func main() {
 	flag.Parse()
 
 	var err error
-	if r.targets, err = parseTargets(*names); flag.NArg() > 0 {
+	r.targets, err = parseTargets(*names)
+	if flag.NArg() > 0 {
 		err = errors.New("it takes flags alone: see -help")
 	}
 	if err == nil {

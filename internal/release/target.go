@@ -23,7 +23,8 @@ type target struct{ os, arch string }
 func parseTargets(list string) ([]target, error) {
 	var targets []target
 	for name := range strings.SplitSeq(list, ",") {
-		if name = strings.TrimSpace(name); !slices.Contains(strings.Split(allTargets, ","), name) {
+		name = strings.TrimSpace(name)
+		if !slices.Contains(strings.Split(allTargets, ","), name) {
 			return nil, fmt.Errorf("%q is not a target: choose among %s", name, allTargets)
 		}
 		system, arch, _ := strings.Cut(name, "/")

@@ -77,7 +77,8 @@ func Match(pattern, s string) bool {
 		if !more {
 			return strings.HasSuffix(s, middle)
 		}
-		if _, s, ok = strings.Cut(s, middle); !ok {
+		_, s, ok = strings.Cut(s, middle)
+		if !ok {
 			return false
 		}
 		pattern = rest

@@ -103,7 +103,8 @@ func write(path string, data []byte, mode fs.FileMode) error {
 		return err
 	}
 	_, err = f.Write(data)
-	if err = errors.Join(err, f.Sync(), f.Close(), os.Chmod(f.Name(), mode)); err == nil {
+	err = errors.Join(err, f.Sync(), f.Close(), os.Chmod(f.Name(), mode))
+	if err == nil {
 		err = Rename(f.Name(), path)
 	}
 	if err != nil {

@@ -20,7 +20,8 @@ func Line(text string, limit int) (line string, cut bool) {
 			runes = append(runes, ' ')
 		}
 		for _, r := range word {
-			if runes = append(runes, r); len(runes) > limit {
+			runes = append(runes, r)
+			if len(runes) > limit {
 				return strings.TrimSpace(string(runes[:limit-1])) + "…", true
 			}
 		}
@@ -41,7 +42,8 @@ func Clip(text string, limit int) string {
 func Fence(language, text string) string {
 	longest, run := 2, 0
 	for i := range len(text) {
-		if run++; text[i] != '`' {
+		run++
+		if text[i] != '`' {
 			run = 0
 		}
 		longest = max(longest, run)

@@ -78,7 +78,8 @@ func (g Runner) Run(ctx context.Context, root, input string, consume func(*bufio
 			_ = p.Stdin.Close()
 		})
 	}
-	if err = consume(bufio.NewReaderSize(p.Stdout, 64<<10)); err == nil {
+	err = consume(bufio.NewReaderSize(p.Stdout, 64<<10))
+	if err == nil {
 		<-p.Done()
 	}
 	p.Kill()
@@ -98,7 +99,8 @@ func Each(end byte, f func(record string) error) func(*bufio.Reader) error {
 	return func(r *bufio.Reader) error {
 		for {
 			record, readErr := r.ReadString(end)
-			if record = strings.TrimSuffix(record, string(rune(end))); record != "" {
+			record = strings.TrimSuffix(record, string(rune(end)))
+			if record != "" {
 				if err := f(record); err != nil {
 					return err
 				}

@@ -82,7 +82,8 @@ func (h *History) index(e *Entry) {
 	h.entries, h.messages = append(h.entries, e), append(h.messages, &e.Message)
 	h.tokens += model.Tokens(e.Parts)
 	for key, digest := range e.Facts {
-		if h.told[key] = digest; digest == "" {
+		h.told[key] = digest
+		if digest == "" {
 			delete(h.told, key)
 		}
 	}

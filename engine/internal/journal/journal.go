@@ -109,7 +109,8 @@ func (j *Journal) Close() error {
 	defer j.mu.Unlock()
 	j.closed = true
 	j.notify()
-	if j.seal(); len(j.unsaved.Events) == 0 && j.unsaved.State == nil {
+	j.seal()
+	if len(j.unsaved.Events) == 0 && j.unsaved.State == nil {
 		return nil
 	}
 	return j.save()
@@ -143,7 +144,8 @@ func (j *Journal) save() error {
 	j.unsaved = store.Change{}
 	size := 0
 	for i, e := range slices.Backward(j.tail) {
-		if size += e.Size(); size > keepBytes || len(j.tail)-i > keepEvents {
+		size += e.Size()
+		if size > keepBytes || len(j.tail)-i > keepEvents {
 			j.base = e.Cursor
 			j.tail = slices.Delete(j.tail, 0, i+1)
 			break

@@ -61,7 +61,8 @@ func TestResumingHasNoGapAndNoRepeat(t *testing.T) {
 						return
 					}
 					seen[i].WriteString(e.Text + string(e.Data))
-					if at, count = e.Cursor, count+1; count > i*i*i {
+					at, count = e.Cursor, count+1
+					if count > i*i*i {
 						more = true
 						break
 					}

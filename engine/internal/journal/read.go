@@ -30,7 +30,8 @@ func (j *Journal) read(ctx context.Context, after int64, follow bool) iter.Seq2[
 				if seen := int64(len(e.Text)) - (e.Cursor - at); seen > 0 {
 					e.Text = e.Text[seen:]
 				}
-				if at = e.Cursor; !yield(e, nil) {
+				at = e.Cursor
+				if !yield(e, nil) {
 					return
 				}
 			}
@@ -55,7 +56,8 @@ func (j *Journal) page(at int64) (page []store.Event, wake <-chan struct{}, err 
 	for at < j.base {
 		base := j.base
 		j.mu.Unlock()
-		if page, err = j.store.Events(j.key, at, base); err != nil || len(page) > 0 {
+		page, err = j.store.Events(j.key, at, base)
+		if err != nil || len(page) > 0 {
 			return page, nil, err
 		}
 		at = base // the session was deleted, and its last events are all that is left to tell

@@ -33,10 +33,12 @@ func (s *Store) connect() error {
 		return err
 	}
 	var err error
-	if s.db, err = sql.Open("sqlite", fileURI(s.path())); err != nil {
+	s.db, err = sql.Open("sqlite", fileURI(s.path()))
+	if err != nil {
 		return err
 	}
-	if s.conn, err = s.db.Conn(context.Background()); err != nil {
+	s.conn, err = s.db.Conn(context.Background())
+	if err != nil {
 		return err
 	}
 	if err := s.conn.Raw(s.refuseReadOnly); err != nil {

@@ -62,7 +62,8 @@ func (s *Store) insert(row *Session) error {
 // original's.
 func (s *Store) Fork(id string, change func(*Session) error) (row Session, err error) {
 	err = s.write(func() error {
-		if row, err = s.get(id); err != nil {
+		row, err = s.get(id)
+		if err != nil {
 			return err
 		}
 		from := row.Key

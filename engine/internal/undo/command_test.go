@@ -211,7 +211,8 @@ func TestCommandThatBeginsInTheMiddleOfAnother(t *testing.T) {
 				endFirst(Outcome{})
 			})
 			before := picture(s.dir)
-			if report := s.undo(r.Changes()); !maps.Equal(picture(s.dir), before) {
+			report := s.undo(r.Changes())
+			if !maps.Equal(picture(s.dir), before) {
 				t.Errorf("got %+v", report)
 			}
 		})

@@ -84,7 +84,8 @@ func (f *Family) survey() (living []int, occupied map[int]bool) {
 	if err != nil {
 		// Out of file descriptors, say. Groups can still be signalled, by their negative ids.
 		for id := range f.sessions {
-			if occupied[id] = syscall.Kill(-id, 0) == nil; occupied[id] {
+			occupied[id] = syscall.Kill(-id, 0) == nil
+			if occupied[id] {
 				living = append(living, -id)
 			}
 		}
