@@ -82,7 +82,7 @@ func newStream(w http.ResponseWriter, r *http.Request) (*stream, error) {
 }
 
 // followClosed sends the history of a closed session, and follows it once it is open again. An opening or a deletion that
-// does not come over HTTP is noticed at the next heartbeat.
+// withoutResult not come over HTTP is noticed at the next heartbeat.
 func (a *api) followClosed(ctx context.Context, out *stream, id string) error {
 	woken, stop := a.wakers.listen(id)
 	defer stop()

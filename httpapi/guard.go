@@ -35,7 +35,7 @@ func guard(o Options, next http.Handler) http.Handler {
 				return
 			}
 		}
-		if !bears(r, token) {
+		if !hasToken(r, token) {
 			h.Set("WWW-Authenticate", "Bearer")
 			writeError(w, refuse(codeUnauthorized, `the token is missing or wrong: send the header "Authorization: Bearer TOKEN"`))
 			return
@@ -72,8 +72,8 @@ func knownOrigin(origin, host string, allowed []string) bool {
 	return same("http://"+host) || slices.ContainsFunc(allowed, same)
 }
 
-// bears compares hashes, so that the time taken tells nothing of the token, not even its length.
-func bears(r *http.Request, token [sha256.Size]byte) bool {
+// hasToken compares hashes, so that the time taken tells nothing of the token, not even its length.
+func hasToken(r *http.Request, token [sha256.Size]byte) bool {
 	scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	sum := sha256.Sum256([]byte(strings.TrimSpace(given)))
 	return strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(sum[:], token[:]) == 1

@@ -33,8 +33,8 @@ type parameter struct{ name, kind, description string }
 // none stands for the absence of a body.
 type none struct{}
 
-// answers makes a handler of a function from a request's body to the answer's.
-func answers[In, Out any](status int, f func(*http.Request, In) (Out, error)) handler {
+// withResult makes a handler of a function from a request's body to the answer's.
+func withResult[In, Out any](status int, f func(*http.Request, In) (Out, error)) handler {
 	h := handler{status: status, in: reflect.TypeFor[In](), out: reflect.TypeFor[Out](), bodyLimit: maxBody}
 	h.serve = func(w http.ResponseWriter, r *http.Request, bodies *budget.Budget, bodyLimit int64) error {
 		var in In
@@ -56,13 +56,13 @@ func answers[In, Out any](status int, f func(*http.Request, In) (Out, error)) ha
 	return h
 }
 
-// does makes a handler of a function whose success is all its answer.
-func does[In any](f func(*http.Request, In) error) handler {
-	return answers(http.StatusNoContent, func(r *http.Request, in In) (none, error) { return none{}, f(r, in) })
+// withoutResult makes a handler of a function whose success is all its answer.
+func withoutResult[In any](f func(*http.Request, In) error) handler {
+	return withResult(http.StatusNoContent, func(r *http.Request, in In) (none, error) { return none{}, f(r, in) })
 }
 
-// streams makes a handler of a function that writes events. It may return an error only before it has written.
-func streams(f func(http.ResponseWriter, *http.Request) error) handler {
+// withStream makes a handler of a function that writes events. It may return an error only before it has written.
+func withStream(f func(http.ResponseWriter, *http.Request) error) handler {
 	return handler{
 		status: http.StatusOK, in: reflect.TypeFor[none](), out: reflect.TypeFor[engine.Event](), stream: true,
 		serve: func(w http.ResponseWriter, r *http.Request, _ *budget.Budget, _ int64) error { return f(w, r) },

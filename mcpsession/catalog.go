@@ -99,16 +99,16 @@ func inputSchema(raw json.RawMessage) (json.RawMessage, error) {
 	if err := decodeIfPresent(raw, &keywords); err != nil {
 		return nil, errors.New("its input schema is not an object")
 	}
-	mended := false
-	mend := func(keyword, value string) { keywords[keyword], mended = json.RawMessage(value), true }
+	repaired := false
+	repair := func(keyword, value string) { keywords[keyword], repaired = json.RawMessage(value), true }
 	if absent(keywords["type"]) {
-		mend("type", `"object"`)
+		repair("type", `"object"`)
 	}
 	if p := string(keywords["properties"]); p == "null" || p == "[]" {
-		mend("properties", "{}")
+		repair("properties", "{}")
 	}
 	if string(keywords["required"]) == "null" {
-		mend("required", "[]")
+		repair("required", "[]")
 	}
 	if string(keywords["type"]) != `"object"` {
 		return nil, errors.New(`the type of its input schema is not "object"`)
@@ -125,7 +125,7 @@ func inputSchema(raw json.RawMessage) (json.RawMessage, error) {
 			return nil, errors.New("a property in its input schema is not a schema")
 		}
 	}
-	if mended {
+	if repaired {
 		return json.Marshal(keywords)
 	}
 	return raw, nil

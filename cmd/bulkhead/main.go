@@ -12,9 +12,9 @@ import (
 	"bulkhead/internal/cli"
 )
 
-// patience is how long a signalled process may take to wind up. Leaving sooner loses nothing: finished steps are
+// shutdownGrace is how long a signalled process may take to wind up. Leaving sooner loses nothing: finished steps are
 // stored, and the keeper ends every child.
-const patience = 10 * time.Second
+const shutdownGrace = 10 * time.Second
 
 func main() {
 	// With the signal caught, a write to a closed stdout is an error and not the end of the process. Ignoring it would do
@@ -44,7 +44,7 @@ func untilSignal() context.Context {
 		cancel(cause)
 		select {
 		case <-signals:
-		case <-time.After(patience):
+		case <-time.After(shutdownGrace):
 		}
 		os.Exit(cause.ExitCode())
 	}()

@@ -7,8 +7,8 @@ import (
 	"bulkhead/engine"
 )
 
-// put shows a request and returns the person's answer.
-func (c *console) put(ctx context.Context, r engine.Request) (engine.Answer, error) {
+// askRequest shows a request and returns the person's answer.
+func (c *console) askRequest(ctx context.Context, r engine.Request) (engine.Answer, error) {
 	c.dropTypeAhead()
 	c.out.write("\n")
 	if r.Server != "" {

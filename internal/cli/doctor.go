@@ -44,9 +44,9 @@ type doctor struct {
 
 // The verdicts of a check.
 const (
-	passed  = "ok"
-	doubted = "warn"
-	failed  = "FAIL"
+	passed = "ok"
+	warned = "warn"
+	failed = "FAIL"
 )
 
 func (d *doctor) report(verdict, subject, format string, args ...any) {
@@ -101,12 +101,12 @@ func (d *doctor) checkSettings(s *config.Settings) {
 		}
 	}
 	if _, err := os.Stat(d.paths.ConfigFile); textfile.Missing(err) && d.env.Get("BULKHEAD_CONFIG") != "" {
-		d.report(doubted, "settings", "BULKHEAD_CONFIG names %s, which does not exist", d.paths.ConfigFile)
+		d.report(warned, "settings", "BULKHEAD_CONFIG names %s, which does not exist", d.paths.ConfigFile)
 	} else if !found {
 		d.report(passed, "settings", "none; yours would be in %s", d.paths.ConfigFile)
 	}
 	if s.Untrusted != nil {
-		d.report(doubted, "trust", "%s", untrustedAdvice(s.Untrusted))
+		d.report(warned, "trust", "%s", untrustedAdvice(s.Untrusted))
 	}
 }
 
@@ -116,9 +116,9 @@ func (d *doctor) checkServers(ctx context.Context, s *engine.Session) error {
 		subject := "server " + state.Name
 		switch state.Status {
 		case mcpsession.Failed:
-			d.report(failed, subject, "%s\nMend its entry in the settings, or set \"disabled\": true there.", state.trouble())
+			d.report(failed, subject, "%s\nMend its entry in the settings, or set \"disabled\": true there.", state.problem())
 		case mcpsession.NeedsAuth:
-			d.report(failed, subject, "%s", state.trouble())
+			d.report(failed, subject, "%s", state.problem())
 		case mcpsession.Disabled:
 			d.report(passed, subject, "disabled")
 		default:
@@ -141,10 +141,10 @@ func (d *doctor) checkModel(ctx context.Context, s *engine.Session, dir string) 
 	}
 	limited, cancel := context.WithTimeout(ctx, d.patience)
 	defer cancel()
-	var doubt string
+	var warning string
 	heard := func(notice string) {
-		if rest, ok := strings.CutPrefix(notice, m.ID+" "); ok && doubt == "" {
-			doubt = rest
+		if rest, ok := strings.CutPrefix(notice, m.ID+" "); ok && warning == "" {
+			warning = rest
 		}
 	}
 	switch err := tryModel(limited, s, heard); {
@@ -153,8 +153,8 @@ func (d *doctor) checkModel(ctx context.Context, s *engine.Session, dir string) 
 		d.report(failed, subject, "no answer in %s: check its address, or give a slow model a longer --timeout", d.patience)
 	case err != nil:
 		d.report(failed, subject, "%v", err)
-	case doubt != "":
-		d.report(doubted, subject, "it answers, but %s", doubt)
+	case warning != "":
+		d.report(warned, subject, "it answers, but %s", warning)
 	default:
 		d.report(passed, subject, "it answers")
 	}

@@ -54,8 +54,8 @@ func (a *app) printServers(states []serverState, asJSON bool) {
 	}
 	a.out.table(rows)
 	for _, s := range states {
-		if trouble := s.trouble(); trouble != "" {
-			a.out.printf("\n%s:\n%s", s.Name, indent("  ", trouble))
+		if problem := s.problem(); problem != "" {
+			a.out.printf("\n%s:\n%s", s.Name, indent("  ", problem))
 		}
 	}
 }

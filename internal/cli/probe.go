@@ -56,8 +56,8 @@ func tryServers(ctx context.Context, s *engine.Session) ([]serverState, error) {
 	return states, ctx.Err()
 }
 
-// trouble returns what is wrong with the server and how to mend it, or "".
-func (s serverState) trouble() string {
+// problem returns what is wrong with the server and how to mend it, or "".
+func (s serverState) problem() string {
 	switch s.Status {
 	case mcpsession.NeedsAuth:
 		return "it needs a sign-in: run \"bulkhead mcp login " + s.Name + "\""

@@ -17,8 +17,8 @@ import (
 const (
 	// maxPrompt bounds a prompt that is read from stdin.
 	maxPrompt = 16 << 20
-	// stdinPatience is how long stdin may stay open before the user is told that we wait for it.
-	stdinPatience = 3 * time.Second
+	// stdinNoticeDelay is how long stdin may stay open before the user is told that we wait for it.
+	stdinNoticeDelay = 3 * time.Second
 )
 
 type runFlags struct {
@@ -113,7 +113,7 @@ func (a *app) readPrompt(ctx context.Context, args []string) ([]engine.Block, er
 	if dash || !isTerminal(a.process.Stdin) {
 		// A slow producer cannot be told from a parent that left the pipe open, so wait for both, but not in silence.
 		told := make(chan struct{})
-		hint := time.AfterFunc(stdinPatience, func() {
+		hint := time.AfterFunc(stdinNoticeDelay, func() {
 			a.err.write("waiting for the end of stdin; redirect it from the null device if nothing is to come\n")
 			close(told)
 		})

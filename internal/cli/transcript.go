@@ -28,10 +28,10 @@ func (t *transcript) add(event engine.Event) {
 	case engine.EventTurnStarted, engine.EventSteered:
 		t.paragraph("## User\n\n" + blocksText(event.Prompt) + "\n\n## Agent")
 	case engine.EventText:
-		t.flow(event, "")
+		t.stream(event, "")
 	case engine.EventThought:
 		if t.full {
-			t.flow(event, "Thinking: ")
+			t.stream(event, "Thinking: ")
 		}
 	case engine.EventToolCall:
 		t.titles[event.CallID] = brief(event.Call.Title)
@@ -68,8 +68,8 @@ func (t *transcript) result(title string, r *engine.ToolResult) {
 	}
 }
 
-// flow joins the pieces in which a reply was streamed.
-func (t *transcript) flow(event engine.Event, label string) {
+// stream joins the pieces in which a reply was streamed.
+func (t *transcript) stream(event engine.Event, label string) {
 	if t.flowing != event.Type {
 		t.paragraph(label)
 	}

@@ -84,7 +84,7 @@ func (t *turn) show(event engine.Event) {
 		t.progress(planText(event.Plan))
 	case engine.EventNotice:
 		if event.Level == engine.LevelWarning {
-			t.tell("warning: " + event.Text)
+			t.report("warning: " + event.Text)
 		} else {
 			t.progress(event.Text)
 		}
@@ -103,7 +103,7 @@ func (t *turn) track(event engine.Event) {
 	case engine.EventToolResult:
 		if event.Result.Unasked {
 			t.refused++
-			t.tell("refused, with nobody to ask: " + brief(t.calls[event.CallID].Title))
+			t.report("refused, with nobody to ask: " + brief(t.calls[event.CallID].Title))
 		}
 		delete(t.calls, event.CallID)
 	default:
@@ -113,12 +113,12 @@ func (t *turn) track(event engine.Event) {
 // progress is for someone who watches.
 func (t *turn) progress(text string) {
 	if t.err.terminal && text != "" {
-		t.tell(text)
+		t.report(text)
 	}
 }
 
-// tell puts lines on stderr, clear of an answer on the same terminal.
-func (t *turn) tell(text string) {
+// report puts lines on stderr, clear of an answer on the same terminal.
+func (t *turn) report(text string) {
 	if t.out.terminal {
 		t.out.endLine()
 	}
@@ -133,7 +133,7 @@ func (t *turn) answer(ctx context.Context, request engine.Request) error {
 		t.out.endLine()
 	}
 	for {
-		answer, err := t.console.put(ctx, request)
+		answer, err := t.console.askRequest(ctx, request)
 		if ctx.Err() != nil {
 			return nil // the turn is being cancelled, which withdraws the request
 		}
@@ -142,9 +142,9 @@ func (t *turn) answer(ctx context.Context, request engine.Request) error {
 		}
 		switch err := t.session.Answer(request.ID, answer); {
 		case errors.Is(err, engine.ErrInvalid):
-			t.tell(err.Error())
+			t.report(err.Error())
 		case errors.Is(err, engine.ErrNoRequest):
-			t.tell("That question was withdrawn before the answer came.")
+			t.report("That question was withdrawn before the answer came.")
 			return nil
 		default:
 			return err

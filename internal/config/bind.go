@@ -48,7 +48,7 @@ type selfBinder interface {
 
 // lenient is a struct that has a use for keys that name none of its fields.
 type lenient interface {
-	stray(*binder, jsonc.Member) (taken bool)
+	takeUnknown(*binder, jsonc.Member) (taken bool)
 }
 
 func (b *binder) report(line int, format string, args ...any) {
@@ -65,8 +65,8 @@ func (b *binder) fault(line int, format string, args ...any) {
 	b.report(line, format, args...)
 }
 
-// doubt reports a key that is passed over.
-func (b *binder) doubt(line int, format string, args ...any) {
+// warn reports a key that is passed over.
+func (b *binder) warn(line int, format string, args ...any) {
 	b.doubts++
 	b.report(line, format, args...)
 }
@@ -143,7 +143,7 @@ func (b *binder) bindStruct(v *jsonc.Value, dst reflect.Value) {
 		f := fields[i]
 		// Repeated lists and objects add up, as whoever pasted the second one meant them to.
 		if seen[f.name] && m.Value.Kind != jsonc.Object && m.Value.Kind != jsonc.Array {
-			b.doubt(m.Line, "%q is given twice, and the last counts: remove one", f.name)
+			b.warn(m.Line, "%q is given twice, and the last counts: remove one", f.name)
 		}
 		seen[f.name] = true
 		b.under(printable(m.Key), func() { b.bindField(m.Value, f, dst.FieldByIndex(f.index)) })
@@ -151,7 +151,8 @@ func (b *binder) bindStruct(v *jsonc.Value, dst reflect.Value) {
 }
 
 func (b *binder) bindField(v *jsonc.Value, f field, dst reflect.Value) {
-	if !b.bind(v, dst) || len(f.enum) == 0 || v.Kind == jsonc.Null {
+	ok := b.bind(v, dst)
+	if !ok || len(f.enum) == 0 || v.Kind == jsonc.Null {
 		return
 	}
 	i := slices.IndexFunc(f.enum, func(option string) bool { return textfmt.Fold(option) == textfmt.Fold(dst.String()) })
@@ -164,8 +165,14 @@ func (b *binder) bindField(v *jsonc.Value, f field, dst reflect.Value) {
 }
 
 func (b *binder) unknownKey(m jsonc.Member, dst reflect.Value, fields []field) {
-	if l, ok := dst.Addr().Interface().(lenient); isComment(m) || ok && l.stray(b, m) {
+	if isComment(m) {
 		return
+	}
+	if l, ok := dst.Addr().Interface().(lenient); ok {
+		taken := l.takeUnknown(b, m)
+		if taken {
+			return
+		}
 	}
 	likely := likelyField(m.Key, fields)
 	if len(b.path) == 0 {
@@ -175,7 +182,7 @@ func (b *binder) unknownKey(m jsonc.Member, dst reflect.Value, fields []field) {
 	if advice == "" {
 		advice = "; the keys here are " + strings.Join(fieldNames(fields), ", ")
 	}
-	b.doubt(m.Line, "unknown key %s is ignored%s", quoteKey(m.Key), advice)
+	b.warn(m.Line, "unknown key %s is ignored%s", quoteKey(m.Key), advice)
 }
 
 // isComment recognises the ways in which people write comments in strict JSON.
@@ -194,7 +201,7 @@ func (b *binder) bindEntry(m jsonc.Member, dst reflect.Value) {
 	}
 	key := reflect.ValueOf(strings.TrimSpace(m.Key))
 	if dst.MapIndex(key).IsValid() {
-		b.doubt(m.Line, "%s is given twice, and the last counts: remove one", quoteKey(m.Key))
+		b.warn(m.Line, "%s is given twice, and the last counts: remove one", quoteKey(m.Key))
 	}
 	faults := b.faults
 	b.under(shownKey(m.Key), func() {
@@ -214,7 +221,9 @@ func (b *binder) bindSlice(v *jsonc.Value, dst reflect.Value) {
 		return
 	}
 	for _, item := range items {
-		if elem := reflect.New(dst.Type().Elem()).Elem(); item.Kind != jsonc.Null && b.bind(item, elem) {
+		elem := reflect.New(dst.Type().Elem()).Elem()
+		ok := b.bind(item, elem)
+		if ok && item.Kind != jsonc.Null {
 			dst.Set(reflect.Append(dst, elem))
 		}
 	}

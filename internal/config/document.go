@@ -19,9 +19,9 @@ type document struct {
 	Bash        bashSection              `json:"bash" doc:"The bash tool."`
 }
 
-// stray takes what stands beside or instead of a list of servers in other programs' files.
-func (d *document) stray(b *binder, m jsonc.Member) bool {
-	return isOneOf(m.Key, "inputs") || takeServer(b, m, &d.MCPServers)
+// takeUnknown takes what stands beside or instead of a list of servers in other programs' files.
+func (d *document) takeUnknown(b *binder, m jsonc.Member) bool {
+	return takeServer(b, m, &d.MCPServers)
 }
 
 type mcpSection struct {
@@ -30,12 +30,15 @@ type mcpSection struct {
 	Share       map[string]bool        `json:"share" doc:"Whether sessions with an identical server use one process, by name. * is a wildcard."`
 }
 
-// stray takes the servers that opencode lists directly under "mcp".
-func (s *mcpSection) stray(b *binder, m jsonc.Member) bool {
-	return isOneOf(m.Key, "inputs") || takeServer(b, m, &s.Servers)
+// takeUnknown takes the servers that opencode lists directly under "mcp".
+func (s *mcpSection) takeUnknown(b *binder, m jsonc.Member) bool {
+	return takeServer(b, m, &s.Servers)
 }
 
 func takeServer(b *binder, m jsonc.Member, servers *map[string]serverEntry) bool {
+	if isOneOf(m.Key, "inputs") { // VS Code's prompts for values, which are ignored
+		return true
+	}
 	if !looksLikeServer(m.Value) {
 		return false
 	}

@@ -35,7 +35,7 @@ type reference struct {
 	value    string
 }
 
-func (r reference) secret() bool { return r.variable == "" || soundsSecret(r.variable) }
+func (r reference) secret() bool { return r.variable == "" || hasSecretName(r.variable) }
 
 // expand returns the text of a scalar with its references replaced. What they bring in is not expanded again.
 func (b *binder) expand(v *jsonc.Value) (string, bool) {

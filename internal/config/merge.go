@@ -66,8 +66,14 @@ func (m *merger) add(s source) {
 		}
 		m.report([]Problem{*problem})
 	}
-	if root == nil || s.project != "" && !m.admit(s, root) {
+	if root == nil {
 		return
+	}
+	if s.project != "" {
+		trusted := m.admit(s, root)
+		if !trusted {
+			return
+		}
 	}
 	d, problems := s.bind(root, m.expander(s))
 	m.report(problems)

@@ -79,7 +79,7 @@ func (p providerEntry) over(base Provider) Provider {
 func (p providerEntry) secrets() (values, variables []string) {
 	values = append(values, p.APIKey)
 	for name, value := range p.Headers {
-		if soundsSecret(name) {
+		if hasSecretName(name) {
 			_, token, _ := strings.Cut(value, " ")
 			values = append(values, value, token)
 		}
@@ -87,7 +87,7 @@ func (p providerEntry) secrets() (values, variables []string) {
 	for _, r := range p.references {
 		key := r.path[len(r.path)-1]
 		inHeader := isOneOf(r.path[len(r.path)-2], "headers")
-		if isOneOf(key, "apiKey") || inHeader && (soundsSecret(key) || r.secret()) || r.variable != "" && r.secret() {
+		if isOneOf(key, "apiKey") || inHeader && (hasSecretName(key) || r.secret()) || r.variable != "" && r.secret() {
 			values, variables = append(values, r.value), append(variables, r.variable)
 		}
 	}

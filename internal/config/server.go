@@ -35,9 +35,9 @@ type serverEntry struct {
 	Share       bool        `json:"share" doc:"Lets projects with an identical server use one process."`
 }
 
-// stray passes over other programs' keys that only describe a server or loosen their own rules. One that restricts,
+// takeUnknown passes over other programs' keys that only describe a server or loosen their own rules. One that restricts,
 // such as "disabledTools", is reported, since the user would count on it.
-func (*serverEntry) stray(_ *binder, m jsonc.Member) bool {
+func (*serverEntry) takeUnknown(_ *binder, m jsonc.Member) bool {
 	allTools := isOneOf(m.Key, "tools") && m.Value.String() == `["*"]`
 	return allTools || isOneOf(m.Key, "source", "settings", "remote", "name", "description", "icon", "gallery", "version", "dev",
 		"autoApprove", "alwaysAllow", "alwaysLoad", "trust", "_meta")

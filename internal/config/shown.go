@@ -8,8 +8,8 @@ import (
 	"unicode"
 )
 
-// soundsSecret judges a variable, a header or a flag by its name.
-func soundsSecret(name string) bool {
+// hasSecretName judges a variable, a header or a flag by its name.
+func hasSecretName(name string) bool {
 	name = strings.ToLower(name)
 	return strings.HasSuffix(name, "_pat") || slices.ContainsFunc(
 		[]string{"key", "token", "secret", "passw", "auth", "credential", "cookie", "dsn"},
@@ -25,7 +25,7 @@ func isToken(value string) bool {
 
 // shownValue hides a token under a name that sounds secret.
 func shownValue(name, value string) string {
-	if soundsSecret(name) && isToken(strings.TrimPrefix(strings.TrimPrefix(value, "Bearer "), "Basic ")) {
+	if hasSecretName(name) && isToken(strings.TrimPrefix(strings.TrimPrefix(value, "Bearer "), "Basic ")) {
 		return "…"
 	}
 	if strings.Contains(value, "://") {
@@ -77,7 +77,7 @@ func shownURL(text string) string {
 	}
 	parameters := strings.Split(query, "&")
 	for i, p := range parameters {
-		if name, value, ok := strings.Cut(p, "="); ok && soundsSecret(name) && isToken(value) {
+		if name, value, ok := strings.Cut(p, "="); ok && hasSecretName(name) && isToken(value) {
 			parameters[i] = name + "=…"
 		}
 	}

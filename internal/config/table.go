@@ -32,8 +32,11 @@ func (t table) parse(text string, err error) (map[string]string, error) {
 		return nil, err
 	}
 	entries := map[string]string{}
+	if strings.TrimSpace(text) == "" {
+		return entries, nil
+	}
 	// The decoder's error is left out, since it can quote the content.
-	if strings.TrimSpace(text) != "" && (json.Unmarshal([]byte(text), &entries) != nil || entries == nil) {
+	if err := json.Unmarshal([]byte(text), &entries); err != nil || entries == nil {
 		return nil, fmt.Errorf("%s is damaged: mend it or delete it", t)
 	}
 	return entries, nil

@@ -34,11 +34,14 @@ func (p *Process) follow(session int) {
 			id, _ := unix.Getsid(pid)
 			return id == session
 		})
-		if i >= 0 && awaitExit(p.watching, living[i]) != nil || p.watching.Err() != nil {
+		if p.watching.Err() != nil {
 			return
 		}
 		if i < 0 {
 			break
+		}
+		if err := awaitExit(p.watching, living[i]); err != nil {
+			return
 		}
 	}
 	p.living() // its last member may have left between the listing and the search

@@ -10,31 +10,31 @@ import (
 const (
 	// maxNearest is how many names are suggested.
 	maxNearest = 3
-	// minLikeness is the share of their pairs of letters that two names must have in common to be near.
-	minLikeness = 0.45
+	// minSimilarity is the share of their pairs of letters that two names must have in common to be near.
+	minSimilarity = 0.45
 )
 
 // Nearest returns up to three of names that may be meant by name, the likeliest first: those that it misspells, and then
 // those that have much of it.
 func Nearest(name string, names []string) []string {
 	type candidate struct {
-		name     string
-		typos    int
-		likeness float64
+		name       string
+		typos      int
+		similarity float64
 	}
 	name = Fold(name)
 	pairs := letterPairs(name)
 	var near []candidate
 	for _, other := range names {
 		folded := Fold(other)
-		c := candidate{other, typos(name, folded), likeness(pairs, letterPairs(folded))}
+		c := candidate{other, typos(name, folded), similarity(pairs, letterPairs(folded))}
 		contained := min(len(name), len(folded)) >= 3 && (strings.Contains(folded, name) || strings.Contains(name, folded))
-		if c.typos < unrelated || c.likeness >= minLikeness || contained {
+		if c.typos < unrelated || c.similarity >= minSimilarity || contained {
 			near = append(near, c)
 		}
 	}
 	slices.SortFunc(near, func(a, b candidate) int {
-		return cmp.Or(cmp.Compare(a.typos, b.typos), cmp.Compare(b.likeness, a.likeness), cmp.Compare(a.name, b.name))
+		return cmp.Or(cmp.Compare(a.typos, b.typos), cmp.Compare(b.similarity, a.similarity), cmp.Compare(a.name, b.name))
 	})
 	var nearest []string
 	for _, c := range near[:min(len(near), maxNearest)] {
@@ -110,8 +110,8 @@ func letterPairs(name string) map[string]bool {
 	return pairs
 }
 
-// likeness is Dice's coefficient: 1 for equal sets, and 0 for sets that share nothing.
-func likeness(a, b map[string]bool) float64 {
+// similarity is Dice's coefficient: 1 for equal sets, and 0 for sets that share nothing.
+func similarity(a, b map[string]bool) float64 {
 	shared := 0
 	for pair := range b {
 		if a[pair] {

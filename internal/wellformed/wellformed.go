@@ -43,15 +43,15 @@ func JSON(data []byte) []byte {
 
 // Encode writes v as one line of well-formed JSON, with "<", ">" and "&" as they are.
 func Encode[T any](w io.Writer, v T) error {
-	e := json.NewEncoder(mender{w})
+	e := json.NewEncoder(repairingWriter{w})
 	e.SetEscapeHTML(false)
 	return e.Encode(v)
 }
 
-// mender relies on json.Encoder to write each value whole.
-type mender struct{ w io.Writer }
+// repairingWriter relies on json.Encoder to write each value whole.
+type repairingWriter struct{ w io.Writer }
 
-func (m mender) Write(value []byte) (int, error) {
+func (m repairingWriter) Write(value []byte) (int, error) {
 	if _, err := m.w.Write(JSON(value)); err != nil {
 		return 0, err
 	}

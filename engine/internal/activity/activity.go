@@ -88,17 +88,17 @@ func (b Board) endAbandoned() {
 
 // CountRunning has the whole claims of the calls that are running now count. It is for the moment at which this call
 // has looked at its files: one of those calls may be half way through a change that it will take back, and never report.
-func (a *Activity) CountRunning() { a.tell(nil) }
+func (a *Activity) CountRunning() { a.exchange(nil) }
 
 // Report tells the other sessions' running calls of the files and folders that this one may have changed. It returns the
 // claims of all that have run beside it. After an error, some may be missing.
 func (a *Activity) Report(changed []string) (Others, error) {
-	a.tell(foldAll(changed))
+	a.exchange(foldAll(changed))
 	posts, err := os.ReadFile(a.path)
 	for line := range bytes.Lines(posts) {
 		// A line that is cut short comes from a call that is still in the folder, and so was counted above.
 		var ended Claim
-		if json.Unmarshal(line, &ended) == nil && ended.Session != a.claim.Session {
+		if err := json.Unmarshal(line, &ended); err == nil && ended.Session != a.claim.Session {
 			a.others.add(ended)
 		}
 	}
@@ -110,12 +110,12 @@ func (a *Activity) End() { _ = os.Remove(a.path) }
 
 // EndUnobserved ends a call whose changes nobody has looked for.
 func (a *Activity) EndUnobserved() {
-	a.tell(a.claim.Paths)
+	a.exchange(a.claim.Paths)
 	a.End()
 }
 
-// tell posts the changed paths to the other sessions' running calls, and takes in their claims.
-func (a *Activity) tell(changed []string) {
+// exchange posts the changed paths to the other sessions' running calls, and takes in their claims.
+func (a *Activity) exchange(changed []string) {
 	entries, err := os.ReadDir(a.board.Dir)
 	a.failed = cmp.Or(a.failed, err)
 	for _, entry := range entries {
@@ -129,7 +129,7 @@ func (a *Activity) tell(changed []string) {
 			continue
 		}
 		a.others.add(running)
-		a.post(path, touching(changed, running.Paths))
+		a.post(path, overlapping(changed, running.Paths))
 	}
 }
 
@@ -164,8 +164,8 @@ func (a *Activity) post(path string, changed []string) {
 	_, _ = file.Write(slices.Concat([]byte("\n"), line, []byte("\n")))
 }
 
-// touching returns those of paths that lie in, or hold, one of claimed.
-func touching(paths, claimed []string) []string {
+// overlapping returns those of paths that lie in, or hold, one of claimed.
+func overlapping(paths, claimed []string) []string {
 	within := func(path, dir string) bool {
 		rest, ok := strings.CutPrefix(path, dir)
 		return ok && (rest == "" || os.IsPathSeparator(rest[0]) || os.IsPathSeparator(dir[len(dir)-1]))

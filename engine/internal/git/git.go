@@ -17,8 +17,8 @@ import (
 	"bulkhead/internal/textfmt"
 )
 
-// maxComplaint is how many bytes of git's stderr an error may quote.
-const maxComplaint = 500
+// maxStderr is how many bytes of git's stderr an error may quote.
+const maxStderr = 500
 
 // Runner starts git with an environment.
 type Runner struct {
@@ -69,7 +69,7 @@ func (g Runner) Run(ctx context.Context, root, input string, consume func(*bufio
 	var complaint []byte
 	var helpers sync.WaitGroup
 	helpers.Go(func() {
-		complaint, _ = io.ReadAll(io.LimitReader(p.Stderr, maxComplaint))
+		complaint, _ = io.ReadAll(io.LimitReader(p.Stderr, maxStderr))
 		_, _ = io.Copy(io.Discard, p.Stderr)
 	})
 	if input != "" {
@@ -88,7 +88,7 @@ func (g Runner) Run(ctx context.Context, root, input string, consume func(*bufio
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case err == nil && p.ExitCode() != 0:
-		first, _, _ := strings.Cut(string(textfmt.WholeWords(complaint, maxComplaint)), "\n")
+		first, _, _ := strings.Cut(string(textfmt.WholeWords(complaint, maxStderr)), "\n")
 		return fmt.Errorf("git failed (%s) %s", p.Status(), first)
 	}
 	return err

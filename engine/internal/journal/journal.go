@@ -71,7 +71,8 @@ func (j *Journal) Stream(kind, call, text string) {
 		return
 	}
 	if j.open.Type != kind || j.open.Call != call || j.openText.Len() >= maxOpen {
-		if j.seal() {
+		sealed := j.seal()
+		if sealed {
 			_ = j.save() // what is not stored is kept, and the next Commit reports it
 		}
 		j.open = store.Event{Type: kind, Call: call}

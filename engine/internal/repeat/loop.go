@@ -12,7 +12,7 @@ const (
 	warnRounds = 3
 	stopRounds = 5
 	// Results can differ in a mere timestamp, so the same calls alone are a loop too, after patience times as many rounds.
-	patience = 5
+	sameCallsFactor = 5
 )
 
 // Verdict says what to do about a turn's latest steps.
@@ -64,7 +64,7 @@ func (l *Loop) Step(step []Call) Verdict {
 func (l *Loop) reset() { l.calls, l.outcomes, l.warned = nil, nil, false }
 
 func (l *Loop) record(step []Call) {
-	const keep = maxPeriod * stopRounds * patience
+	const keep = maxPeriod * stopRounds * sameCallsFactor
 	l.hash.Reset()
 	for _, c := range step {
 		_, _ = l.hash.WriteString(c.Name) // a hash takes every write
@@ -78,7 +78,7 @@ func (l *Loop) record(step []Call) {
 }
 
 func (l *Loop) loops(rounds int) bool {
-	return cycles(l.outcomes, rounds) || cycles(l.calls, rounds*patience)
+	return cycles(l.outcomes, rounds) || cycles(l.calls, rounds*sameCallsFactor)
 }
 
 func cycles(steps []uint64, times int) bool {

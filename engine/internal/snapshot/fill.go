@@ -21,7 +21,7 @@ func (s *scan) fill() {
 	}
 	for root, files := range byRepository {
 		if s.indexes[root] != nil || len(files) >= manyFiles {
-			s.index(root).lend(s.ctx, files)
+			s.index(root).matchObjects(s.ctx, files)
 		}
 	}
 
@@ -44,8 +44,12 @@ func (s *scan) read(f unknownFile, budget *budget, peers func() []string) error 
 		return ErrUnreadable
 	case f.stamp.size > MaxFile:
 		return errTooLarge
-	case f.object == "" && !budget.take(f.stamp.size):
-		return errBudget
+	}
+	if f.object == "" {
+		fits := budget.take(f.stamp.size)
+		if !fits {
+			return errBudget
+		}
 	}
 	data, err := ReadFile(f.path, f.stamp)
 	if err != nil {

@@ -133,20 +133,20 @@ func (x *index) has(path string) bool {
 	return i < len(x.entries) && strings.HasPrefix(x.entries[i].name, name+"/")
 }
 
-// vouches reports whether git, when it wrote its index at the given time, saw the file as it is now.
-func (e indexEntry) vouches(st Stamp, written int64) bool {
+// isUpToDate reports whether git, when it wrote its index at the given time, saw the file as it is now.
+func (e indexEntry) isUpToDate(st Stamp, written int64) bool {
 	sameTime := func(git, ours int64) bool { return git == ours || git == ours-ours%int64(time.Second) }
 	return e.object != "" && e.size == st.size && sameTime(e.mtime, st.mtime) &&
 		(st.ctime == 0 || sameTime(e.ctime, st.ctime)) && max(st.mtime, st.ctime) < written
 }
 
-// lend gives each tracked file the object that it may be, and marks it as borrowed where that is sure.
-func (x *index) lend(ctx context.Context, files []unknownFile) {
+// matchObjects gives each tracked file the object that it may be, and marks it as borrowed where that is sure.
+func (x *index) matchObjects(ctx context.Context, files []unknownFile) {
 	var clean []unknownFile
 	for _, f := range files {
 		if i, found := x.search(x.name(f.path)); found {
 			f.object = x.entries[i].object
-			if x.entries[i].vouches(f.stamp, x.written) {
+			if x.entries[i].isUpToDate(f.stamp, x.written) {
 				clean = append(clean, f)
 			}
 		}

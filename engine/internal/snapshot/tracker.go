@@ -158,12 +158,12 @@ func (t *Tracker) serve(ctx context.Context) {
 			r.snapshot, r.err = t.refresh(ctx, r.checkIndex)
 			close(r.done)
 		}
-		t.tidy()
+		t.pruneCopies()
 	}
 }
 
-// tidy removes the copies of earlier versions, once nobody holds those.
-func (t *Tracker) tidy() {
+// pruneCopies removes the copies of earlier versions, once nobody holds those.
+func (t *Tracker) pruneCopies() {
 	t.mu.Lock()
 	held := t.holds > 0
 	t.mu.Unlock()

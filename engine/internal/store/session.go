@@ -161,8 +161,8 @@ func (s *Store) update(query string, args ...any) error {
 }
 
 // SetTitle names a session. If only is not nil, it gives ErrNotFound unless that is the present title.
-func (s *Store) SetTitle(id, title string, only *string) error {
-	return s.update(`UPDATE sessions SET title = ?2 WHERE id = ?1 AND (?3 IS NULL OR title = ?3)`, id, title, only)
+func (s *Store) SetTitle(id, title string, replacing *string) error {
+	return s.update(`UPDATE sessions SET title = ?2 WHERE id = ?1 AND (?3 IS NULL OR title = ?3)`, id, title, replacing)
 }
 
 // SetArchived marks a session as archived or not.

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// patience is how long a command's result waits for its changes to be recorded. The rest is done while the model thinks.
-const patience = 100 * time.Millisecond
+// recordWait is how long a command's result waits for its changes to be recorded. The rest is done while the model thinks.
+const recordWait = 100 * time.Millisecond
 
 // Call says what a tool call may change.
 type Call struct {
@@ -102,7 +102,7 @@ func (rec *Recording) End(ctx context.Context, outcome Outcome) {
 	select {
 	case <-session.background(rec.endCommand):
 	case <-ctx.Done():
-	case <-time.After(patience):
+	case <-time.After(recordWait):
 	}
 }
 

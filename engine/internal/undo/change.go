@@ -23,10 +23,10 @@ type change struct {
 	Base []byte
 	// Partial says that someone else changed the file within the turn; Before is then as they left it.
 	Partial bool `json:",omitempty"`
-	// Doubt says why the change may not be the turn's to take back.
-	Doubt string `json:",omitempty"`
-	// LaterDoubt is the Doubt of a further change, which came after this sure one.
-	LaterDoubt string `json:",omitempty"`
+	// Uncertain says why the change may not be the turn's to take back.
+	Uncertain string `json:"Doubt,omitempty"`
+	// LaterUncertain is the Doubt of a further change, which came after this sure one.
+	LaterUncertain string `json:"LaterDoubt,omitempty"`
 }
 
 // state is a file as it was. The zero state is no file.
@@ -61,11 +61,11 @@ type step struct {
 func merge(steps []step) step {
 	all := steps[0]
 	for _, next := range steps[1:] {
-		sure, nextSure := all.Doubt == "", next.Doubt == ""
+		sure, nextSure := all.Uncertain == "", next.Uncertain == ""
 		changedBetween := next.begin > all.end && next.Before != all.After
 		switch {
 		case sure && !nextSure:
-			all.LaterDoubt = next.Doubt
+			all.LaterUncertain = next.Uncertain
 		case !sure && nextSure, changedBetween:
 			// Someone else has had a hand in the file, so the turn's own part starts here.
 			all = next

@@ -45,16 +45,16 @@ func (c *claim) report(touched []string, steps []step) {
 		known = err == nil
 	}
 	for i, s := range steps {
-		if doubt := c.doubt(others.On(string(s.Path))); doubt != "" {
-			steps[i].Doubt = doubt
+		if uncertainty := c.uncertainty(others.On(string(s.Path))); uncertainty != "" {
+			steps[i].Uncertain = uncertainty
 		} else if !known {
-			steps[i].Doubt = "what other sessions did at the time could not be read"
+			steps[i].Uncertain = "what other sessions did at the time could not be read"
 		}
 	}
 }
 
-// doubt says why a change may be another session's, given the kinds of call by which those may have made it.
-func (c *claim) doubt(others []activity.Kind) string {
+// uncertainty says why a change may be another session's, given the kinds of call by which those may have made it.
+func (c *claim) uncertainty(others []activity.Kind) string {
 	switch {
 	case slices.Contains(others, activity.Edit):
 		return "another session changed it at the same time"

@@ -159,8 +159,11 @@ var errTorn = errors.New("no whole entry follows")
 // readEntry reads an entry, and passes over the bytes that follow it. It returns the length of both.
 func readEntry(r *bufio.Reader) (e entry, length int64, err error) {
 	line, err := r.ReadBytes('\n')
-	if err == nil && (json.Unmarshal(line, &e) != nil || e.Size < 0) {
-		err = errTorn
+	if err == nil {
+		invalid := json.Unmarshal(line, &e)
+		if invalid != nil || e.Size < 0 {
+			err = errTorn
+		}
 	}
 	if err == nil {
 		_, err = io.CopyN(io.Discard, r, e.Size)

@@ -52,7 +52,7 @@ func (r *Recorder) keep(path string, before state, data []byte, begin int) state
 	defer r.mu.Unlock()
 	if steps := r.files[path]; len(steps) > 0 {
 		earlier := merge(steps)
-		if earlier.After == before && earlier.end < begin && earlier.Doubt == "" {
+		if earlier.After == before && earlier.end < begin && earlier.Uncertain == "" {
 			return before
 		}
 	}

@@ -131,8 +131,8 @@ func (r *restoration) order(c change) int {
 // handle restores one file if it can, and reports what became of it.
 func (r *restoration) handle(c change) {
 	// A file that is as the turn found it needs nothing, and one that undo never touches needs no redoing.
-	if c.Before == c.After && c.Before.Lost == "" && c.LaterDoubt == "" ||
-		!r.back && cmp.Or(c.Doubt, c.Before.Lost, c.After.Lost) != "" {
+	if c.Before == c.After && c.Before.Lost == "" && c.LaterUncertain == "" ||
+		!r.back && cmp.Or(c.Uncertain, c.Before.Lost, c.After.Lost) != "" {
 		return
 	}
 	path := string(c.Path)
@@ -177,10 +177,10 @@ func (r *restoration) restore(c change) (bool, error) {
 	switch {
 	case now == to:
 		return false, nil
-	case c.Doubt != "":
-		return false, errors.New(c.Doubt)
-	case now != from && c.LaterDoubt != "" && r.back:
-		return false, errors.New(c.LaterDoubt)
+	case c.Uncertain != "":
+		return false, errors.New(c.Uncertain)
+	case now != from && c.LaterUncertain != "" && r.back:
+		return false, errors.New(c.LaterUncertain)
 	case now.Lost != "":
 		return false, errors.New(now.Lost)
 	case now != from:

@@ -134,7 +134,7 @@ func (s *span) steps(ctx context.Context, t *tracker, changes []snapshot.Change)
 	for _, c := range changes {
 		next := step{change: change{Path: []byte(c.Path), Base: []byte(c.Base), Before: states[c.Before], After: states[c.After]}}
 		if c.MovedIn {
-			next.Doubt = "it was moved here from a place that is not recorded, and may be the only copy"
+			next.Uncertain = "it was moved here from a place that is not recorded, and may be the only copy"
 		}
 		steps = append(steps, next)
 	}

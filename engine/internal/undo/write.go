@@ -38,8 +38,10 @@ func remove(path, base string) error {
 	if err := os.Remove(path); err != nil {
 		return err
 	}
-	for dir := filepath.Dir(path); len(dir) > len(base) && os.Remove(dir) == nil; {
-		dir = filepath.Dir(dir)
+	for dir := filepath.Dir(path); len(dir) > len(base); dir = filepath.Dir(dir) {
+		if err := os.Remove(dir); err != nil {
+			break // it is not empty
+		}
 	}
 	return nil
 }

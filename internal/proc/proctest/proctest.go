@@ -6,15 +6,15 @@ import (
 	"time"
 )
 
-// patience is generous because it is only ever used up by a failing test.
-const patience = 20 * time.Second
+// timeout is generous because it is only ever used up by a failing test.
+const timeout = 20 * time.Second
 
 // WaitGone waits until the process has exited, and fails the test if it does not.
 func WaitGone(t testing.TB, pid int) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); Alive(pid); time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout); Alive(pid); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatalf("process %d still runs after %v", pid, patience)
+			t.Fatalf("process %d still runs after %v", pid, timeout)
 		}
 	}
 }

@@ -168,9 +168,10 @@ func mayThink(turns []*wire.Turn) bool {
 
 func (d *dialect) Adapt(complaint string) bool {
 	// Older models refuse adaptive thinking and newer ones refuse a budget, and both name it.
-	if !strings.Contains(complaint, "display") && wire.GiveUp(&d.switched, complaint, "adaptive") {
+	if !d.switched && strings.Contains(complaint, "adaptive") && !strings.Contains(complaint, "display") {
+		d.switched = true
 		d.budgeted = !d.budgeted
 		return true
 	}
-	return wire.GiveUp(&d.noDisplay, complaint, "display") || wire.GiveUp(&d.noCache, complaint, "cache_control")
+	return wire.ApplyFirst(complaint, wire.When(&d.noDisplay, "display"), wire.When(&d.noCache, "cache_control"))
 }

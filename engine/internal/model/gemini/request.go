@@ -175,6 +175,8 @@ func (d *dialect) Body(r *wire.Request) wire.Body {
 }
 
 func (d *dialect) Adapt(complaint string) bool {
-	return wire.GiveUp(&d.budgeted, complaint, "thinking level", "thinking_level") ||
-		wire.GiveUp(&d.noLimit, complaint, "maxoutputtokens", "max_output_tokens")
+	return wire.ApplyFirst(complaint,
+		wire.When(&d.budgeted, "thinking level", "thinking_level"),
+		wire.When(&d.noLimit, "maxoutputtokens", "max_output_tokens"),
+	)
 }

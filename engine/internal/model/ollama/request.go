@@ -125,4 +125,6 @@ func (d *Dialect) Body(r *wire.Request) wire.Body {
 }
 
 // Adapt implements wire.Dialect.
-func (d *Dialect) Adapt(complaint string) bool { return wire.GiveUp(&d.noThink, complaint, "think") }
+func (d *Dialect) Adapt(complaint string) bool {
+	return wire.ApplyFirst(complaint, wire.When(&d.noThink, "think"))
+}

@@ -22,12 +22,12 @@ type chunk struct {
 
 type reader struct {
 	reply  *wire.Reply
-	speech *wire.Speech
+	blocks *wire.Unnumbered
 }
 
 // Reader implements wire.Dialect.
 func (d *Dialect) Reader(reply *wire.Reply) func([]byte) error {
-	return (&reader{reply: reply, speech: wire.NewSpeech(reply)}).event
+	return (&reader{reply: reply, blocks: wire.NewUnnumbered(reply)}).event
 }
 
 func (r *reader) event(data []byte) error {
@@ -39,11 +39,11 @@ func (r *reader) event(data []byte) error {
 		return wire.ParseFault(data)
 	}
 	if c.Message.Thinking != "" {
-		r.speech.Write(true, string(c.Message.Thinking))
-		r.speech.Thought.Opaque = json.RawMessage(ownThought)
+		r.blocks.Write(true, string(c.Message.Thinking))
+		r.blocks.Thought.Opaque = json.RawMessage(ownThought)
 	}
 	// The thoughts are in here if Ollama does not know the template for one that thinks.
-	r.speech.Add(string(c.Message.Content))
+	r.blocks.Add(string(c.Message.Content))
 	// A call arrives in one piece.
 	for _, call := range c.Message.ToolCalls {
 		b := r.reply.Open(model.KindCall)

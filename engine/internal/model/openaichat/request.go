@@ -239,13 +239,21 @@ func (d *dialect) Body(r *wire.Request) wire.Body {
 }
 
 func (d *dialect) Adapt(complaint string) bool {
-	return wire.GiveUp(&d.alwaysThoughts, complaint, "reasoning_content is missing", "thinking mode must be passed back") ||
-		wire.GiveUp(&d.mistral, complaint, "tool call ids should be alphanumeric", "roles must alternate") ||
-		wire.GiveUp(&d.oneCall, complaint, "only supports single tool-calls") ||
-		d.offersNone() && wire.GiveUp(&d.noReasoning, complaint, "set reasoning_effort to 'none'") ||
-		wire.GiveUp(&d.noUsage, complaint, "stream_options") || wire.GiveUp(&d.noEffort, complaint, "effort") ||
-		wire.GiveUp(&d.completionTokens, complaint, "max_completion_tokens") ||
-		wire.GiveUp(&d.noLimit, complaint, "max_tokens", "max_completion_tokens")
+	workarounds := []wire.Workaround{
+		wire.When(&d.alwaysThoughts, "reasoning_content is missing", "thinking mode must be passed back"),
+		wire.When(&d.mistral, "tool call ids should be alphanumeric", "roles must alternate"),
+		wire.When(&d.oneCall, "only supports single tool-calls"),
+	}
+	if d.offersNone() {
+		workarounds = append(workarounds, wire.When(&d.noReasoning, "set reasoning_effort to 'none'"))
+	}
+	workarounds = append(workarounds,
+		wire.When(&d.noUsage, "stream_options"),
+		wire.When(&d.noEffort, "effort"),
+		wire.When(&d.completionTokens, "max_completion_tokens"),
+		wire.When(&d.noLimit, "max_tokens", "max_completion_tokens"),
+	)
+	return wire.ApplyFirst(complaint, workarounds...)
 }
 
 // offersNone is false for a model that is known to be unable to stop reasoning.

@@ -71,7 +71,7 @@ type usage struct {
 
 type reader struct {
 	reply   *wire.Reply
-	speech  *wire.Speech
+	blocks  *wire.Unnumbered
 	field   string
 	details []detail
 	calls   []*wire.Block
@@ -81,7 +81,7 @@ type reader struct {
 }
 
 func (d *dialect) Reader(reply *wire.Reply) func([]byte) error {
-	r := &reader{reply: reply, speech: wire.NewSpeech(reply)}
+	r := &reader{reply: reply, blocks: wire.NewUnnumbered(reply)}
 	reply.AtEnd(r.end)
 	return r.event
 }
@@ -125,7 +125,7 @@ func (r *reader) event(data []byte) error {
 
 // message puts a whole message's text in the place of d if nothing was streamed, and keeps its calls for the end.
 func (r *reader) message(message, d *delta) {
-	streamed := r.speech.Text != nil || len(r.calls) > 0 || len(r.listed) > 0
+	streamed := r.blocks.Text != nil || len(r.calls) > 0 || len(r.listed) > 0
 	if len(message.ToolCalls) > 0 {
 		r.listed = message.ToolCalls
 	}
@@ -154,17 +154,17 @@ func (r *reader) delta(d *delta) {
 		r.field = "reasoning"
 	}
 	thought := cmp.Or(d.ReasoningContent, d.Reasoning)
-	r.speech.Write(true, string(thought))
+	r.blocks.Write(true, string(thought))
 	for _, piece := range d.ReasoningDetails {
 		r.detail(piece)
 		if thought == "" {
-			r.speech.Write(true, string(piece.Text+piece.Summary))
+			r.blocks.Write(true, string(piece.Text+piece.Summary))
 		}
 	}
 	r.content(d.Content)
 	if d.Refusal != "" {
 		r.refused = true
-		r.speech.Write(false, string(d.Refusal))
+		r.blocks.Write(false, string(d.Refusal))
 	}
 	for i := range d.ToolCalls {
 		r.call(&d.ToolCalls[i])
@@ -177,7 +177,7 @@ func (r *reader) content(raw json.RawMessage) {
 		return
 	}
 	if raw[0] == '"' {
-		r.speech.Add(wire.Unquote(raw))
+		r.blocks.Add(wire.Unquote(raw))
 		return
 	}
 	var pieces []struct {
@@ -189,15 +189,15 @@ func (r *reader) content(raw json.RawMessage) {
 	_ = wire.Decode(raw, &pieces) // the event was valid JSON, and other shapes hold no text
 	for _, piece := range pieces {
 		for _, thought := range piece.Thinking {
-			r.speech.Write(true, string(thought.Text))
+			r.blocks.Write(true, string(thought.Text))
 		}
-		r.speech.Add(string(piece.Text))
+		r.blocks.Add(string(piece.Text))
 	}
 }
 
 // detail joins the pieces of one signed thought, which must go back whole.
 func (r *reader) detail(piece detail) {
-	r.speech.Think()
+	r.blocks.Think()
 	if n := len(r.details); n > 0 {
 		last := &r.details[n-1]
 		if last.Type == piece.Type && last.Index == piece.Index && last.Data == "" && last.Signature == "" {
@@ -284,7 +284,7 @@ func (r *reader) end() {
 		d := &r.details[i]
 		d.Text, d.Summary = d.Text.Whole(), d.Summary.Whole()
 	}
-	if r.speech.Thought != nil && (r.field != "" || len(r.details) > 0) {
-		r.speech.Thought.Opaque = wire.Encode(opaque{Field: r.field, Details: r.details})
+	if r.blocks.Thought != nil && (r.field != "" || len(r.details) > 0) {
+		r.blocks.Thought.Opaque = wire.Encode(opaque{Field: r.field, Details: r.details})
 	}
 }

@@ -181,8 +181,11 @@ func (d *dialect) Body(r *wire.Request) wire.Body {
 }
 
 func (d *dialect) Adapt(complaint string) bool {
-	return wire.GiveUp(&d.noSummary, complaint, "reasoning summar", "reasoning.summary") ||
-		wire.GiveUp(&d.noEffort, complaint, "effort", "supported values are: 'low'", "supported values are: 'none'") ||
-		wire.GiveUp(&d.noInclude, complaint, "encrypted content is not supported", "'include'") ||
-		wire.GiveUp(&d.noCacheKey, complaint, "prompt_cache_key") || wire.GiveUp(&d.noLimit, complaint, "max_output_tokens")
+	return wire.ApplyFirst(complaint,
+		wire.When(&d.noSummary, "reasoning summar", "reasoning.summary"),
+		wire.When(&d.noEffort, "effort", "supported values are: 'low'", "supported values are: 'none'"),
+		wire.When(&d.noInclude, "encrypted content is not supported", "'include'"),
+		wire.When(&d.noCacheKey, "prompt_cache_key"),
+		wire.When(&d.noLimit, "max_output_tokens"),
+	)
 }

@@ -34,7 +34,7 @@ func replaying(b *testing.B, api string, reply scripted.Reply) *chat {
 func (c *chat) loop(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
-		if _, err := c.talk.Step(b.Context(), c.request, func(model.Delta) {}); err != nil {
+		if _, err := c.conversation.Step(b.Context(), c.request, func(model.Delta) {}); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -40,7 +40,7 @@ func (e *endpoint) describe(name string, listed *listing) *wire.Target {
 	}
 	info.MaxOutput = cmp.Or(set.MaxOutput, min(entry.MaxOutput, info.ContextWindow/2), min(usualOutput, max(info.ContextWindow/4, 1)))
 	// Most imitators of the chat API take no documents. OpenRouter turns them into text where the model does not.
-	info.PDFs = or(set.PDFs, info.Images && !own.plain && (e.API != apiChat || e.preset.id == "openrouter"))
+	info.PDFs = or(set.PDFs, info.Images && !own.textOnly && (e.API != apiChat || e.preset.id == "openrouter"))
 	if or(set.Reasoning, entry.Reasons) {
 		info.Efforts = entry.Efforts
 		if len(info.Efforts) == 0 {
@@ -54,13 +54,13 @@ func (e *endpoint) describe(name string, listed *listing) *wire.Target {
 		info.Warning = info.ID + " cannot read or change files, since its chat template has no place for tools. " +
 			"Choose a model that takes tools, or give the server another template for this one."
 	}
-	t.Model, t.Info, t.OneCall, t.TextResults = name, info, own.oneCall, own.plain
+	t.Model, t.Info, t.OneCall, t.TextResults = name, info, own.oneCall, own.textOnly
 	t.GuessedOutput = set.MaxOutput == 0 && entry.MaxOutput == 0
 	t.Budgeted = len(entry.Efforts) == 0
 	return t
 }
 
-func (e *endpoint) entry(name string, listed served) catalog.Entry {
+func (e *endpoint) entry(name string, listed listedModel) catalog.Entry {
 	if entry, ok := catalog.Find(e.preset.id, name); ok {
 		return entry
 	}

@@ -108,7 +108,7 @@ func TestCancelHangsUp(t *testing.T) {
 		c.user(model.Text(script.Tag))
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		reply, err := c.talk.Step(ctx, c.request, func(model.Delta) { cancel() })
+		reply, err := c.conversation.Step(ctx, c.request, func(model.Delta) { cancel() })
 		if !errors.Is(err, context.Canceled) {
 			t.Fatalf("error = %v", err)
 		}
@@ -122,7 +122,7 @@ func TestSilenceBeforeTheHeadersIsAStall(t *testing.T) {
 	c.change(scripted.Chat, func(p *config.Provider) { p.StallTimeout = 20 })
 	c.server.Handle(func(r *scripted.Request) scripted.Reply { <-r.Gone; return scripted.Reply{} })
 	c.user(model.Text("hello"))
-	_, err := c.talk.Step(t.Context(), c.request, nil)
+	_, err := c.conversation.Step(t.Context(), c.request, nil)
 	failure(t, err, model.Transient, "sent nothing for 20ms")
 }
 

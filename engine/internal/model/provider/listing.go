@@ -26,37 +26,37 @@ const (
 
 // listing is what a provider said of its models. It is not changed once stored.
 type listing struct {
-	// of identifies the address and key that were asked.
-	of     string
+	// digest identifies the address and key that were asked.
+	digest string
 	until  time.Time
-	models []served
+	models []listedModel
 	// ollama says that the server is an Ollama, whatever the provider is called.
 	ollama bool
 	err    error
 }
 
-// served is a model as its server describes it.
-type served struct {
+// listedModel is a model as its server describes it.
+type listedModel struct {
 	catalog.Entry
 	// noTools and oneCall tell what its chat template lacks.
 	noTools, oneCall bool
-	// plain says that in any API its server takes no documents, and only text in a result.
-	plain bool
+	// textOnly says that in any API its server takes no documents, and only text in a result.
+	textOnly bool
 	// routed says that llama.cpp starts it on demand, and anyName that it answers whichever model is asked for.
 	routed, anyName bool
 	// created changes when the model does, and until then shown, Ollama's description of it, holds.
-	created int64
-	shown   *shown
+	created     int64
+	description *description
 }
 
 // find returns the model that a name stands for, or a zero one.
-func (l *listing) find(name string) served {
+func (l *listing) find(name string) listedModel {
 	for _, m := range l.models {
 		if m.ID == name || m.anyName || l.ollama && sameAtOllama(m.ID, name) {
 			return m
 		}
 	}
-	return served{}
+	return listedModel{}
 }
 
 // list returns a provider's own list of models, from the cache while that is fresh. The model that is wanted, if any,
@@ -67,11 +67,11 @@ func (r *Registry) list(ctx context.Context, e *endpoint, wanted string) *listin
 	if e.API == apiGemini || e.API == apiAnthropic && !t.Local() {
 		return &listing{}
 	}
-	l := &listing{of: wire.Digest(fmt.Sprint(e.API, t.BaseURL, t.APIKey, t.Headers), 26)}
+	l := &listing{digest: wire.Digest(fmt.Sprint(e.API, t.BaseURL, t.APIKey, t.Headers), 26)}
 	r.mu.Lock()
 	old := r.listings[e.id]
 	r.mu.Unlock()
-	if old != nil && old.of != l.of {
+	if old != nil && old.digest != l.digest {
 		old = nil
 	}
 	if old != nil && time.Now().Before(old.until) {
@@ -104,10 +104,10 @@ func (r *Registry) list(ctx context.Context, e *endpoint, wanted string) *listin
 }
 
 // keepKnown returns the models of the old list, and what an unfinished new one has learnt from Ollama.
-func keepKnown(unfinished []served, old *listing) []served {
+func keepKnown(unfinished []listedModel, old *listing) []listedModel {
 	models := slices.Clone(old.models)
 	for _, m := range unfinished {
-		if i := slices.IndexFunc(models, func(o served) bool { return o.ID == m.ID }); i >= 0 && models[i].shown == nil && m.shown != nil {
+		if i := slices.IndexFunc(models, func(o listedModel) bool { return o.ID == m.ID }); i >= 0 && models[i].description == nil && m.description != nil {
 			models[i] = m
 		}
 	}
@@ -123,7 +123,7 @@ type server struct {
 	isOllama    bool
 }
 
-func (s *server) models(ctx context.Context) ([]served, error) {
+func (s *server) models(ctx context.Context) ([]listedModel, error) {
 	var list struct {
 		Data []struct {
 			ID               string `json:"id"`
@@ -155,14 +155,14 @@ func (s *server) models(ctx context.Context) ([]served, error) {
 	if err := wire.Fetch(ctx, s.client, s.target, address, s.target.Bearer(), nil, &list); err != nil {
 		return nil, err
 	}
-	var entries []served
+	var entries []listedModel
 	owners := map[string]bool{}
 	for _, m := range list.Data {
 		owners[m.OwnedBy] = true
 		if m.ID != "" && !strings.Contains(strings.ToLower(m.ID), "embed") && or(m.Capabilities.Tools, true) {
 			window := max(cmp.Or(m.Meta.Context, m.MaxModelLen, m.ContextLength, m.ContextWindow, m.MaxContextLength, slotSize(m.Status.Args)), 0)
 			images := m.Capabilities.Vision || slices.Contains(m.Architecture.Inputs, "image")
-			entries = append(entries, served{
+			entries = append(entries, listedModel{
 				Entry: catalog.Entry{ID: m.ID, ContextWindow: window, Images: images}, created: m.Created, routed: len(m.Status.Args) > 0,
 			})
 		}
@@ -179,7 +179,7 @@ func (s *server) models(ctx context.Context) ([]served, error) {
 		entries, s.isOllama = s.ollama(ctx, entries), true
 	}
 	// The first is the default.
-	slices.SortStableFunc(entries, func(a, b served) int {
+	slices.SortStableFunc(entries, func(a, b listedModel) int {
 		switch {
 		case a.noTools == b.noTools:
 			return 0
@@ -191,12 +191,12 @@ func (s *server) models(ctx context.Context) ([]served, error) {
 	return entries, nil
 }
 
-// native asks the server's own API. Without an answer, the list is just less exact.
-func native[T any](ctx context.Context, s *server, path string, query url.Values, body wire.Body, out *T) {
+// getNative asks the server's own API. Without an answer, the list is just less exact.
+func getNative[T any](ctx context.Context, s *server, path string, query url.Values, body wire.Body, out *T) {
 	_ = wire.Fetch(ctx, s.client, s.target, s.target.RootURL(path, query), s.target.Bearer(), body, out)
 }
 
-func (s *server) lmStudio(ctx context.Context, entries []served) {
+func (s *server) lmStudio(ctx context.Context, entries []listedModel) {
 	var list struct {
 		Data []struct {
 			ID     string `json:"id"`
@@ -205,9 +205,9 @@ func (s *server) lmStudio(ctx context.Context, entries []served) {
 			Max    int    `json:"max_context_length"`
 		} `json:"data"`
 	}
-	native(ctx, s, "/api/v0/models", nil, nil, &list)
+	getNative(ctx, s, "/api/v0/models", nil, nil, &list)
 	for _, m := range list.Data {
-		if i := slices.IndexFunc(entries, func(e served) bool { return e.ID == m.ID }); i >= 0 {
+		if i := slices.IndexFunc(entries, func(e listedModel) bool { return e.ID == m.ID }); i >= 0 {
 			entries[i].ContextWindow, entries[i].Images = max(cmp.Or(m.Loaded, min(m.Max, localWindow)), 0), m.Type == "vlm"
 		}
 	}

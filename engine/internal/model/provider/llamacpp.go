@@ -9,7 +9,7 @@ import (
 )
 
 // llamaCpp adds what llama.cpp says of each model that is loaded.
-func (s *server) llamaCpp(ctx context.Context, models []served) {
+func (s *server) llamaCpp(ctx context.Context, models []listedModel) {
 	for i := range models {
 		m := &models[i]
 		var props struct {
@@ -25,10 +25,10 @@ func (s *server) llamaCpp(ctx context.Context, models []served) {
 			} `json:"chat_template_caps"`
 		}
 		// A router would load the model that it is asked about.
-		native(ctx, s, "/props", url.Values{"model": {m.ID}, "autoload": {"false"}}, nil, &props)
+		getNative(ctx, s, "/props", url.Values{"model": {m.ID}, "autoload": {"false"}}, nil, &props)
 		m.ContextWindow, m.Images = cmp.Or(max(props.Settings.Context, 0), m.ContextWindow), m.Images || props.Modalities.Vision
 		m.noTools, m.oneCall = !or(props.Template.Tools, true), !or(props.Template.Parallel, true)
-		m.plain, m.anyName = true, len(models) == 1 && !m.routed
+		m.textOnly, m.anyName = true, len(models) == 1 && !m.routed
 	}
 }
 

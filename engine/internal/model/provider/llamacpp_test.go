@@ -131,7 +131,7 @@ func TestLoadingModelIsAwaited(t *testing.T) {
 	c.server.Handle(func(*scripted.Request) scripted.Reply {
 		return scripted.Reply{Raw: func(w http.ResponseWriter) { loading.Raw(w); stop() }}
 	})
-	_, err := c.talk.Step(ctx, c.request, nil)
+	_, err := c.conversation.Step(ctx, c.request, nil)
 	equal(t, "error after Stop", err, context.Canceled)
 
 	c.change(scripted.Chat, func(p *config.Provider) { p.StallTimeout = 1000 })

@@ -25,12 +25,12 @@ const testKey = "sk-test-0123456789abcdef"
 
 // chat is a conversation with the scripted model, through the registry.
 type chat struct {
-	tb       testing.TB
-	server   *scripted.Server
-	registry *Registry
-	settings *config.Settings
-	talk     model.Conversation
-	request  model.Request
+	tb           testing.TB
+	server       *scripted.Server
+	registry     *Registry
+	settings     *config.Settings
+	conversation model.Conversation
+	request      model.Request
 	// text and thought are what the last step emitted.
 	text, thought strings.Builder
 }
@@ -69,7 +69,7 @@ func (c *chat) open(id string) {
 	if err != nil {
 		c.tb.Fatal(err)
 	}
-	c.talk = m.Converse()
+	c.conversation = m.Converse()
 }
 
 // change edits the provider of an API, and opens its model again.
@@ -106,7 +106,7 @@ func (c *chat) try(replies ...scripted.Reply) (model.Reply, error) {
 	c.server.HandleSide(answer)
 	c.text.Reset()
 	c.thought.Reset()
-	reply, err := c.talk.Step(c.tb.Context(), c.request, func(d model.Delta) {
+	reply, err := c.conversation.Step(c.tb.Context(), c.request, func(d model.Delta) {
 		if d.Thought {
 			c.thought.WriteString(d.Text)
 		} else {

@@ -16,23 +16,23 @@ import (
 // ollamaDefault is the context size that Ollama chooses on most machines. Tools and instructions fill half of it.
 const ollamaDefault = 4096
 
-// shown is Ollama's description of a model.
-type shown struct {
+// description is Ollama's description of a model.
+type description struct {
 	// set is the context size in its Modelfile, and trained the most that it can take.
 	set, trained int
 	capabilities []string
 }
 
 // ollama returns the models that can chat, with their windows and abilities.
-func (s *server) ollama(ctx context.Context, models []served) []served {
+func (s *server) ollama(ctx context.Context, models []listedModel) []listedModel {
 	loaded := s.loaded(ctx)
-	if i := slices.IndexFunc(models, func(m served) bool { return sameAtOllama(m.ID, s.wanted) }); i >= 0 {
+	if i := slices.IndexFunc(models, func(m listedModel) bool { return sameAtOllama(m.ID, s.wanted) }); i >= 0 {
 		s.show(ctx, &models[i])
 	}
-	var usable []served
+	var usable []listedModel
 	for _, m := range models {
 		s.show(ctx, &m)
-		about := cmp.Or(m.shown, &shown{})
+		about := cmp.Or(m.description, &description{})
 		window := cmp.Or(loaded[ollamaName(m.ID)], about.set)
 		if window <= 0 || window <= ollamaDefault && s.api == apiChat {
 			window = localWindow
@@ -42,7 +42,7 @@ func (s *server) ollama(ctx context.Context, models []served) []served {
 		}
 		can := func(what string) bool { return slices.Contains(about.capabilities, what) }
 		m.ContextWindow, m.Images, m.Reasons = window, can("vision"), can("thinking")
-		m.plain, m.noTools = true, can("completion") && !can("tools")
+		m.textOnly, m.noTools = true, can("completion") && !can("tools")
 		if len(about.capabilities) == 0 || can("completion") {
 			usable = append(usable, m)
 		}
@@ -51,11 +51,11 @@ func (s *server) ollama(ctx context.Context, models []served) []served {
 }
 
 // show sets m.shown if it can. Ollama reads the model's file to answer, so it is asked only about a new model.
-func (s *server) show(ctx context.Context, m *served) {
-	if old := s.before.find(m.ID); m.shown == nil && old.created == m.created {
-		m.shown = old.shown
+func (s *server) show(ctx context.Context, m *listedModel) {
+	if old := s.before.find(m.ID); m.description == nil && old.created == m.created {
+		m.description = old.description
 	}
-	if m.shown != nil {
+	if m.description != nil {
 		return
 	}
 	var answer struct {
@@ -63,18 +63,18 @@ func (s *server) show(ctx context.Context, m *served) {
 		Capabilities []string       `json:"capabilities"`
 		Info         map[string]int `json:"model_info"`
 	}
-	native(ctx, s, "/api/show", nil, naming(m.ID), &answer)
+	getNative(ctx, s, "/api/show", nil, naming(m.ID), &answer)
 	if len(answer.Info)+len(answer.Capabilities) == 0 {
 		return
 	}
-	m.shown = &shown{capabilities: answer.Capabilities}
+	m.description = &description{capabilities: answer.Capabilities}
 	fields := strings.Fields(answer.Parameters)
 	if i := slices.Index(fields, "num_ctx"); i >= 0 && i+1 < len(fields) {
-		m.shown.set, _ = strconv.Atoi(fields[i+1])
+		m.description.set, _ = strconv.Atoi(fields[i+1])
 	}
 	for key, n := range answer.Info {
 		if strings.HasSuffix(key, ".context_length") {
-			m.shown.trained = max(m.shown.trained, n)
+			m.description.trained = max(m.description.trained, n)
 		}
 	}
 }
@@ -88,7 +88,7 @@ func (s *server) loaded(ctx context.Context) map[string]int {
 			Context int    `json:"context_length"`
 		} `json:"models"`
 	}
-	native(ctx, s, "/api/ps", nil, nil, &running)
+	getNative(ctx, s, "/api/ps", nil, nil, &running)
 	if running.Models == nil {
 		return nil
 	}
@@ -111,19 +111,19 @@ func inCloud(name string) bool {
 
 func naming(name string) wire.Body { return wire.Body{wire.Encode(map[string]string{"model": name})} }
 
-// ollamaTalk gives a model at Ollama a context that an agent can work in, and sends no request that is too long for it.
-type ollamaTalk struct {
+// ollamaConversation gives a model at Ollama a context that an agent can work in, and sends no request that is too long for it.
+type ollamaConversation struct {
 	server *server
-	// imitated is the conversation in the provider's API. In the place of openai-chat, own and its dialect serve
+	// compatible is the conversation in the provider's API. In the place of openai-chat, own and its dialect serve
 	// wherever Ollama's own API answers.
-	imitated, own model.Conversation
-	dialect       *ollama.Dialect
+	compatible, own model.Conversation
+	dialect         *ollama.Dialect
 	// window is the context size from settings, or zero.
 	window int
 }
 
-func newOllamaTalk(m *Model, imitated model.Conversation) *ollamaTalk {
-	c := &ollamaTalk{server: &server{client: m.client, target: m.target}, imitated: imitated}
+func newOllamaConversation(m *Model, compatible model.Conversation) *ollamaConversation {
+	c := &ollamaConversation{server: &server{client: m.client, target: m.target}, compatible: compatible}
 	if m.api == apiChat {
 		c.dialect, c.window = ollama.New(m.target), m.window
 		c.own = m.client.Converse(m.target, c.dialect)
@@ -131,20 +131,20 @@ func newOllamaTalk(m *Model, imitated model.Conversation) *ollamaTalk {
 	return c
 }
 
-func (c *ollamaTalk) Step(ctx context.Context, req model.Request, emit func(model.Delta)) (model.Reply, error) {
-	t, talk := c.server.target, c.imitated
+func (c *ollamaConversation) Step(ctx context.Context, req model.Request, emit func(model.Delta)) (model.Reply, error) {
+	t, conversation := c.server.target, c.compatible
 	window, answers := c.size(ctx)
 	advice := "in the settings of its app, or by starting it with OLLAMA_CONTEXT_LENGTH"
 	if c.own != nil && answers {
 		if c.window > 0 || window <= ollamaDefault {
 			window = t.Info.ContextWindow
 		}
-		talk, c.dialect.Context, advice = c.own, window, "with the model's contextWindow in settings"
+		conversation, c.dialect.Context, advice = c.own, window, "with the model's contextWindow in settings"
 	}
 	// Older versions drop what does not fit even when told not to.
 	fixed, need := tokens(req)
 	if window <= 0 || need <= window {
-		return talk.Step(ctx, req, emit)
+		return conversation.Step(ctx, req, emit)
 	}
 	kind := model.Overflow
 	if fixed > window {
@@ -158,7 +158,7 @@ func (c *ollamaTalk) Step(ctx context.Context, req model.Request, emit func(mode
 
 // size returns the context size that the model runs with, or zero if Ollama does not say, and whether its own API
 // answers. Ollama tells the size that it was set up with only once it has loaded a model.
-func (c *ollamaTalk) size(ctx context.Context) (size int, answers bool) {
+func (c *ollamaConversation) size(ctx context.Context) (size int, answers bool) {
 	t := c.server.target
 	ctx, cancel := context.WithTimeout(ctx, t.Stall)
 	defer cancel()
@@ -166,7 +166,7 @@ func (c *ollamaTalk) size(ctx context.Context) (size int, answers bool) {
 	if size, ok := loaded[ollamaName(t.Model)]; ok || loaded == nil || c.window > 0 {
 		return size, loaded != nil
 	}
-	native(ctx, c.server, "/api/generate", nil, naming(t.Model), new(struct{}))
+	getNative(ctx, c.server, "/api/generate", nil, naming(t.Model), new(struct{}))
 	return c.server.loaded(ctx)[ollamaName(t.Model)], true
 }
 

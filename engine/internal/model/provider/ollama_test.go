@@ -158,7 +158,7 @@ func TestOllamaTextIsShownAsItArrives(t *testing.T) {
 		fmt.Fprint(w, ollamaDone)
 	}
 	o.mu.Unlock()
-	_, err := o.talk.Step(t.Context(), o.request, func(model.Delta) { close(shown) })
+	_, err := o.conversation.Step(t.Context(), o.request, func(model.Delta) { close(shown) })
 	equal(t, "error", err, nil)
 }
 

@@ -70,11 +70,11 @@ type Model struct {
 
 // Converse starts a conversation.
 func (m *Model) Converse() model.Conversation {
-	talk := m.client.Converse(m.target, dialectOf(m.api)(m.target))
+	conversation := m.client.Converse(m.target, dialectOf(m.api)(m.target))
 	if m.ollama && !inCloud(m.target.Model) {
-		return newOllamaTalk(m, talk)
+		return newOllamaConversation(m, conversation)
 	}
-	return talk
+	return conversation
 }
 
 // Open returns the model that id, "provider/model", names. It need not be one that Models lists. A provider's name

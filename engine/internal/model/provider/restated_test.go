@@ -121,7 +121,7 @@ func TestUsageOutlivesItsStream(t *testing.T) {
 			c.server.Handle(func(*scripted.Request) scripted.Reply {
 				return scripted.Reply{Raw: func(w http.ResponseWriter) { _, _ = io.WriteString(w, body+body) }}
 			})
-			reply, err = c.talk.Step(ctx, c.request, func(model.Delta) { cancel() })
+			reply, err = c.conversation.Step(ctx, c.request, func(model.Delta) { cancel() })
 			equal(t, "error", err, context.Canceled)
 			equal(t, "usage when cancelled", reply.Usage, want)
 		})

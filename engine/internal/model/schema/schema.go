@@ -83,7 +83,12 @@ func (r *rewriter) union(s *value, variants []*value, choices *[]string) *value 
 				return all
 			}
 			property, old := properties.get(name), all.get(name)
-			if old != nil && r.spend(old.json()) != property.json() {
+			differs := false
+			if old != nil {
+				written := r.spend(old.json())
+				differs = written != property.json()
+			}
+			if differs {
 				either := newObject()
 				forms := []*value{old}
 				if len(old.keys) == 1 && old.get("anyOf").is(array) {

@@ -52,10 +52,14 @@ func (c *conversation) Step(ctx context.Context, req model.Request, emit func(mo
 		r := &Reply{emit: emit, tools: req.Tools}
 		request := c.prepare(req)
 		err := c.send(ctx, c.dialect.Body(request), r)
-		if f, ok := errors.AsType[*Fault](err); ok && f.filtered() {
+		fault, isFault := errors.AsType[*Fault](err)
+		if isFault && fault.filtered() {
 			r.Stop, err = model.StopRefusal, nil
-		} else if ok && len(r.blocks) == 0 && (c.repair(f) || c.awaitModel(ctx, f, start)) {
-			continue
+		} else if isFault && len(r.blocks) == 0 {
+			again := c.prepareRetry(ctx, fault, start)
+			if again {
+				continue
+			}
 		}
 		reply := model.Reply{
 			Message: model.Message{Role: model.Assistant, Origin: c.target.Info.ID, Parts: r.parts(err != nil, c.names)},
@@ -66,7 +70,7 @@ func (c *conversation) Step(ctx context.Context, req model.Request, emit func(mo
 			return reply, ctx.Err()
 		case err != nil:
 			return reply, c.target.Explain(err)
-		case r.Stop == model.StopEnd && !slices.ContainsFunc(reply.Message.Parts, says):
+		case r.Stop == model.StopEnd && !slices.ContainsFunc(reply.Message.Parts, isContent):
 			return reply, &model.Error{Kind: model.Transient, Message: c.target.Info.ID + " sent an empty reply.", BadReply: true}
 		}
 		reply.Stop = r.Stop
@@ -74,10 +78,18 @@ func (c *conversation) Step(ctx context.Context, req model.Request, emit func(mo
 	}
 }
 
+// prepareRetry does what may get a refused request through, and reports whether to send it again.
+func (c *conversation) prepareRetry(ctx context.Context, f *Fault, start time.Time) bool {
+	if f.cause() == loading {
+		return c.awaitModel(ctx, start)
+	}
+	return c.repair(f)
+}
+
 // awaitModel pauses for a server that is loading its model, and reports whether to ask again. A large model takes
 // longer than all retries together. Other servers hold the request meanwhile, so this gets the time of a stall too.
-func (c *conversation) awaitModel(ctx context.Context, f *Fault, start time.Time) bool {
-	if f.cause() != loading || time.Since(start) > c.target.Stall {
+func (c *conversation) awaitModel(ctx context.Context, start time.Time) bool {
+	if time.Since(start) > c.target.Stall {
 		return false
 	}
 	select {
@@ -101,8 +113,11 @@ func (c *conversation) repair(f *Fault) bool {
 		return true
 	}
 	// A signature holds only for the account and the exact history that it was made with.
-	return cause == refusedContent &&
-		mentions(complaint, "signature", "thinking", "encrypted", "reasoning", "item was created under") && c.history.forgetReasoning()
+	aboutReasoning := mentions(complaint, "signature", "thinking", "encrypted", "reasoning", "item was created under")
+	if cause != refusedContent || !aboutReasoning {
+		return false
+	}
+	return c.history.forgetReasoning()
 }
 
 func (c *conversation) prepare(req model.Request) *Request {
@@ -173,7 +188,7 @@ func (c *conversation) read(ctx context.Context, body *watchedReader, r *Reply) 
 			failure = handle(data)
 		}
 		if r.Stop != "" {
-			body.patience = min(body.patience, usageGrace)
+			body.timeout = min(body.timeout, usageGrace)
 		}
 		if failure == nil && r.Done {
 			return errDone
@@ -201,11 +216,11 @@ func (c *conversation) read(ctx context.Context, body *watchedReader, r *Reply) 
 type watchedReader struct {
 	r        io.Reader
 	watchdog *time.Timer
-	patience time.Duration
+	timeout  time.Duration
 }
 
 func (w *watchedReader) Read(p []byte) (int, error) {
-	w.watchdog.Reset(w.patience)
+	w.watchdog.Reset(w.timeout)
 	defer w.watchdog.Stop()
 	return w.r.Read(p)
 }

@@ -18,8 +18,8 @@ type Turn struct {
 	messages []*model.Message
 	end      int
 	// media holds the encoded size of each attachment that the model can take. The first shed are left out.
-	media []int
-	shed  int
+	media   []int
+	dropped int
 	// tokens estimates the turn, and textBytes its size without media.
 	tokens, textBytes int
 	encoded           []byte
@@ -65,7 +65,7 @@ func (h *history) update(messages []*model.Message, toolless bool) []*Turn {
 		// No API is sure to go on from an assistant's message. The end past the history makes this turn last one step.
 		h.add(&model.Message{Role: model.User, Parts: []model.Part{model.Text("Continue.")}}, len(messages)+1)
 	}
-	h.shedMedia()
+	h.dropOldMedia()
 	for i, t := range h.turns {
 		if t.encoded == nil {
 			t.encoded = h.dialect.Turn(t.Role, h.parts(i))
@@ -75,7 +75,7 @@ func (h *history) update(messages []*model.Message, toolless bool) []*Turn {
 }
 
 func (h *history) add(m *model.Message, end int) {
-	if m.Role == model.Assistant && !slices.ContainsFunc(m.Parts, says) {
+	if m.Role == model.Assistant && !slices.ContainsFunc(m.Parts, isContent) {
 		return
 	}
 	if len(h.turns) == 0 || h.turns[len(h.turns)-1].Role != m.Role {
@@ -87,8 +87,8 @@ func (h *history) add(m *model.Message, end int) {
 	h.measure(t, m.Parts)
 }
 
-// says reports whether a part of an assistant's message is enough to make a message.
-func says(p model.Part) bool {
+// isContent reports whether a part of an assistant's message is enough to make a message.
+func isContent(p model.Part) bool {
 	return p.Kind == model.KindCall || p.Kind == model.KindText && strings.TrimSpace(p.Text) != ""
 }
 
@@ -120,13 +120,13 @@ func (h *history) unreadable(p *model.Part) string {
 	return ""
 }
 
-// shedMedia leaves out the oldest attachments of a request that is over a limit. It goes down to half the limit,
+// dropOldMedia leaves out the oldest attachments of a request that is over a limit. It goes down to half the limit,
 // because each change to old turns costs the provider's cache, but takes from the last turn only what it must.
-func (h *history) shedMedia() {
+func (h *history) dropOldMedia() {
 	count, size, room := 0, 0, h.rules.MaxBytes
 	for _, t := range h.turns {
 		room -= t.textBytes
-		for _, n := range t.media[t.shed:] {
+		for _, n := range t.media[t.dropped:] {
 			count, size = count+1, size+n
 		}
 	}
@@ -138,9 +138,9 @@ func (h *history) shedMedia() {
 		if i == len(h.turns)-1 {
 			share = 1
 		}
-		for t.shed < len(t.media) && (count > h.rules.MaxMedia/share || size > room/share) {
-			count, size = count-1, size-t.media[t.shed]
-			t.shed, t.encoded = t.shed+1, nil
+		for t.dropped < len(t.media) && (count > h.rules.MaxMedia/share || size > room/share) {
+			count, size = count-1, size-t.media[t.dropped]
+			t.dropped, t.encoded = t.dropped+1, nil
 		}
 	}
 }

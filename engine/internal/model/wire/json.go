@@ -42,7 +42,10 @@ func Decode[T any](data []byte, event *T) error {
 // Opaque reads what an adapter stored with a part. What another adapter stored reads as zero.
 func Opaque[T any](p *model.Part) T {
 	var v T
-	if len(p.Opaque) > 0 && json.Unmarshal(p.Opaque, &v) != nil {
+	if len(p.Opaque) == 0 {
+		return v
+	}
+	if err := json.Unmarshal(p.Opaque, &v); err != nil {
 		return *new(T)
 	}
 	return v

@@ -26,14 +26,14 @@ func (h *history) parts(i int) []model.Part {
 		calls = slices.DeleteFunc(h.assistantParts(h.turns[i-1]), func(p model.Part) bool { return p.Kind != model.KindCall })
 	}
 	var results, rest []model.Part
-	shed := t.shed
+	dropped := t.dropped
 	for _, m := range t.messages {
 		for _, p := range m.Parts {
 			if p.Kind != model.KindResult {
-				rest = append(rest, h.content([]model.Part{p}, &shed)...)
+				rest = append(rest, h.content([]model.Part{p}, &dropped)...)
 				continue
 			}
-			p.Content = h.content(p.Content, &shed)
+			p.Content = h.content(p.Content, &dropped)
 			if len(p.Content) == 0 {
 				p.Content = []model.Part{model.Text("(no output)")}
 			}
@@ -79,7 +79,7 @@ func inOrder(results, calls []model.Part) []model.Part {
 }
 
 // content returns the text and media among parts, with a description for media that is not sent.
-func (h *history) content(parts []model.Part, shed *int) []model.Part {
+func (h *history) content(parts []model.Part, dropped *int) []model.Part {
 	var out []model.Part
 	for _, p := range parts {
 		switch {
@@ -88,8 +88,8 @@ func (h *history) content(parts []model.Part, shed *int) []model.Part {
 		case p.Kind != model.KindMedia:
 		case h.unreadable(&p) != "":
 			out = append(out, model.Describe(p, h.unreadable(&p)))
-		case *shed > 0:
-			*shed--
+		case *dropped > 0:
+			*dropped--
 			out = append(out, model.Describe(p, "the conversation holds more attachments than one request may"))
 		default:
 			out = append(out, p)
@@ -116,7 +116,7 @@ func (h *history) assistantParts(t *Turn) []model.Part {
 			case p.Kind == model.KindCall:
 				p.CallID, p.Name = h.rules.CallID(p.CallID), toolName(p.Name)
 				parts = append(parts, p)
-			case says(p), p.Kind == model.KindReasoning && len(p.Opaque) > 0:
+			case isContent(p), p.Kind == model.KindReasoning && len(p.Opaque) > 0:
 				parts = append(parts, p)
 			}
 		}

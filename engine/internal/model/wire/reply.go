@@ -133,8 +133,11 @@ func arguments(text string) (args json.RawMessage, bad string) {
 	text = wellformed.Text(text)
 	raw := []byte(strings.TrimSpace(text))
 	// Some servers encode the object twice.
-	if inner := ""; len(raw) > 0 && raw[0] == '"' && json.Unmarshal(raw, &inner) == nil {
-		raw = []byte(strings.TrimSpace(inner))
+	if len(raw) > 0 && raw[0] == '"' {
+		var inner string
+		if err := json.Unmarshal(raw, &inner); err == nil {
+			raw = []byte(strings.TrimSpace(inner))
+		}
 	}
 	if !Present(raw) {
 		return json.RawMessage("{}"), ""

@@ -49,13 +49,24 @@ type Request struct {
 	Limited bool
 }
 
-// GiveUp sets flag if it is not set and the complaint has one of the words, and reports whether it did.
-func GiveUp(flag *bool, complaint string, words ...string) bool {
-	if *flag || !mentions(complaint, words...) {
-		return false
+// Workaround is a change to a dialect's requests, for the servers that refuse them as they are.
+type Workaround struct {
+	on    *bool
+	words []string
+}
+
+// When returns the workaround that sets *on if a complaint has one of the words.
+func When(on *bool, words ...string) Workaround { return Workaround{on, words} }
+
+// ApplyFirst switches on the first workaround that fits the complaint and is still off. It reports whether there was one.
+func ApplyFirst(complaint string, workarounds ...Workaround) bool {
+	for _, w := range workarounds {
+		if !*w.on && mentions(complaint, w.words...) {
+			*w.on = true
+			return true
+		}
 	}
-	*flag = true
-	return true
+	return false
 }
 
 // Budget turns a level of effort into tokens of thought that leave room for an answer.

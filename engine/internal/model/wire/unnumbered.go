@@ -2,8 +2,8 @@ package wire
 
 import "bulkhead/engine/internal/model"
 
-// Speech gathers a reply's text into one block and its thoughts into another, for an API that streams them unnumbered.
-type Speech struct {
+// Unnumbered gathers a reply's text into one block and its thoughts into another, for an API that streams them unnumbered.
+type Unnumbered struct {
 	// Text and Thought are nil until they are needed.
 	Text, Thought *Block
 
@@ -11,19 +11,19 @@ type Speech struct {
 	tags  thinkTags
 }
 
-// NewSpeech returns the Speech of a reply.
-func NewSpeech(reply *Reply) *Speech {
-	s := &Speech{reply: reply}
+// NewUnnumbered returns the Speech of a reply.
+func NewUnnumbered(reply *Reply) *Unnumbered {
+	s := &Unnumbered{reply: reply}
 	s.tags.write = s.Write
 	reply.AtEnd(s.tags.flush)
 	return s
 }
 
 // Add takes the next piece of a text that may open with thoughts in tags.
-func (s *Speech) Add(text string) { s.tags.add(text) }
+func (s *Unnumbered) Add(text string) { s.tags.add(text) }
 
 // Write takes the next piece of the thoughts or of the text, as it is.
-func (s *Speech) Write(thought bool, text string) {
+func (s *Unnumbered) Write(thought bool, text string) {
 	switch {
 	case text == "":
 	case thought:
@@ -37,7 +37,7 @@ func (s *Speech) Write(thought bool, text string) {
 }
 
 // Think returns the block of thoughts, which it opens if need be.
-func (s *Speech) Think() *Block {
+func (s *Unnumbered) Think() *Block {
 	if s.Thought == nil {
 		// A signature may come after the text, but belongs before it.
 		s.Thought = s.reply.Lead(model.KindReasoning)
