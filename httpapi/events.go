@@ -60,7 +60,7 @@ func (a *api) events(w http.ResponseWriter, r *http.Request) error {
 		writeHeader(w, http.StatusNoContent)
 	case err != nil:
 		a.log.Debug("event stream broke", zap.Error(err))
-		// A proper end would tell the reader that it has everything.
+		// Abort the response: ending it normally would tell the reader that it has every event.
 		panic(http.ErrAbortHandler)
 	}
 	extendDeadline(w)

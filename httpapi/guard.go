@@ -44,8 +44,8 @@ func guard(o Options, next http.Handler) http.Handler {
 	})
 }
 
-// knownHost stops DNS rebinding, which needs a name. So an address will do where the request came over a network, which
-// may have translated it.
+// knownHost checks the Host header, to stop DNS rebinding. That attack needs a name, so any IP address is accepted on a
+// request that came over a network, where NAT may have changed the address.
 func knownHost(r *http.Request, allowed []string) bool {
 	name := hostName(r.Host)
 	if name == "localhost" || slices.ContainsFunc(allowed, func(host string) bool { return hostName(host) == name }) {

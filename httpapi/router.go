@@ -89,7 +89,7 @@ func (a *api) router() http.Handler {
 }
 
 func (a *api) serve(route route, w http.ResponseWriter, r *http.Request) {
-	// Watching is not using: a forgotten stream must not keep servers running.
+	// An event stream does not count as use of the session: a forgotten one must not keep servers running.
 	if !route.stream {
 		defer a.idle.hold(r.PathValue("id"))()
 	}

@@ -119,7 +119,7 @@ func disconnected(server string) error {
 	return callError(server, refuse(codeNotConnected, "the session is closed, so no server is connected: PUT the server again, or open the session"))
 }
 
-// callError puts a failure of no known kind down to the server.
+// callError reports a failure of no known kind as the MCP server's fault.
 func callError(server string, err error) error {
 	if err == nil {
 		return nil

@@ -12,8 +12,8 @@ import (
 	"bulkhead/internal/cli"
 )
 
-// shutdownGrace is how long a signalled process may take to wind up. Leaving sooner loses nothing: finished steps are
-// stored, and the keeper ends every child.
+// shutdownGrace is how long a signalled process may take to wind up. Exiting before that loses nothing: finished steps
+// are stored, and the keeper ends every child.
 const shutdownGrace = 10 * time.Second
 
 func main() {

@@ -11,7 +11,7 @@ func Hold(ctx context.Context) (_ context.Context, release func()) {
 	return context.WithValue(ctx, holdKey{}, held), release
 }
 
-// HandOver gives an answer's share to the caller that holds ctx. If there is none, it releases the share.
+// HandOver passes an answer's share to the caller that made ctx with Hold. If there is none, it releases the share.
 func HandOver(ctx context.Context, release func()) {
 	held, ok := ctx.Value(holdKey{}).(context.Context)
 	if !ok {

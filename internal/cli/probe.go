@@ -56,7 +56,7 @@ func tryServers(ctx context.Context, s *engine.Session) ([]serverState, error) {
 	return states, ctx.Err()
 }
 
-// problem returns what is wrong with the server and how to mend it, or "".
+// problem returns what is wrong with the server and how to fix it, or "".
 func (s serverState) problem() string {
 	switch s.Status {
 	case mcpsession.NeedsAuth:

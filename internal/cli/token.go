@@ -20,8 +20,8 @@ const (
 
 func (a *app) tokenFile() string { return filepath.Join(a.paths.Data, "http-token") }
 
-// token returns the HTTP token. One that we make is kept in a private file, for all later processes too: beside an
-// editor there is no other way to tell it, and an editor gives no time to clean up a file of each process's own.
+// token returns the HTTP token. A generated token is kept in one private file that all later processes use. Under an
+// editor there is no other way to show it, and a file for each process would be left behind when the editor kills us.
 func (a *app) token() (string, error) {
 	if token := strings.TrimSpace(a.env.Get(tokenVar)); token != "" {
 		return token, nil

@@ -53,7 +53,7 @@ func (a *app) showUntrusted(dir string) *config.Untrusted {
 		a.out.printf("Nothing in the settings of %s waits for trust.\n", dir)
 		return nil
 	}
-	// These are a stranger's words, and are escaped even on their way to a pager.
+	// The summary comes from an untrusted repository, so it is escaped even when the output is a pipe.
 	a.out.write(escape("The project's settings would:\n" + indent("  ", s.Untrusted.Summary)))
 	return s.Untrusted
 }

@@ -110,7 +110,7 @@ func (t *turn) track(event engine.Event) {
 	}
 }
 
-// progress is for someone who watches.
+// progress shows a line only if a person is watching.
 func (t *turn) progress(text string) {
 	if t.err.terminal && text != "" {
 		t.report(text)

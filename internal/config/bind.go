@@ -24,7 +24,7 @@ type binder struct {
 	problems []Problem
 
 	path []string // keys from the root to the value in hand
-	// Entries compare these before and after their own values, to learn their origin.
+	// An entry compares these before and after it is bound, to learn which faults and references are its own.
 	faults, doubts int
 	references     []reference
 	// misspelt lists the keys that unknown top-level keys were probably meant to be.
@@ -229,7 +229,7 @@ func (b *binder) bindSlice(v *jsonc.Value, dst reflect.Value) {
 	}
 }
 
-// bindScalar takes "5" for 5 and 5 for "5": the first comes out of {env:…}, and the second out of people.
+// bindScalar takes "5" for 5, which is what {env:…} expands to, and 5 for "5", which people write.
 func (b *binder) bindScalar(v *jsonc.Value, dst reflect.Value) {
 	kind := scalarKind(dst.Kind())
 	if v.Kind == jsonc.Array || v.Kind == jsonc.Object {
@@ -245,7 +245,7 @@ func (b *binder) bindScalar(v *jsonc.Value, dst reflect.Value) {
 	case kind == jsonc.String:
 		dst.SetString(text)
 	case b.expander == nil && hasReference(text):
-		// It is judged once it may be expanded.
+		// The value has a reference, so it is checked only once the file is trusted and the reference expanded.
 	case kind == jsonc.Bool && (word == "true" || word == "false"):
 		dst.SetBool(word == "true")
 	case kind == jsonc.Bool:

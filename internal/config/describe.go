@@ -51,7 +51,7 @@ func describe(d *document, root *jsonc.Value) []string {
 	return lines
 }
 
-// describeServer describes a broken entry too: a reference may make it sound once it is expanded.
+// describeServer describes a broken entry too: it may become valid once a reference is expanded.
 func describeServer(name string, e serverEntry) string {
 	switch {
 	case e.onlySwitches() && e.off():

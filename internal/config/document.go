@@ -19,7 +19,7 @@ type document struct {
 	Bash        bashSection              `json:"bash" doc:"The bash tool."`
 }
 
-// takeUnknown takes what stands beside or instead of a list of servers in other programs' files.
+// takeUnknown accepts the top-level keys of other programs' files: servers without a list around them, and "inputs".
 func (d *document) takeUnknown(b *binder, m jsonc.Member) bool {
 	return takeServer(b, m, &d.MCPServers)
 }

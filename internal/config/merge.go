@@ -135,7 +135,8 @@ func (m *merger) apply(from source, d *document) {
 		s.idleTimeout = overlay(s.idleTimeout, map[string]time.Duration{name: milliseconds(n)})
 	}
 	s.share = overlay(s.share, d.MCP.Share)
-	// The closest pattern decides, so a pattern overrides an earlier file's narrower ones only by removing them.
+	// The most specific pattern wins, whichever file it is in. So for a wide pattern to override an earlier file, that
+	// file's narrower patterns must be removed.
 	patterns := slices.Collect(maps.Keys(d.Tools.on))
 	maps.DeleteFunc(s.Tools, func(earlier string, on bool) bool {
 		return on && slices.ContainsFunc(patterns, func(pattern string) bool { return rule.Match(pattern, earlier) })

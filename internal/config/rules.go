@@ -20,7 +20,7 @@ type ruleEntry struct {
 // ruleList is the permission rules of one file, each broken one replaced by something no looser.
 type ruleList struct {
 	rules []rule.Rule
-	// lost is set when there may have been a restriction of which too little is left to stand in for it.
+	// lost is set when a rule may have been a restriction, and is too broken to be replaced by a stricter one.
 	lost bool
 }
 

@@ -86,7 +86,7 @@ func (e *serverEntry) check(unexpanded bool) error {
 	return nil
 }
 
-// definition converts a sound entry. Relative folders start from base, or from the session's if base is "".
+// definition converts a valid entry. Relative folders start from base, or from the session's if base is "".
 func (e *serverEntry) definition(name, base, home string) mcpsession.Definition {
 	d := mcpsession.Definition{
 		Name: name, Disabled: e.off(), CodeMode: e.CodeMode, Protocol: e.Protocol, Share: e.Share,

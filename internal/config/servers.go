@@ -30,7 +30,7 @@ func ParseServer(name string, raw json.RawMessage) (mcpsession.Definition, error
 	return d, nil
 }
 
-// parseServer refuses an unknown key too: here there is a caller to mend it at once.
+// parseServer refuses an unknown key too: the caller gets the error, and can fix it at once.
 func parseServer(name string, raw json.RawMessage) (*serverEntry, *jsonc.Value, error) {
 	if strings.TrimSpace(name) == "" {
 		return nil, nil, errors.New("a server needs a name")

@@ -40,7 +40,8 @@ func batchQuote(arg string) string {
 	for _, c := range []byte(arg) {
 		switch c {
 		case '"':
-			// Doubled, so that cmd.exe is inside quotes again after it. Backslashes are special only before a quote.
+			// A quote is doubled, so that cmd.exe is still inside quotes after it. Backslashes are special only before a
+			// quote.
 			quoted = append(quoted, strings.Repeat(`\`, slashes)+`""`...)
 		case '%':
 			// Quotes do not stop %NAME%. An empty substring of %cd% after each sign keeps it from opening a name.

@@ -199,7 +199,7 @@ func (g *guard) sendMissing(op keeper.Op, id uint64, sessions, except []int) {
 
 func (g *guard) sendPipes(id uint64, pipes [3]*os.File) {
 	for i, op := range []keeper.Op{keeper.HoldInput, keeper.HoldOutput, keeper.HoldOutput} {
-		// A pipe that is absent, or that the caller has closed, needs no holding.
+		// The keeper need not hold a pipe that is absent, or that the caller has closed.
 		if conn, err := pipes[i].SyscallConn(); err == nil {
 			_ = conn.Control(func(fd uintptr) {
 				g.send(keeper.Message{Op: op, Family: id}, syscall.UnixRights(int(fd)))

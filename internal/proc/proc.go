@@ -53,7 +53,7 @@ type Keeper struct {
 // NewKeeper returns a Keeper. It starts nothing until the first child.
 func NewKeeper() *Keeper { return &Keeper{children: map[*Process]struct{}{}} }
 
-// Start starts a child. The caller owes it a Release or a Kill, even after it has exited.
+// Start starts a child. The caller must call Release or Kill, even after it has exited.
 func (k *Keeper) Start(spec Spec) (*Process, error) {
 	k.mu.Lock()
 	if k.closed {

@@ -25,8 +25,8 @@ func (p *Process) Survey() {
 	}
 }
 
-// follow looks again whenever a session may have emptied. The child can run for days after that, and by then the id
-// may be a stranger's.
+// follow looks again whenever a session may have emptied. Otherwise the session's id would stay listed while the child
+// runs on, and the system might give it to an unrelated process.
 func (p *Process) follow(session int) {
 	for {
 		living := p.living()

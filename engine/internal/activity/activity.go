@@ -73,7 +73,8 @@ func (b Board) Begin(claim Claim) (*Activity, error) {
 	return &Activity{board: b, path: path, claim: claim, others: Others{}}, nil
 }
 
-// endAbandoned ends the calls of processes that were killed. Nobody knows what those did, so their whole claims stand.
+// endAbandoned ends the calls of processes that were killed. What they changed is not known, so everything that they
+// claimed counts as changed.
 func (b Board) endAbandoned() {
 	entries, _ := os.ReadDir(b.Dir) // Report tells of a folder that cannot be read
 	for _, entry := range entries {
@@ -86,8 +87,8 @@ func (b Board) endAbandoned() {
 	}
 }
 
-// CountRunning has the whole claims of the calls that are running now count. It is for the moment at which this call
-// has looked at its files: one of those calls may be half way through a change that it will take back, and never report.
+// CountRunning treats everything that the running calls have claimed as changed by them. Call it right after looking at
+// the files: another call may be in the middle of a change that it will revert, and so will never report.
 func (a *Activity) CountRunning() { a.exchange(nil) }
 
 // Report tells the other sessions' running calls of the files and folders that this one may have changed. It returns the
@@ -114,7 +115,7 @@ func (a *Activity) EndUnobserved() {
 	a.End()
 }
 
-// exchange posts the changed paths to the other sessions' running calls, and takes in their claims.
+// exchange sends the changed paths to the other sessions' running calls, and adds their claims to a.others.
 func (a *Activity) exchange(changed []string) {
 	entries, err := os.ReadDir(a.board.Dir)
 	a.failed = cmp.Or(a.failed, err)
@@ -176,7 +177,7 @@ func overlapping(paths, claimed []string) []string {
 }
 
 // fold gives one spelling to names that some file systems take for the same. It also makes any name valid UTF-8, which
-// JSON needs. Taking two files for one errs on the safe side.
+// JSON needs. If that makes two files look like one, undo only leaves more files alone.
 func fold(path string) string { return strings.ToLower(path) }
 
 func foldAll(paths []string) []string {
@@ -187,7 +188,7 @@ func foldAll(paths []string) []string {
 	return folded
 }
 
-// Others are the claims of other sessions, by path.
+// Others holds the claims of other sessions, by path.
 type Others map[string][]Kind
 
 func (o Others) add(claim Claim) {

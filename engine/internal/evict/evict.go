@@ -1,5 +1,5 @@
 // Package evict bounds what sessions keep beside the database: undo data, saved output, and the files that undo replaced.
-// It removes the oldest first, and needs no lock, since all who read these expect that they may be gone.
+// It removes the oldest first, and needs no lock, since every reader copes with a missing file.
 package evict
 
 import (
@@ -22,7 +22,7 @@ const (
 // LogSuffix ends the name of a turn's undo data.
 const LogSuffix = ".log"
 
-// Day is the unit in which ages are told.
+// Day is the unit in which messages give ages.
 const Day = 24 * time.Hour
 
 // Policy says how much is kept, for all sessions together.

@@ -73,7 +73,7 @@ type Change struct {
 }
 
 // Status calls each with every uncommitted change below dir, which lies in the work tree root. It runs none of the
-// programs that a repository's settings can name, since nobody need have trusted the repository.
+// programs that a repository's settings can name, because the user may not have trusted the repository.
 func (g Runner) Status(ctx context.Context, root, dir string, each func(Change)) error {
 	args, err := g.withoutFilters(ctx, root)
 	if err != nil {

@@ -60,7 +60,8 @@ func (f *Rules) With(dir, path string) *Rules {
 }
 
 // Above returns the chain of the files with these names, in the folders from the repository's root down to the one that
-// holds dir. If they ignore dir itself it is empty, since whoever names such a folder wants what is in it.
+// holds dir. If they ignore dir itself, the chain is empty: someone who asks for an ignored folder wants to see its
+// files.
 func Above(dir, home string, names ...string) *Rules {
 	steps := []string{dir}
 	for {

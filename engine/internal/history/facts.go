@@ -17,8 +17,8 @@ type Fact struct {
 	// Key names the fact to the model: "Instructions from AGENTS.md".
 	Key  string
 	Text string
-	// Quoted marks text that is not our own. It is told in a fence, as is any of several lines, so that it cannot pass
-	// for further facts.
+	// Quoted marks text that is not our own. It goes in a code fence, like any text of several lines, so that the model
+	// cannot mistake it for further facts.
 	Quoted bool
 }
 
@@ -40,8 +40,8 @@ func (h *History) FactTokens() (tokens int) {
 	return tokens
 }
 
-// AddFacts adds one message with the facts that the model has not been told in their present words. It also withdraws each
-// fact that was told, is not among them, and for whose key gone reports true.
+// AddFacts adds one message with the facts that the model has not been told in their present words. If an earlier fact is
+// missing from facts and gone reports true for its key, the message says that it no longer holds.
 func (h *History) AddFacts(facts []Fact, gone func(key string) bool) {
 	var lines []string
 	digests, present := map[string]string{}, map[string]bool{}

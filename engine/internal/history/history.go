@@ -1,9 +1,8 @@
 // Package history is what a model is sent of a session: a list of messages that only grows, until package window
 // replaces it with a shorter one.
 //
-// It keeps the list valid: call ids are unique, Answer answers every open call, and no result can pass for a note. It
-// also remembers which facts the model has been told, in the messages that told them, so that whatever removes such a
-// message has the fact told again.
+// It keeps the list valid: call ids are unique, Answer answers every open call, and no result can pass for a note. Each
+// message records which facts it gave the model. So if compaction or undo removes the message, the facts are sent again.
 package history
 
 import (

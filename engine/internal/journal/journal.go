@@ -19,7 +19,7 @@ const (
 	// The latest stored events stay in memory, within these bounds, for the readers that keep up.
 	keepEvents = 32
 	keepBytes  = 64 << 10
-	// crashGap is more places than a process can have shown without storing them.
+	// crashGap is how far the cursor jumps after a crash. It is more than a process can have streamed without storing it.
 	crashGap = 1 << 30
 )
 

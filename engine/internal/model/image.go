@@ -55,11 +55,11 @@ func fitImage(ctx context.Context, images *budget.Budget, p Part, size image.Con
 	}
 	return budget.Run(ctx, images, memory+scalingMemory(size), func() (Part, error) {
 		if memory > collectAbove {
-			// Left to itself, the collector would let the next image be decoded beside this one's garbage.
+			// Without a collection now, the next image would be decoded while this one's memory is still in use.
 			defer debug.FreeOSMemory()
 		}
 		fitted := convertImage(ctx, p, format)
-		// To a decoder, being stopped looks like damage.
+		// A decoder reports a cancelled read as a damaged image.
 		return fitted, ctx.Err()
 	})
 }

@@ -58,7 +58,7 @@ const Continue = "Your reply was cut off by a connection error. Go on from exact
 const TooLong = "Your reply reached the limit on output. If you were writing a call, it was dropped: do that work in " +
 	"smaller pieces. Otherwise go on from exactly where you stopped, repeating nothing."
 
-// Repeating warns a model that goes round in a circle, and StillRepeating follows when it has been paused for that.
+// Repeating warns a model that keeps making the same calls, and StillRepeating follows when it has been paused for that.
 const (
 	Repeating      = "You keep making the same calls, and will be stopped if you go on. " + moveOn
 	StillRepeating = "You kept making the same calls, and they bring nothing new. " + moveOn
@@ -72,7 +72,7 @@ func BadCall(problem string) string {
 		"\nMake it again as a real tool call. If you only meant to show it, say so in a sentence."
 }
 
-// Results by which package window knows what to pin. They are stored, so they must not change.
+// The starts of tool results by which package window recognises what to pin. They are stored, so they must not change.
 const (
 	PlanApproved = "The user approved the plan. Carry it out."
 	Answered     = "The user answered: "
@@ -109,5 +109,5 @@ func Summarize(words int, focus string) string {
 // Forgotten stands for a history that the provider refuses even as a summary.
 const Forgotten = "The earlier conversation was left out, since the provider refused it. Look at the files, or ask, for what you need."
 
-// Probe is all that a request says whose purpose is to see whether the provider works.
+// Probe is the only message of a request that checks whether the provider works.
 const Probe = "This only checks the connection. Reply with the word OK."

@@ -11,7 +11,8 @@ const (
 	maxPeriod  = 3
 	warnRounds = 3
 	stopRounds = 5
-	// Results can differ in a mere timestamp, so the same calls alone are a loop too, after patience times as many rounds.
+	// Results can differ in a mere timestamp, so the same calls alone are a loop too, after sameCallsFactor times as many
+	// rounds.
 	sameCallsFactor = 5
 )
 

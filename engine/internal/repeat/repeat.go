@@ -1,5 +1,5 @@
-// Package repeat notices a model that repeats itself: text that it says again after a retry, and steps that go round in
-// a circle.
+// Package repeat notices a model that repeats itself: text that it says again after a retry, and the same calls step
+// after step.
 package repeat
 
 import "strings"

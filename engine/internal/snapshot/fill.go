@@ -26,7 +26,7 @@ func (s *scan) fill() {
 	}
 
 	unread := slices.DeleteFunc(slices.Clone(s.unknown), func(f unknownFile) bool { return f.borrowed })
-	// If the budget runs out, it does so on the large files, which are seldom somebody's work.
+	// Small files go first, so that the budget runs out on large ones, which are seldom written by hand.
 	slices.SortFunc(unread, func(a, b unknownFile) int { return cmp.Compare(a.stamp.size, b.stamp.size) })
 	budget := &budget{limits: s.options.Limits}
 	peers := sync.OnceValue(s.copies.peers)

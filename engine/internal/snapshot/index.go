@@ -140,7 +140,8 @@ func (e indexEntry) isUpToDate(st Stamp, written int64) bool {
 		(st.ctime == 0 || sameTime(e.ctime, st.ctime)) && max(st.mtime, st.ctime) < written
 }
 
-// matchObjects gives each tracked file the object that it may be, and marks it as borrowed where that is sure.
+// matchObjects gives each tracked file its object from git's index. Where the file surely equals that object, it marks
+// the file as borrowed.
 func (x *index) matchObjects(ctx context.Context, files []unknownFile) {
 	var clean []unknownFile
 	for _, f := range files {

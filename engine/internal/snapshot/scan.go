@@ -156,8 +156,8 @@ func (s *scan) enter(now, old *folder, at place, entries []fs.FileInfo) (below p
 	}
 }
 
-// ignores is git's verdict on an entry, but for the home folder. What other programs keep there changes all the time,
-// and is nobody's work.
+// ignores reports whether git ignores an entry. So are the hidden entries and application data of the home folder, which
+// other programs change all the time.
 func (s *scan) ignores(dir *folder, name string, isDir bool) bool {
 	if dir.path == s.options.Home && (strings.HasPrefix(name, ".") || name == "Library" || name == "AppData") {
 		return true
@@ -222,7 +222,8 @@ func (s *scan) visitAll(now, old *folder, places []place) {
 		if sub != nil {
 			now.folders = append(now.folders, sub)
 		} else if _, err := os.Lstat(places[i].path); !textfile.Missing(err) {
-			// Its files must not pass for removed now, nor for new once it can be listed.
+			// The folder cannot be listed. Its files must not count as removed now, nor as new once it can be listed
+			// again.
 			now.files = append(now.files, &file{name: filepath.Base(places[i].path), skipped: true})
 			slices.SortFunc(now.files, func(a, b *file) int { return strings.Compare(a.name, b.name) })
 		}

@@ -41,7 +41,8 @@ type Options struct {
 }
 
 var (
-	// ErrNoRepository means that the folder is not tracked, since nothing says which of its files are somebody's work.
+	// ErrNoRepository means that the folder is not tracked: without a repository, nothing tells source files from build
+	// output.
 	ErrNoRepository = errors.New("it is not in a git repository")
 	errSlow         = errors.New("looking at it takes too long")
 )

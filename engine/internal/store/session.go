@@ -124,7 +124,8 @@ func (s *Store) List(f Filter) (page []Session, next string, err error) {
 			return nil, "", ErrPosition
 		}
 	}
-	// The folder's test is part of the text, so that each form of the query walks its own index.
+	// The condition on the folder is left out of the SQL when there is none, so that each form of the query uses its own
+	// index.
 	folder := "?1 = ''"
 	if f.Cwd != "" {
 		folder = "cwd = ?1"
@@ -160,7 +161,7 @@ func (s *Store) update(query string, args ...any) error {
 	})
 }
 
-// SetTitle names a session. If only is not nil, it gives ErrNotFound unless that is the present title.
+// SetTitle names a session. If replacing is not nil, it gives ErrNotFound unless that is the present title.
 func (s *Store) SetTitle(id, title string, replacing *string) error {
 	return s.update(`UPDATE sessions SET title = ?2 WHERE id = ?1 AND (?3 IS NULL OR title = ?3)`, id, title, replacing)
 }

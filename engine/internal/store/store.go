@@ -22,7 +22,7 @@ var ErrNotFound = errors.New("no such session")
 
 var errClosed = errors.New("the session store is closed")
 
-// Store is the database in a data folder. It opens at first use, and tries again after a failure, so that mending the
+// Store is the database in a data folder. It opens at first use, and tries again after a failure, so that fixing the
 // folder needs no restart.
 type Store struct {
 	dir string

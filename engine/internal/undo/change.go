@@ -25,7 +25,7 @@ type change struct {
 	Partial bool `json:",omitempty"`
 	// Uncertain says why the change may not be the turn's to take back.
 	Uncertain string `json:"Doubt,omitempty"`
-	// LaterUncertain is the Doubt of a further change, which came after this sure one.
+	// LaterUncertain is the Uncertain of a further change, which came after this certain one.
 	LaterUncertain string `json:"LaterDoubt,omitempty"`
 }
 
@@ -67,7 +67,7 @@ func merge(steps []step) step {
 		case sure && !nextSure:
 			all.LaterUncertain = next.Uncertain
 		case !sure && nextSure, changedBetween:
-			// Someone else has had a hand in the file, so the turn's own part starts here.
+			// Someone else changed the file between the steps, so only the part from here on is the turn's.
 			all = next
 			all.Partial = true
 		case next.end > all.end:

@@ -26,7 +26,7 @@ type Report struct {
 	// Replaced is the folder with all that was removed or overwritten, and Earlier the one with the files that were left
 	// as they were before the turn. Either is empty if there is nothing in it.
 	Replaced, Earlier string
-	// Stopped says that ctx ended before all files were seen to. Another call does the rest.
+	// Stopped says that ctx ended before all files were handled. Another call does the rest.
 	Stopped bool
 }
 
@@ -130,7 +130,7 @@ func (r *restoration) order(c change) int {
 
 // handle restores one file if it can, and reports what became of it.
 func (r *restoration) handle(c change) {
-	// A file that is as the turn found it needs nothing, and one that undo never touches needs no redoing.
+	// Skip a file that is already as the turn found it. On redo, also skip one that undo never touches.
 	if c.Before == c.After && c.Before.Lost == "" && c.LaterUncertain == "" ||
 		!r.back && cmp.Or(c.Uncertain, c.Before.Lost, c.After.Lost) != "" {
 		return

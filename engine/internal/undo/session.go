@@ -13,12 +13,12 @@ import (
 // closeGrace is how long closing waits for a command's changes to be recorded.
 const closeGrace = 2 * time.Second
 
-// Scope is where a session's commands are followed.
+// Scope says which files are watched for the changes that a session's commands make.
 type Scope struct {
 	Folders []string
 	// MayRead reports whether the session may read a file without asking. No other is copied.
 	MayRead func(path string) bool
-	// Rules is any text that is equal for two scopes only if their MayRead agree. Such scopes share their scans.
+	// Rules is a fingerprint of MayRead. Scopes with the same fingerprint share their scans.
 	Rules string
 	Git   git.Runner
 }

@@ -32,7 +32,8 @@ func Compact(s Session, focus string) (bool, error) {
 	return compact(s, compaction{keep: usualKeep(s), announcement: "Compacting the conversation…", focus: focus, optional: true})
 }
 
-// usualKeep returns how many of the latest tokens a compaction keeps. They leave most of what is spare to further work.
+// usualKeep returns how many of the latest tokens a compaction keeps. It keeps little enough that most of the free room
+// is left for further work.
 func usualKeep(s Session) int { return max(min(recent(s.Model())/2, spare(s)/3), 1) }
 
 // spare estimates the tokens that a compaction would leave for the latest steps and for further work.
@@ -46,8 +47,8 @@ func spare(s Session) int {
 	return room
 }
 
-// roomBeside returns what the window has for pins and steps, beside the task and a summary of that size. The steps that
-// are kept do not count: they pass, and a pin that gave way to them would be lost for good.
+// roomBeside returns what the window has for pins and steps, beside the task and a summary of that size. It does not
+// subtract the steps that are kept: a later compaction removes those, but a pin that is dropped never comes back.
 func roomBeside(s Session, c cut, summary int) int {
 	room := capacity(s) - s.Fixed() - summary
 	for _, e := range slices.Concat(c.task, c.kept) {
@@ -84,7 +85,7 @@ func compact(s Session, how compaction) (bool, error) {
 	return true, s.Replace(c.join(pins, history.Note(strings.Join(notes, "\n\n"), quote(summary))))
 }
 
-// reminders returns what we know for sure of the old part, and so do not leave to a summary.
+// reminders returns the facts about the old part that bulkhead knows exactly, so that they do not depend on the summary.
 func reminders(s Session, c cut) (notes []string) {
 	if files := editedFiles(c.old); len(files) > 0 {
 		notes = append(notes, "Files that you edited: "+strings.Join(files, ", "))

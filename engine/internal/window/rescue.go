@@ -11,7 +11,7 @@ import (
 	"bulkhead/engine/internal/prompts"
 )
 
-// minUnpin is the least, in tokens, that pins must take to be worth giving up by themselves.
+// minUnpin is how many tokens the pins must take before dropping them is tried as a remedy of its own.
 const minUnpin = 1000
 
 // refusal is a way for a request to fail that its history may be the cause of.
@@ -60,7 +60,7 @@ func (kind refusal) remedies() []remedy {
 	case rejection:
 		return []remedy{shedMedia, repeat, summarizeOlder, summarizeAll, unpin, forget}
 	default:
-		// The error may have passed since, so nothing is given up before it has come once more.
+		// The error may have passed by now, so try the unchanged request once more before giving anything up.
 		return []remedy{repeat, shedMedia, summarizeOlder, summarizeAll, unpin, forget}
 	}
 }
@@ -128,7 +128,7 @@ func (r *Rescue) After(failure error) (Verdict, error) {
 	return DropTurn, failure
 }
 
-// providerIsUp tells a history that breaks the server from an outage, by sending the request without its history.
+// providerIsUp sends the request without its history. If that works, the history is the cause and not an outage.
 func providerIsUp(s Session) bool {
 	request := s.Request()
 	request.Messages = []*model.Message{&history.Note(prompts.Probe).Message}

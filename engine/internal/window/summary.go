@@ -72,7 +72,8 @@ func summaryWords(info model.Info) int { return min(info.ContextWindow/24, maxSu
 func (z *summarizer) reserve() int { return min(tokensPerWord*z.words, z.info.MaxOutput) }
 
 // isSummary reports whether a reply within the conversation is a summary, and not the model's next remark. Models with
-// small windows are apt to just go on, and cheap to ask again, so theirs must have the first heading.
+// small windows often ignore the request and carry on working. They are cheap to ask again, so their summary must have
+// the first heading.
 func (z *summarizer) isSummary(reply string) bool {
 	if Small(z.info) {
 		return strings.Contains(strings.ToLower(reply), "task")

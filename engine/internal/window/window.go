@@ -47,8 +47,8 @@ type Session interface {
 }
 
 // Used corrects the estimate of a request's tokens by slack, which is how far the provider's last count lay above ours.
-// It corrects only so far downwards: some local servers count just what their cache lacked, or what was left after they
-// silently cut the request.
+// It lowers the estimate by at most a quarter, because some local servers count just what their cache lacked, or what was
+// left after they silently cut the request.
 func Used(estimate, slack int) int { return max(estimate+slack, estimate*3/4) }
 
 // Rescale returns the slack of a request whose estimate has gone from before to after.
@@ -101,7 +101,7 @@ func limit(info model.Info) int { return info.ContextWindow - min(info.ContextWi
 // recent is how many tokens count as the latest history.
 func recent(info model.Info) int { return min(info.ContextWindow/4, maxRecent) }
 
-// capacity is limit as this package counts, for a provider that may count more tokens in the same text.
+// capacity is limit in this package's tokens. It is lower than limit if the provider counts more tokens in the same text.
 func capacity(s Session) int {
 	estimate := s.Estimate()
 	return limit(s.Model()) * estimate / max(s.Used(), estimate, 1)

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// timeout is generous because it is only ever used up by a failing test.
+// timeout is generous, because only a failing test waits that long.
 const timeout = 20 * time.Second
 
 // WaitGone waits until the process has exited, and fails the test if it does not.

@@ -18,7 +18,7 @@ type dialect struct {
 	target *wire.Target
 	// budgeted is for models that predate adaptive thinking.
 	budgeted bool
-	// What follows is learnt from a server's complaints. switched says that budgeted was the wrong guess.
+	// Adapt sets the fields below from a server's errors. switched says that it has already flipped budgeted once.
 	noDisplay, noCache, switched bool
 }
 
@@ -145,7 +145,7 @@ func (d *dialect) Body(r *wire.Request) wire.Body {
 	if r.System != "" {
 		system = wire.Encode(block{Type: "text", Text: r.System})
 	}
-	// The points after the tools and the system prompt are shared by sessions, and outlast a compaction.
+	// The cache points after the tools and after the system prompt serve all sessions, and still hit after a compaction.
 	end := "," + wire.CachePoint + "}]"
 	if d.noCache {
 		end = "}]"

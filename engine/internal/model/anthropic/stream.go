@@ -49,7 +49,7 @@ type reader struct {
 type openBlock struct {
 	*wire.Block
 	signature string
-	// preset says that a call's arguments came with its start, as some imitators send them. Deltas replace them.
+	// preset says that a call's arguments came with its start, as some compatible servers send them. Deltas replace them.
 	preset bool
 }
 
@@ -94,7 +94,7 @@ func (r *reader) event(data []byte) error {
 	return nil
 }
 
-// count takes running totals, of which an event may leave out any.
+// count updates the usage. An event has running totals, and may leave any of them out.
 func (r *reader) count(u usage) {
 	was := r.reply.Usage
 	r.reply.Usage = model.Usage{

@@ -74,7 +74,7 @@ func download(version string) (dir, resolved string) {
 	return dir, module.Version
 }
 
-// correct mends what in catwalk would get a request refused.
+// correct fixes the entries of catwalk that would get a request refused.
 func correct(name string, p *provider) {
 	// Groq has shut these down.
 	retired := []string{"moonshotai/kimi-k2-instruct-0905", "qwen/qwen3-32b"}

@@ -16,7 +16,7 @@ const unsigned = "skip_thought_signature_validator"
 
 type dialect struct {
 	target *wire.Target
-	// These are learnt from a server's complaints.
+	// Adapt sets these from a server's errors.
 	budgeted, noLimit bool
 }
 

@@ -68,13 +68,13 @@ func (r *reader) event(data []byte) error {
 	case "MAX_TOKENS", "CONTINUATION":
 		r.reply.Stop = model.StopLength
 	case "MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS", "OTHER":
-		// The model stumbled, and another sample is likely to do better. The finish message is left out: it quotes
-		// the call, whose words would mislead the search for a cause.
+		// The model wrote a malformed call, and a retry is likely to do better. The finish message is left out: it quotes
+		// the call, and Fault.cause would match words in that quote.
 		return &wire.Fault{Message: "the reply ended with " + reason}
 	case "MISSING_THOUGHT_SIGNATURE":
 		return &wire.Fault{Code: "invalid_argument", Message: strings.TrimSpace("a thought signature is missing. " + candidate.FinishMessage)}
 	default:
-		// The many others name a policy.
+		// All other finish reasons name a content policy.
 		r.reply.Stop = model.StopRefusal
 	}
 	return nil

@@ -22,7 +22,8 @@ type Dialect struct {
 	target *wire.Target
 	// chat encodes tools, whose form is the same in both APIs.
 	chat wire.Dialect
-	// noThink is learnt from a complaint: the model does not think, or the server is too old to take a level.
+	// Adapt sets noThink after an error that says that the model does not think, or the server is too old to take a
+	// level.
 	noThink bool
 }
 

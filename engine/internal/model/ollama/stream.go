@@ -42,7 +42,7 @@ func (r *reader) event(data []byte) error {
 		r.blocks.Write(true, string(c.Message.Thinking))
 		r.blocks.Thought.Opaque = json.RawMessage(ownThought)
 	}
-	// The thoughts are in here if Ollama does not know the template for one that thinks.
+	// The content starts with thoughts in tags if Ollama does not know that the model's template has thinking.
 	r.blocks.Add(string(c.Message.Content))
 	// A call arrives in one piece.
 	for _, call := range c.Message.ToolCalls {

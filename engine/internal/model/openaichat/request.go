@@ -22,7 +22,7 @@ type dialect struct {
 	oneCall bool
 	// cachePoints is for Anthropic's models behind OpenRouter, which cache only when asked.
 	cachePoints bool
-	// What follows is learnt from a server's complaints.
+	// Adapt sets the fields below from a server's errors.
 	noUsage, noEffort, noLimit, completionTokens bool
 	// noReasoning is for OpenAI's later models, which take tools in this API only with reasoning turned off.
 	noReasoning bool
@@ -256,7 +256,7 @@ func (d *dialect) Adapt(complaint string) bool {
 	return wire.ApplyFirst(complaint, workarounds...)
 }
 
-// offersNone is false for a model that is known to be unable to stop reasoning.
+// offersNone reports whether the effort "none" may be sent. It is false for a model that is known to always reason.
 func (d *dialect) offersNone() bool {
 	return d.target.Budgeted || slices.Contains(d.target.Info.Efforts, "none")
 }

@@ -135,7 +135,8 @@ func (r *reader) message(message, d *delta) {
 	}
 }
 
-// finish trusts only the reasons that the reply itself cannot show: servers mix up "stop" and "tool_calls".
+// finish uses the finish reason only for what the reply's parts cannot show, such as a cut-off. Servers mix up "stop" and
+// "tool_calls".
 func (r *reader) finish(reason string) {
 	switch {
 	case r.refused || reason == "content_filter" || reason == "refusal":
@@ -242,7 +243,8 @@ func (r *reader) continued(d *callDelta, args string) (*wire.Block, string) {
 	case name == "" || b.Name == "":
 		return b, b.Name + name
 	case name == b.Name:
-		// A new call only if the earlier one is complete. A piece that stays empty closes the earlier one.
+		// This starts a new call only if the earlier one is complete. If the piece stays empty, it was just the end of
+		// the earlier one.
 		if (args != "" || d.Index == nil) && b.Complete() {
 			return nil, ""
 		}
@@ -255,8 +257,8 @@ func (r *reader) continued(d *callDelta, args string) (*wire.Block, string) {
 	return b, joined
 }
 
-// addressed returns the latest call that d's index and id allow it to belong to, or nil. Servers leave out the index or
-// the id, give every call the same, or change one with every piece, so neither decides alone.
+// addressed returns the latest call that d's index and id allow it to belong to, or nil. It looks at both, because
+// servers may leave either out, give every call the same one, or change it with every piece.
 func (r *reader) addressed(d *callDelta, args string) *wire.Block {
 	named := d.Function.Name != ""
 	for _, b := range slices.Backward(r.calls) {

@@ -15,7 +15,7 @@ const minOutput = 16
 
 type dialect struct {
 	target *wire.Target
-	// These are learnt from a server's complaints. Summaries, for one, need a verified organization.
+	// Adapt sets these from a server's errors. For example, OpenAI refuses summaries unless the organization is verified.
 	noSummary, noEffort, noInclude, noCacheKey, noLimit bool
 }
 
@@ -121,7 +121,7 @@ func written(p *model.Part) (item, bool) {
 	}
 }
 
-// output is a plain string where it can be, which is all that some imitators take.
+// output is a plain string where it can be, which is all that some compatible servers take.
 func output(parts []model.Part) json.RawMessage {
 	for _, p := range parts {
 		if p.Kind == model.KindMedia {

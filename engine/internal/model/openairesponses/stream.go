@@ -113,7 +113,7 @@ func (r *reader) event(data []byte) error {
 	case "function_call_arguments.delta":
 		r.block(e.place(), model.KindCall).Write(string(e.Delta))
 	case "output_item.added":
-		// Some imitators give every item the same index.
+		// Some compatible servers give every item the same index.
 		delete(r.open, e.place())
 		r.item(e.place(), e.Item, false)
 	case "output_item.done":
@@ -136,7 +136,7 @@ func (r *reader) block(at place, kind model.Kind) *wire.Block {
 	return r.open[at]
 }
 
-// item takes what only a whole item tells, and its text if no deltas came.
+// item reads a finished item: the fields that deltas do not carry, and its text if no deltas came.
 func (r *reader) item(at place, item *outputItem, done bool) {
 	if item == nil {
 		return
@@ -197,7 +197,8 @@ func (r *reader) count(response *response) {
 	r.reply.Usage = model.Usage{Input: max(u.Input-read-written, 0), Output: u.Output, CacheRead: read, CacheWrite: written}
 }
 
-// output takes from the whole output what the stream has left out: everything, or else calls.
+// output reads the final list of items. It takes all of them if nothing was streamed, and otherwise only the missing
+// calls.
 func (r *reader) output(items []outputItem) {
 	streamed, position := len(r.open) > 0, 0
 	for i, item := range items {

@@ -11,8 +11,8 @@ import (
 	"bulkhead/engine/internal/model/wire"
 )
 
-// What is assumed of a model that nobody describes. A window that is too large ends in an overflow and a compaction,
-// or at some local servers in silent truncation, so theirs is the smaller.
+// The defaults for a model that neither the settings, the catalog nor its server describe. Local servers get the smaller
+// window: if the guess is too large, a hosted server reports an overflow, but a local one may truncate in silence.
 const (
 	hostedWindow = 128_000
 	localWindow  = 32_768
@@ -39,7 +39,7 @@ func (e *endpoint) describe(name string, listed *listing) *wire.Target {
 		Price:         entry.Price,
 	}
 	info.MaxOutput = cmp.Or(set.MaxOutput, min(entry.MaxOutput, info.ContextWindow/2), min(usualOutput, max(info.ContextWindow/4, 1)))
-	// Most imitators of the chat API take no documents. OpenRouter turns them into text where the model does not.
+	// Most servers that copy the chat API take no documents. OpenRouter turns them into text where the model does not.
 	info.PDFs = or(set.PDFs, info.Images && !own.textOnly && (e.API != apiChat || e.preset.id == "openrouter"))
 	if or(set.Reasoning, entry.Reasons) {
 		info.Efforts = entry.Efforts

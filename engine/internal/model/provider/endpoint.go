@@ -105,7 +105,7 @@ func (r *Registry) findAddress(e *endpoint) {
 	api := e.preset.api
 	if !e.moved && e.preset.urlVar != "" {
 		e.BaseURL = strings.TrimSpace(r.env.Get(e.preset.urlVar))
-		// What OPENAI_BASE_URL points at is mostly an imitator, and those all have the older API.
+		// OPENAI_BASE_URL mostly points at a compatible server, and those all have the chat API.
 		if e.id == "openai" && e.BaseURL != "" && !strings.Contains(e.BaseURL, "openai.") {
 			api = apiChat
 		}

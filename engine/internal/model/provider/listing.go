@@ -18,7 +18,7 @@ import (
 const (
 	// listTimeout bounds all the questions to one server, since a session waits for the answers.
 	listTimeout = 2 * time.Second
-	// A local server's answers change as models are loaded.
+	// A local server's list is cached only briefly, since it changes as models are loaded.
 	localFresh  = 10 * time.Second
 	hostedFresh = time.Hour
 	failedFresh = 10 * time.Second
@@ -44,7 +44,7 @@ type listedModel struct {
 	textOnly bool
 	// routed says that llama.cpp starts it on demand, and anyName that it answers whichever model is asked for.
 	routed, anyName bool
-	// created changes when the model does, and until then shown, Ollama's description of it, holds.
+	// created changes when the model does. Until then, description stays valid.
 	created     int64
 	description *description
 }
@@ -103,7 +103,7 @@ func (r *Registry) list(ctx context.Context, e *endpoint, wanted string) *listin
 	return l
 }
 
-// keepKnown returns the models of the old list, and what an unfinished new one has learnt from Ollama.
+// keepKnown returns the models of the old list, with the descriptions that Ollama gave before the new listing failed.
 func keepKnown(unfinished []listedModel, old *listing) []listedModel {
 	models := slices.Clone(old.models)
 	for _, m := range unfinished {
@@ -167,8 +167,8 @@ func (s *server) models(ctx context.Context) ([]listedModel, error) {
 			})
 		}
 	}
-	// These three tell the context size that a model runs with, which is mostly far below its maximum, in an API of their
-	// own. The owner gives them away under any provider name.
+	// Ollama, LM Studio and llama.cpp each have their own API for the context size that a model runs with, which is
+	// mostly far below its maximum. The models' owner field identifies the server, whatever the provider is called.
 	switch preset := s.target.Preset; {
 	case preset == "llamacpp" || owners["llamacpp"]:
 		s.isOllama = false

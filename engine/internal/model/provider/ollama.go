@@ -114,8 +114,8 @@ func naming(name string) wire.Body { return wire.Body{wire.Encode(map[string]str
 // ollamaConversation gives a model at Ollama a context that an agent can work in, and sends no request that is too long for it.
 type ollamaConversation struct {
 	server *server
-	// compatible is the conversation in the provider's API. In the place of openai-chat, own and its dialect serve
-	// wherever Ollama's own API answers.
+	// compatible is the conversation in the provider's API. If that is openai-chat and Ollama's own API answers, own and
+	// dialect are used instead.
 	compatible, own model.Conversation
 	dialect         *ollama.Dialect
 	// window is the context size from settings, or zero.

@@ -45,7 +45,7 @@ func KeyVars() []string {
 	return names
 }
 
-// complete turns an address as a provider's own tools take it into the base URL of its API.
+// complete returns the API's base URL for an address in the form that the provider's own tools take, such as OLLAMA_HOST.
 func (p *preset) complete(address, api string) string {
 	bare := !strings.Contains(address, "://")
 	if bare && p.local {

@@ -259,7 +259,7 @@ func (r *rewriter) object(out, s *value, depth int) {
 	whole := true
 	for _, name := range in.names() {
 		if depth == 0 && r.granted < maxInput {
-			// Each argument has a share, however large the ones before it were.
+			// Each argument gets a budget of its own, so that a large one does not starve those after it.
 			grant := max(maxExpanded/len(in.keys)-r.budget, 0)
 			r.budget, r.granted = r.budget+grant, r.granted+grant
 		} else if depth > 0 && r.budget < 0 {

@@ -12,8 +12,8 @@ import (
 	"bulkhead/engine/internal/model"
 )
 
-// Gateways say things twice: a call again in a later event, or its arguments again within the call. Adapters pass on
-// what they get, and this file makes one call of it.
+// Some gateways repeat themselves: they send a call again in a later event, or its arguments again within the call.
+// Adapters pass on what they get, and this file removes the duplicates.
 
 // arguments returns a call's arguments, without what a gateway repeated of them. Pieces that join into valid JSON are
 // always taken as they are.
@@ -67,8 +67,8 @@ func canonical(text string) string {
 	return string(Encode(value))
 }
 
-// Restate takes the call at a position among the calls of a closing event, which repeats the whole reply. It adds what the
-// stream left out, and returns the call's block if that is new.
+// Restate takes one call of a closing event that repeats the whole reply. position is its index among that event's calls.
+// It adds what the stream left out, and returns the call's block if that is new.
 func (r *Reply) Restate(position int, id, name, args string) *Block {
 	calls := slices.DeleteFunc(slices.Clone(r.blocks), func(b *Block) bool { return b.kind != model.KindCall })
 	if position < len(calls) {

@@ -38,7 +38,7 @@ func (f *Fault) cause() cause {
 	case f.page:
 		return f.causeByStatus()
 	case mentions(f.Code, "tool_use_failed", "output_parse_failed"):
-		// Groq tells the model's slip as a bad request, in words that may quote the model.
+		// Groq reports a model's malformed call as a bad request, in words that may quote the model.
 		return garbledCall
 	case f.Status != http.StatusBadRequest && mentions(words, "failed to parse input at pos", "error parsing tool call", "xml syntax error"):
 		// So do the parsers of llama.cpp and Ollama, as a server error.

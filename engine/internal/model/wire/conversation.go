@@ -86,8 +86,9 @@ func (c *conversation) prepareRetry(ctx context.Context, f *Fault, start time.Ti
 	return c.repair(f)
 }
 
-// awaitModel pauses for a server that is loading its model, and reports whether to ask again. A large model takes
-// longer than all retries together. Other servers hold the request meanwhile, so this gets the time of a stall too.
+// awaitModel pauses for a server that is loading its model, and reports whether to ask again. Loading can take longer
+// than all retries together, so it waits as long as the stall timeout, as it would for a server that holds the request
+// open.
 func (c *conversation) awaitModel(ctx context.Context, start time.Time) bool {
 	if time.Since(start) > c.target.Stall {
 		return false
@@ -100,8 +101,8 @@ func (c *conversation) awaitModel(ctx context.Context, start time.Time) bool {
 	}
 }
 
-// repair gives up what a refused request could have done without, and reports whether there was such a thing. Each
-// thing is given up once, so this ends.
+// repair drops an optional feature that the provider has refused, and reports whether it did. Each feature is dropped
+// only once, so the retries end.
 func (c *conversation) repair(f *Fault) bool {
 	cause := f.cause()
 	if cause != refusedContent && cause != needsResponses {

@@ -88,7 +88,8 @@ func (s *eventScanner) line(line []byte) error {
 			s.data = append(s.data, '\n')
 		}
 		s.data = append(s.data, bytes.TrimSpace(value)...)
-		// A large line's share ends when the next line is read, so its event does not wait for the blank line.
+		// A large line loses its share of the memory budget when the next line is read, so handle its event now and not
+		// at the blank line.
 		if len(line) > budget.SmallBody && whole(s.data) {
 			return s.dispatch()
 		}

@@ -141,7 +141,7 @@ func (t *Target) address() string { return t.quote(PublicURL(t.BaseURL)) }
 
 // quote makes outside text fit to show: no secrets, one line, and not too long.
 func (t *Target) quote(text string) string {
-	// Hiding comes after tidying, which could join the halves of a secret.
+	// Mask after removing characters, since removing them could join the halves of a secret.
 	text = textfmt.Mask(oneLine(text), t.secrets())
 	if len(text) > MaxQuote {
 		text = text[:MaxQuote] + "…"

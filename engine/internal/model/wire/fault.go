@@ -28,7 +28,7 @@ type Fault struct {
 
 func (f *Fault) Error() string { return f.Message }
 
-// errorBody covers the shapes in which the four APIs and their imitators report an error.
+// errorBody covers the shapes in which the APIs and their compatible servers report an error.
 type errorBody struct {
 	Error    json.RawMessage `json:"error"`
 	Message  json.RawMessage `json:"message"`

@@ -17,7 +17,8 @@ type Turn struct {
 	// messages ends at index end of the history.
 	messages []*model.Message
 	end      int
-	// media holds the encoded size of each attachment that the model can take. The first shed are left out.
+	// media holds the encoded size of each attachment that the model can take. dropped counts the oldest ones, which are
+	// left out.
 	media   []int
 	dropped int
 	// tokens estimates the turn, and textBytes its size without media.
@@ -62,7 +63,8 @@ func (h *history) update(messages []*model.Message, toolless bool) []*Turn {
 		h.add(messages[i], i+1)
 	}
 	if len(h.turns) == 0 || h.turns[len(h.turns)-1].Role != model.User {
-		// No API is sure to go on from an assistant's message. The end past the history makes this turn last one step.
+		// Not every API continues after an assistant's message, so a user turn is added. Its end lies past the history,
+		// so the next update discards it.
 		h.add(&model.Message{Role: model.User, Parts: []model.Part{model.Text("Continue.")}}, len(messages)+1)
 	}
 	h.dropOldMedia()
@@ -120,8 +122,9 @@ func (h *history) unreadable(p *model.Part) string {
 	return ""
 }
 
-// dropOldMedia leaves out the oldest attachments of a request that is over a limit. It goes down to half the limit,
-// because each change to old turns costs the provider's cache, but takes from the last turn only what it must.
+// dropOldMedia leaves out the oldest attachments of a request that is over a limit. It drops enough to get down to half
+// the limit, because each change to an old turn voids the provider's cache. From the last turn it drops only what it
+// must.
 func (h *history) dropOldMedia() {
 	count, size, room := 0, 0, h.rules.MaxBytes
 	for _, t := range h.turns {

@@ -24,7 +24,7 @@ func Encode[T any](values ...T) []byte {
 	return bytes.TrimSuffix(out.Bytes(), []byte(","))
 }
 
-// Decode reads an event. It skips a field of an unexpected type, since imitators of an API differ in fields that
+// Decode reads an event. It skips a field of an unexpected type, since servers that copy an API differ in fields that
 // seldom matter.
 func Decode[T any](data []byte, event *T) error {
 	// The standard decoder would take most of the time that a fast stream costs.

@@ -12,7 +12,7 @@ import (
 
 // Reply collects an answer as an adapter reads it.
 type Reply struct {
-	// Stop is set once the provider has said why the reply ends. Until then, the end of the stream is a cut.
+	// Stop is set once the provider has said why the reply ends. If the stream ends before that, it was cut off.
 	Stop  model.Stop
 	Usage model.Usage
 	// Done says that no further event matters.
@@ -44,7 +44,8 @@ type Block struct {
 	shown int
 	// event is the number of the event that opened the block.
 	event int
-	// restart is the offset in text of the last piece that began with all of the arguments before it.
+	// restart is the offset in text of the last piece that repeated all the arguments before it, as some gateways send
+	// them.
 	restart int
 }
 

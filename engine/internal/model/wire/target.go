@@ -66,7 +66,7 @@ func (t *Target) RootURL(path string, query url.Values) string {
 	return root.URL(path, query)
 }
 
-// Bearer returns the header that carries the key to OpenAI's APIs and their imitators.
+// Bearer returns the header that carries the key to OpenAI's APIs and the servers that copy them.
 func (t *Target) Bearer() http.Header {
 	header := http.Header{}
 	switch {

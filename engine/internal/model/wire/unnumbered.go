@@ -11,7 +11,7 @@ type Unnumbered struct {
 	tags  thinkTags
 }
 
-// NewUnnumbered returns the Speech of a reply.
+// NewUnnumbered returns an Unnumbered that writes to a reply.
 func NewUnnumbered(reply *Reply) *Unnumbered {
 	s := &Unnumbered{reply: reply}
 	s.tags.write = s.Write

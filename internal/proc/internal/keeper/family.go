@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// The graces of a release, in order.
+// How long each stage of ending a family waits, in order.
 const (
 	// InputGrace is how long a child has to exit after its stdin closed.
 	InputGrace = 500 * time.Millisecond
@@ -20,8 +20,8 @@ const (
 
 // Family is a set of sessions: a child's own, and those that its descendants started.
 type Family struct {
-	// sessions says of each whether its leader is known to be gone. A process that then turns up with the leader's id
-	// is a stranger who was given that id after the session had emptied.
+	// sessions says of each whether its leader is known to be gone. A process that then turns up with the leader's id is
+	// an unrelated one that was given that id after the session had emptied.
 	sessions map[int]bool
 }
 
