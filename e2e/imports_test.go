@@ -29,7 +29,7 @@ func TestImports(t *testing.T) {
 		"github.com/modelcontextprotocol/go-sdk": {"bulkhead/mcpsession/internal"},
 		"modernc.org/sqlite":                     {"bulkhead/engine/internal/store"},
 		"github.com/dop251/goja":                 {"bulkhead/engine/internal/codemode"},
-		"mvdan.cc/sh/v3":                         {"bulkhead/engine/internal/permission"},
+		"mvdan.cc/sh/v3":                         {"bulkhead/engine/internal/permission/shell"},
 		"bulkhead/acp":                           {"bulkhead/acp", "bulkhead/cmd", "bulkhead/internal/cli"},
 		"bulkhead/httpapi":                       {"bulkhead/httpapi", "bulkhead/cmd", "bulkhead/internal/cli"},
 		"bulkhead/engine":                        {"bulkhead/engine", "bulkhead/acp", "bulkhead/httpapi", "bulkhead/cmd", "bulkhead/internal/cli"},
@@ -45,6 +45,7 @@ func TestImports(t *testing.T) {
 				}
 			}
 			if imported == "bulkhead/engine" && under(words[0], "bulkhead/engine") ||
+				imported == "bulkhead/engine/internal/permission" && under(words[0], "bulkhead/engine/internal/permission") ||
 				imported == "bulkhead/internal/config" && under(words[0], "bulkhead/mcpsession") {
 				t.Errorf("%s imports %s, which lies above it", words[0], imported)
 			}

@@ -10,8 +10,9 @@ import (
 
 	"bulkhead/engine/internal/git"
 	"bulkhead/engine/internal/glob"
-	"bulkhead/engine/internal/permission"
 	"bulkhead/internal/textfile"
+
+	"bulkhead/engine/internal/permission/fspath"
 )
 
 // MaxFile is the size of the largest ignore file that is honoured.
@@ -92,13 +93,13 @@ func Repository(root, home string) (f *Rules) {
 	dir := git.Dir(root)
 	// A linked work tree shares these files with the main one.
 	if common, err := textfile.Read(filepath.Join(dir, "commondir"), MaxFile); err == nil {
-		dir = permission.Absolute(dir, "", strings.TrimSpace(common))
+		dir = fspath.Absolute(dir, "", strings.TrimSpace(common))
 	}
 	if home != "" {
 		global := filepath.Join(home, ".config", "git", "ignore")
 		for _, config := range []string{filepath.Join(home, ".config", "git", "config"), filepath.Join(home, ".gitconfig"), filepath.Join(dir, "config")} {
 			if name := excludesFile(config); name != "" {
-				global = permission.Absolute(root, home, name)
+				global = fspath.Absolute(root, home, name)
 			}
 		}
 		f = f.With(root, global)

@@ -92,6 +92,16 @@ func TestPlanRunsOnlyWhatReads(t *testing.T) {
 }
 
 func TestCommandLimits(t *testing.T) {
+	// The limits of package shell. A command past one of them must ask.
+	const (
+		maxCommand  = 256 << 10
+		maxParts    = 512
+		maxWords    = 4096
+		maxDepth    = 128
+		maxNesting  = 8
+		maxWrappers = 32
+		maxGlobbed  = 10_000
+	)
 	w := newWorld(t)
 	w.commands(t, Default, "allow bash ls *", allow, strings.Repeat("ls;", maxParts))
 	w.commands(t, Default, "allow bash ls *", ask, strings.Repeat("ls &&", maxDepth)+"ls")

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"bulkhead/engine/internal/permission/fspath"
 )
 
 // homeCredentials lists, one a line and relative to the home folder, where well-known programs keep credentials. A folder
@@ -171,24 +173,24 @@ type credential struct {
 
 func newCredentials(home string, getenv func(string) string) credentials {
 	all := credentials{}
-	realHome := resolveOrClean(home)
+	realHome := fspath.ResolveOrClean(home)
 	for _, listed := range CredentialPaths(home, getenv) {
 		inRealHome := listed
-		rest, inHome := below(home, listed)
+		rest, inHome := fspath.Below(home, listed)
 		if inHome {
 			inRealHome = filepath.Join(realHome, rest)
 		}
 		c := credential{path: inRealHome}
-		if !inHome || hasLink(realHome, rest) {
-			c.path = resolveOrClean(listed)
+		if !inHome || fspath.HasLink(realHome, rest) {
+			c.path = fspath.ResolveOrClean(listed)
 		}
 		// A variable or a link that leads to one of these is a way to have no such file.
-		if c.path == os.DevNull || inside(c.path, realHome) {
+		if c.path == os.DevNull || fspath.Inside(c.path, realHome) {
 			continue
 		}
 		c.names = []string{strings.TrimPrefix(listed, home), strings.TrimPrefix(c.path, realHome)}
 		for _, path := range slices.Compact([]string{listed, inRealHome, c.path}) {
-			all[fold(path)] = c
+			all[fspath.Fold(path)] = c
 		}
 	}
 	return all
@@ -204,16 +206,21 @@ func (all credentials) paths() []string {
 }
 
 func (all credentials) find(path string) (credential, bool) {
-	path = fold(path)
+	path = fspath.Fold(path)
 	for end := len(path); end > 0; end = strings.LastIndexByte(path[:end], filepath.Separator) {
 		if c, ok := all[path[:end]]; ok {
 			return c, true
 		}
 	}
-	for name := range strings.SplitSeq(path, separator) {
-		// The first test is only there to be quick.
-		if name != "" && strings.IndexByte("._i", name[0]) >= 0 && among(name, credentialNames) {
-			return credential{names: []string{name}}, true
+	for name := range strings.SplitSeq(path, fspath.Separator) {
+		// Looking at the first byte rules out most names quickly.
+		if name == "" || strings.IndexByte("._i", name[0]) < 0 {
+			continue
+		}
+		for known := range strings.FieldsSeq(credentialNames) {
+			if name == known {
+				return credential{names: []string{name}}, true
+			}
 		}
 	}
 	return credential{}, false

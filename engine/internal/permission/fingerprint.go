@@ -13,7 +13,7 @@ func (p *Policy) ReadFingerprint() string {
 	for ; p != nil; p = p.Parent {
 		_, _ = fmt.Fprintf(&text, "%q %q %q", p.Dir, p.Folders, p.Protected)
 		for _, r := range p.Rules {
-			if concerns(r, read) {
+			if appliesTo(r, read) {
 				_, _ = fmt.Fprintf(&text, " %q", r)
 			}
 		}

@@ -5,12 +5,14 @@ import (
 	"strings"
 
 	"bulkhead/internal/rule"
+
+	"bulkhead/engine/internal/permission/shell"
 )
 
 // An "always" answer is offered only while its label can show all that it covers.
 const (
 	maxGrants      = 8
-	maxGrantLength = 400
+	maxGrantLength = shell.MaxKeyLength
 )
 
 // Grant is an "always" answer. Unlike a rule it has no wildcards: it covers the needs that equal it. Its JSON is stored
@@ -27,15 +29,16 @@ type Grant struct {
 func grantFor(n Need) (Grant, bool) {
 	g := Grant{Effect: rule.Allow, Action: n.Action, Resource: n.Resource, Server: n.Server}
 	if n.Class == Network {
-		if g.Resource = Origin(n.Resource); g.Resource == "" {
+		g.Resource = Origin(n.Resource)
+		if g.Resource == "" {
 			return g, false
 		}
 	}
-	if n.part != nil {
-		if len(n.part.keys) == 0 || n.part.opaqueKey {
+	if n.command != nil {
+		if len(n.command.Keys) == 0 || n.command.OuterOpaque {
 			return g, false
 		}
-		g.Resource = n.part.keys[0]
+		g.Resource = n.command.Keys[0]
 	}
 	return g, !n.opaque() && len(g.Resource) <= maxGrantLength
 }
@@ -47,13 +50,13 @@ func (p *Policy) granted(n Need, effect rule.Effect) bool {
 	g, _ := grantFor(n)
 	g.Effect = effect
 	keys := []string{g.Resource}
-	if n.part != nil {
-		keys = n.part.keys
+	if n.command != nil {
+		keys = n.command.Keys
 	}
 	if effect == rule.Deny {
 		// A rejection holds wherever the command runs, and whatever feeds it.
 		keys = append(slices.Clip(keys), n.Resource)
-	} else if n.opaque() || n.part != nil && n.part.opaqueKey {
+	} else if n.opaque() || n.command != nil && n.command.OuterOpaque {
 		return false
 	}
 	return slices.ContainsFunc(keys, func(key string) bool {

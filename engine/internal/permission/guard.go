@@ -8,50 +8,52 @@ import (
 	"unicode"
 
 	"bulkhead/internal/rule"
+
+	"bulkhead/engine/internal/permission/fspath"
 )
 
-// guarded is a reason to ask about a file even where files of its kind are allowed.
-type guarded struct {
+// guard is a reason to ask about a file even where files of its kind are allowed.
+type guard struct {
 	why string
-	// names are the parts of the path of which a rule must spell out one to lift the guard. Without any, no rule does.
+	// names are parts of the path. A rule that allows the file lifts the guard if it mentions one of them. If there are
+	// none, no rule lifts it.
 	names []string
 	// personal marks the user's and bulkhead's own secrets, as opposed to a project's. They are guarded against the
 	// arguments of a command even where all commands are allowed.
 	personal bool
 }
 
-// guard judges the files that n touches or names.
-func (p *Policy) guard(n Need) verdict {
+// judgeGuards judges the files that n touches or names.
+func (p *Policy) judgeGuards(n Need) verdict {
 	if n.Class == Command {
-		return p.guardCommand(n).and(p.reach(n))
+		return p.judgeNamedFiles(n).stricter(p.judgeAccesses(n))
 	}
 	if !n.isPath() || n.unresolved {
 		return verdict{effect: rule.Allow}
 	}
-	g, ok := p.guarded(n)
+	g, ok := p.guardFor(n)
 	if !ok || p.liftedForFile(n, g) {
 		return verdict{effect: rule.Allow}
 	}
-	// One look at a secret can be all looks, but each change to the settings is a different one.
+	// An "always" answer may cover reading a secret, but not editing: each edit of the settings is a different change.
 	everyTime := len(g.names) == 0 || n.Class == Edit
 	return verdict{effect: rule.Ask, reason: n.Resource + " " + g.why, specific: true, everyTime: everyTime}
 }
 
-// guardCommand keeps a rule such as "cat *" from opening what the read tool would not.
-func (p *Policy) guardCommand(n Need) verdict {
+// judgeNamedFiles keeps a rule such as "cat *" from opening what the read tool would not.
+func (p *Policy) judgeNamedFiles(n Need) verdict {
 	v := verdict{effect: rule.Allow}
 	unlimited := p.allowsAllCommands()
-	for _, file := range n.part.files {
-		if !filepath.IsAbs(file.Resource) {
-			file, _ = resolvedNeed(file.Class, Absolute(p.Dir, p.Home, file.Resource))
+	for _, named := range n.command.Files {
+		file := needFor(p.absolute(named))
+		by := p.match(file)
+		if file.Class == Read && by != nil && by.Effect != rule.Allow && !isBlanket(*by) {
+			byRule := askEveryTime(fmt.Sprintf("%s names %s, which falls under the rule %q", n, file.Resource, by))
+			byRule.effect = by.Effect
+			v = v.stricter(byRule)
 		}
-		if by := p.match(file); file.Class == Read && by != nil && by.Effect != rule.Allow && !blanket(*by) {
-			named := askEveryTime(fmt.Sprintf("%s names %s, which falls under the rule %q", n, file.Resource, by))
-			named.effect = by.Effect
-			v = v.and(named)
-		}
-		if g, ok := p.guarded(file); ok && (g.personal || !unlimited) && !p.lifted(n, g) && !p.lifted(file, g) {
-			v = v.and(askEveryTime(fmt.Sprintf("%s names %s, which %s", n, file.Resource, g.why)))
+		if g, ok := p.guardFor(file); ok && (g.personal || !unlimited) && !p.lifted(n, g) && !p.lifted(file, g) {
+			v = v.stricter(askEveryTime(fmt.Sprintf("%s names %s, which %s", n, file.Resource, g.why)))
 		}
 	}
 	return v
@@ -59,7 +61,7 @@ func (p *Policy) guardCommand(n Need) verdict {
 
 // liftedForFile is lifted, but a rule for reading a file also lets it be searched, and one for changing it lets the
 // change read it.
-func (p *Policy) liftedForFile(n Need, g guarded) bool {
+func (p *Policy) liftedForFile(n Need, g guard) bool {
 	if p.lifted(n, g) {
 		return true
 	}
@@ -69,26 +71,26 @@ func (p *Policy) liftedForFile(n Need, g guarded) bool {
 	return p.lifted(n.as(Read), g) || n.Incidental && p.lifted(n.as(Edit), g)
 }
 
-// lifted reports whether a rule that allows n spells out the guarded name, and no later rule takes that back.
-func (p *Policy) lifted(n Need, g guarded) bool {
+// lifted reports whether a rule that allows n mentions the guarded name, and no later rule takes that back.
+func (p *Policy) lifted(n Need, g guard) bool {
 	for i, r := range slices.Backward(p.Rules) {
-		if !concerns(r, n) || !blanket(r) && !p.covers(i, n) {
+		if !appliesTo(r, n) || !isBlanket(r) && !p.covers(i, n) {
 			continue
 		}
 		if r.Effect != rule.Allow {
 			return false
 		}
-		if slices.ContainsFunc(g.names, func(name string) bool { return spellsOut(r.Resource, name) }) {
+		if slices.ContainsFunc(g.names, func(name string) bool { return mentionsPath(r.Resource, name) }) {
 			return true
 		}
 	}
 	return false
 }
 
-// spellsOut reports whether pattern has the names of path, whole and in a row.
-func spellsOut(pattern, path string) bool {
+// mentionsPath reports whether pattern contains the elements of path, whole and in a row.
+func mentionsPath(pattern, path string) bool {
 	names := func(s string) []string {
-		return strings.FieldsFunc(fold(s), func(c rune) bool { return strings.ContainsRune(`/\ ={,}'"`, c) })
+		return strings.FieldsFunc(fspath.Fold(s), func(c rune) bool { return strings.ContainsRune(`/\ ={,}'"`, c) })
 	}
 	spelt := names(pattern)
 	if path == ".env" {
@@ -97,23 +99,23 @@ func spellsOut(pattern, path string) bool {
 	return strings.Contains("/"+strings.Join(spelt, "/")+"/", "/"+strings.Join(names(path), "/")+"/")
 }
 
-func (p *Policy) guarded(n Need) (guarded, bool) {
+func (p *Policy) guardFor(n Need) (guard, bool) {
 	if p.isOwn(n) {
-		return guarded{why: "belongs to bulkhead's own settings or data, which can hold credentials", personal: true}, true
+		return guard{why: "belongs to bulkhead's own settings or data, which can hold credentials", personal: true}, true
 	}
 	for _, path := range []string{n.Resource, n.Named} {
 		if path == "" {
 			continue
 		}
-		if c, ok := p.places().credentials().find(path); ok {
-			return guarded{why: "may hold credentials", names: c.names, personal: true}, true
+		if c, ok := p.paths().credentials().find(path); ok {
+			return guard{why: "may hold credentials", names: c.names, personal: true}, true
 		}
 		name := plainName(filepath.Base(path))
 		if isEnvFile(name) {
-			return guarded{why: "may hold secrets", names: []string{".env"}}, true
+			return guard{why: "may hold secrets", names: []string{".env"}}, true
 		}
-		if name == "environ" && inside("/proc", path) {
-			return guarded{why: "holds a process's environment, keys included", personal: true}, true
+		if name == "environ" && fspath.Inside("/proc", path) {
+			return guard{why: "holds a process's environment, keys included", personal: true}, true
 		}
 		if n.Class != Edit {
 			continue
@@ -121,39 +123,43 @@ func (p *Policy) guarded(n Need) (guarded, bool) {
 		switch name := controlName(path); name {
 		case "":
 		case ".git":
-			return guarded{why: "belongs to git, whose hooks and settings run programs", names: []string{name}}, true
+			return guard{why: "belongs to git, whose hooks and settings run programs", names: []string{name}}, true
 		default:
-			return guarded{why: "sets what bulkhead may do", names: []string{name}}, true
+			return guard{why: "sets what bulkhead may do", names: []string{name}}, true
 		}
 	}
-	return guarded{}, false
+	return guard{}, false
 }
 
-// isOwn reports whether n touches a protected path. A project's settings are the project's to read.
+// isOwn reports whether n touches bulkhead's own settings or data. A project's settings files do not count, nor do the
+// session's folders and the readable ones where they lie inside a protected folder.
 func (p *Policy) isOwn(n Need) bool {
-	at := p.places()
-	for _, protected := range at.protected {
-		if !inside(protected, n.Resource) {
+	paths := p.paths()
+	for _, protected := range paths.protected {
+		if !fspath.Inside(protected, n.Resource) {
 			continue
 		}
-		if name := controlName(protected); name == ".bulkhead" && filepath.Ext(protected) == ".json" || name == ".mcp.json" {
+		name := controlName(protected)
+		if name == ".bulkhead" && filepath.Ext(protected) == ".json" || name == ".mcp.json" {
 			continue
 		}
 		opens := func(dir string) bool {
-			rest, ok := below(protected, dir)
-			return ok && rest != "" && inside(dir, n.Resource)
+			rest, ok := fspath.Below(protected, dir)
+			return ok && rest != "" && fspath.Inside(dir, n.Resource)
 		}
-		if !slices.ContainsFunc(at.folders, opens) && (n.Class != Read || !slices.ContainsFunc(at.readable, opens)) {
+		if !slices.ContainsFunc(paths.folders, opens) && (n.Class != Read || !slices.ContainsFunc(paths.readable, opens)) {
 			return true
 		}
 	}
 	return false
 }
 
-// controlName returns the first name in path under which files decide what gets run, or "".
+// controlName returns the first element of path that is .git, .bulkhead or .mcp.json, or "". The files there decide
+// which programs get run.
 func controlName(path string) string {
-	for name := range strings.SplitSeq(path, separator) {
-		if name = plainName(name); name == ".git" || name == ".bulkhead" || name == ".mcp.json" {
+	for name := range strings.SplitSeq(path, fspath.Separator) {
+		name = plainName(name)
+		if name == ".git" || name == ".bulkhead" || name == ".mcp.json" {
 			return name
 		}
 	}

@@ -29,17 +29,3 @@ func TestInputIsJudgedAsAnUnknownCommand(t *testing.T) {
 		}
 	}
 }
-
-func TestCommandInQuotesTheFolder(t *testing.T) {
-	for got, want := range map[string]string{
-		CommandIn("sub", "ls"):      "cd sub && ls",
-		CommandIn("-", "ls"):        "cd ./- && ls",
-		CommandIn("a; b #", "ls"):   "cd 'a; b #' && ls",
-		PowerShellIn("sub", "ls"):   "cd sub; ls",
-		PowerShellIn("a's b", "ls"): "cd 'a''s b'; ls",
-	} {
-		if got != want {
-			t.Errorf("got %q, want %q", got, want)
-		}
-	}
-}

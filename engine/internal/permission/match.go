@@ -7,51 +7,55 @@ import (
 	"strings"
 
 	"bulkhead/internal/rule"
+
+	"bulkhead/engine/internal/permission/shell"
 )
 
-// blanket reports whether r is about every resource of its action.
-func blanket(r rule.Rule) bool { return strings.Trim(r.Resource, "*") == "" }
+// isBlanket reports whether r is about every resource of its action.
+func isBlanket(r rule.Rule) bool { return strings.Trim(r.Resource, "*") == "" }
 
-func concerns(r rule.Rule, n Need) bool {
-	return names(r, n.Action) || n.Tool != "" && names(r, n.Tool)
+func appliesTo(r rule.Rule, n Need) bool {
+	return matchesAction(r, n.Action) || n.Tool != "" && matchesAction(r, n.Tool)
 }
 
-// names reports whether r is about an action. A denial of "Bash", as other agents spell it, must not be a dead letter.
-func names(r rule.Rule, action string) bool {
+// matchesAction reports whether r is about an action. A rule that denies or asks ignores case, so that "Bash", as other agents
+// spell it, has effect.
+func matchesAction(r rule.Rule, action string) bool {
 	return rule.Match(r.Action, action) || r.Effect != rule.Allow && rule.Match(strings.ToLower(r.Action), strings.ToLower(action))
 }
 
-// match returns the rule that decides n, or nil: the last that matches it, unless one of its disguises falls under a
-// stricter rule.
+// match returns the rule that decides n, or nil. That is the last rule that matches n, unless a rule that denies or
+// asks matches one of its equivalents.
 func (p *Policy) match(n Need) *rule.Rule {
-	found := p.last(n)
-	for _, disguise := range disguises(n) {
-		r := p.last(disguise)
-		if r != nil && !blanket(*r) && r.Effect != rule.Allow && (found == nil || found.Effect != rule.Deny) {
+	found := p.lastMatch(n)
+	for _, equivalent := range equivalents(n) {
+		r := p.lastMatch(equivalent)
+		if r != nil && !isBlanket(*r) && r.Effect != rule.Allow && (found == nil || found.Effect != rule.Deny) {
 			found = r
 		}
 	}
 	return found
 }
 
-func disguises(n Need) []Need {
+// equivalents returns the other names of n: the link that led to a file, or the other forms of a command.
+func equivalents(n Need) []Need {
 	if n.Named != "" {
 		n.Resource = n.Named
 		return []Need{n}
 	}
-	if n.part == nil {
+	if n.command == nil {
 		return nil
 	}
-	needs := make([]Need, len(n.part.forms))
-	for i, form := range n.part.forms {
-		needs[i] = Need{Action: n.Action, Class: Command, Resource: form, part: &part{foldCase: n.part.foldCase}}
+	needs := make([]Need, len(n.command.Forms))
+	for i, form := range n.command.Forms {
+		needs[i] = Need{Action: n.Action, Class: Command, Resource: form, command: &shell.Command{FoldCase: n.command.FoldCase}}
 	}
 	return needs
 }
 
-func (p *Policy) last(n Need) *rule.Rule {
+func (p *Policy) lastMatch(n Need) *rule.Rule {
 	for i, r := range slices.Backward(p.Rules) {
-		if concerns(r, n) && (blanket(r) || p.covers(i, n)) {
+		if appliesTo(r, n) && (isBlanket(r) || p.covers(i, n)) {
 			return &p.Rules[i]
 		}
 	}
@@ -65,24 +69,18 @@ func (p *Policy) covers(i int, n Need) bool {
 	case r.Effect == rule.Allow && n.opaque():
 		return false
 	case n.Class == Command:
-		return n.part.matches(r, n.Resource)
+		return matchCommand(r, n.command, n.Resource)
 	case n.Class == Network:
 		return matchURL(r.Resource, n.Resource, r.Effect != rule.Allow) || r.Effect != rule.Allow && rule.Match(r.Resource, n.Resource)
 	case n.isPath() && !n.unresolved:
-		return slices.ContainsFunc(p.places().patterns[i], func(pp pathPattern) bool { return pp.matches(n.Resource) })
+		return slices.ContainsFunc(p.paths().patterns[i], func(pp pathPattern) bool { return pp.matches(n.Resource) })
 	}
 	return rule.Match(r.Resource, n.Resource)
 }
 
-// matchCommand is rule.Match, but "git status *" also covers "git status".
-func matchCommand(pattern, command string) bool {
-	bare, ok := strings.CutSuffix(pattern, " *")
-	return rule.Match(pattern, command) || ok && rule.Match(bare, command)
-}
-
-// matchURL matches scheme, host and path each on its own, so that the * of "*.example.com" cannot reach into a path.
-// A pattern may leave out the scheme and the path. Read widely, it covers any port unless it names one, and all that
-// lies below its path.
+// matchURL matches scheme, host and path each on its own, so that the * of "*.example.com" cannot reach into a path. A
+// pattern may leave out the scheme and the path. If widely is set, it also covers all that lies below its path, and any
+// port unless it names one.
 func matchURL(pattern, address string, widely bool) bool {
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" {

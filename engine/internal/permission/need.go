@@ -1,5 +1,7 @@
 package permission
 
+import "bulkhead/engine/internal/permission/shell"
+
 // Class is the sort of thing that a call does. It sets the default, and what each mode makes of it.
 type Class int
 
@@ -38,8 +40,8 @@ type Need struct {
 	unresolved bool
 	// redirected marks a file that the shell opens for a command.
 	redirected bool
-	// part is what parsing found out about a command.
-	part *part
+	// command is what parsing found out about a need of class Command.
+	command *shell.Command
 }
 
 // String names the need in a sentence.
@@ -54,9 +56,9 @@ func (n Need) String() string {
 }
 
 // MayWrite reports whether n is a command that is not known to only read.
-func (n Need) MayWrite() bool { return n.Class == Command && (n.part == nil || !n.part.readOnly) }
+func (n Need) MayWrite() bool { return n.Class == Command && (n.command == nil || !n.command.ReadOnly) }
 
-// as returns the need to read, or to edit, the file of n.
+// as returns the need to read or to edit the file of n, depending on class.
 func (n Need) as(class Class) Need {
 	file := fileNeed(class, n.Resource)
 	file.Named = n.Named
@@ -66,4 +68,11 @@ func (n Need) as(class Class) Need {
 func (n Need) isPath() bool { return (n.Class == Read || n.Class == Edit) && n.Resource != "" }
 
 // opaque reports whether Resource leaves open what the call would really do.
-func (n Need) opaque() bool { return n.unresolved || n.part != nil && n.part.opaque }
+func (n Need) opaque() bool { return n.unresolved || n.command != nil && n.command.Opaque }
+
+func fileNeed(class Class, path string) Need {
+	if class == Read {
+		return Need{Action: "read", Class: Read, Resource: path}
+	}
+	return Need{Action: "edit", Class: Edit, Resource: path}
+}

@@ -6,6 +6,10 @@ import (
 	"sync"
 
 	"bulkhead/internal/rule"
+
+	"bulkhead/engine/internal/permission/fspath"
+
+	"bulkhead/engine/internal/permission/shell"
 )
 
 // Mode sets what happens to the calls that no rule names.
@@ -40,7 +44,7 @@ type Policy struct {
 	Parent *Policy
 
 	once     sync.Once
-	resolved *places
+	resolved *resolvedPaths
 }
 
 // Decision is the verdict on a call.
@@ -58,9 +62,9 @@ type Decision struct {
 type verdict struct {
 	effect rule.Effect
 	reason string
-	// specific marks a question about this very resource, as opposed to one about all of its kind.
+	// specific marks a question about this very resource, as opposed to one about every resource of its action.
 	specific bool
-	// everyTime marks a question that an "always" answer cannot settle.
+	// everyTime marks a question for which no "always" answer is offered or accepted.
 	everyTime bool
 }
 
@@ -75,17 +79,18 @@ func strictness(e rule.Effect) int {
 	}
 }
 
-// and returns the stricter of two verdicts; of two questions, the one with more to say.
-func (v verdict) and(w verdict) verdict {
-	if d := strictness(w.effect) - strictness(v.effect); d > 0 || d == 0 && w.specific && !v.specific {
+// stricter returns the stricter of two verdicts. Of two with the same effect it prefers the specific one.
+func (v verdict) stricter(w verdict) verdict {
+	d := strictness(w.effect) - strictness(v.effect)
+	if d > 0 || d == 0 && w.specific && !v.specific {
 		v, w = w, v
 	}
 	v.everyTime = v.everyTime || w.everyTime
 	return v
 }
 
-// objects reports whether v stands against a need even as part of something that was permitted.
-func (v verdict) objects() bool { return v.effect == rule.Deny || v.effect == rule.Ask && v.specific }
+// blocks reports whether v stops a need even inside a call that was permitted as a whole.
+func (v verdict) blocks() bool { return v.effect == rule.Deny || v.effect == rule.Ask && v.specific }
 
 // Decide judges a call by all of its needs.
 func (p *Policy) Decide(needs ...Need) Decision {
@@ -96,7 +101,7 @@ func (p *Policy) Decide(needs ...Need) Decision {
 		if v.effect == rule.Deny {
 			return Decision{Effect: rule.Deny, Reason: v.reason}
 		}
-		if n.Incidental && !v.objects() {
+		if n.Incidental && !v.blocks() {
 			continue
 		}
 		if v.effect == rule.Ask {
@@ -106,7 +111,7 @@ func (p *Policy) Decide(needs ...Need) Decision {
 				always = append(always, g)
 			}
 		}
-		all = all.and(v)
+		all = all.stricter(v)
 	}
 	d := Decision{Effect: all.effect, Reason: all.reason}
 	if all.effect == rule.Ask && !all.everyTime && len(always) <= maxGrants {
@@ -116,19 +121,19 @@ func (p *Policy) Decide(needs ...Need) Decision {
 }
 
 // Within reports whether a call that was permitted as a whole, such as a search of a folder, may go on to n.
-func (p *Policy) Within(n Need) bool { return !p.judgeWithParents(n).objects() }
+func (p *Policy) Within(n Need) bool { return !p.judgeWithParents(n).blocks() }
 
-// Denies reports whether the rules leave nothing that action could be permitted to do, and by which rule.
+// Denies reports whether the rules deny every use of action, and by which rule.
 func (p *Policy) Denies(action string) (reason string, whole bool) {
 	for ; p != nil; p = p.Parent {
 		for _, r := range slices.Backward(p.Rules) {
-			if !names(r, action) {
+			if !matchesAction(r, action) {
 				continue
 			}
 			if r.Effect != rule.Deny {
 				break
 			}
-			if blanket(r) {
+			if isBlanket(r) {
 				return fmt.Sprintf("the rule %q denies it", r), true
 			}
 		}
@@ -137,12 +142,12 @@ func (p *Policy) Denies(action string) (reason string, whole bool) {
 }
 
 func (p *Policy) judgeWithParents(n Need) verdict {
-	if n.Class == Command && n.part == nil {
-		n.part = unparsed(n.Resource)
+	if n.Class == Command && n.command == nil {
+		n.command = shell.Unparsed(n.Resource)
 	}
 	v := p.judge(n)
 	if p.Parent != nil {
-		v = v.and(p.Parent.judgeWithParents(n))
+		v = v.stricter(p.Parent.judgeWithParents(n))
 	}
 	return v
 }
@@ -158,7 +163,7 @@ func (p *Policy) judge(n Need) verdict {
 	if reason := p.planForbids(n); reason != "" {
 		return verdict{effect: rule.Deny, reason: reason}
 	}
-	v := p.usual(n, r).and(p.guard(n)).and(p.doubt(n)).and(p.likeness(n, r))
+	v := p.judgeByRuleAndMode(n, r).stricter(p.judgeGuards(n)).stricter(p.judgeUnknown(n)).stricter(p.judgeSimilar(n, r))
 	if v.effect == rule.Ask && !v.everyTime && p.granted(n, rule.Allow) {
 		return verdict{effect: rule.Allow}
 	}
@@ -173,26 +178,26 @@ func (p *Policy) planForbids(n Need) string {
 		return fmt.Sprintf("plan mode changes nothing, so %s cannot be written", n.Resource)
 	case n.Class == MCP:
 		return fmt.Sprintf("plan mode changes nothing, and the server does not mark %s as read-only", n.Action)
-	case n.Class == Command && !n.part.readOnly:
+	case n.Class == Command && !n.command.ReadOnly:
 		return fmt.Sprintf("plan mode runs only commands that plainly just read, and %s is not known to be one", n)
 	}
 	return ""
 }
 
-// usual is the verdict of r, which may be nil, and of the mode.
-func (p *Policy) usual(n Need, r *rule.Rule) verdict {
+// judgeByRuleAndMode returns the verdict of the matching rule r, which may be nil, and of the mode.
+func (p *Policy) judgeByRuleAndMode(n Need, r *rule.Rule) verdict {
 	// An MCP tool has no resource: its name is as specific as a rule about it gets.
-	specific := r != nil && (!blanket(*r) || (n.Class == MCP || n.Class == MCPRead) && r.Action != "*")
-	inside := n.isPath() && !n.unresolved && anyInside(p.places().folders, n.Resource)
+	specific := r != nil && (!isBlanket(*r) || (n.Class == MCP || n.Class == MCPRead) && r.Action != "*")
+	inside := n.isPath() && !n.unresolved && fspath.AnyInside(p.paths().folders, n.Resource)
 	switch {
 	case r != nil && r.Effect == rule.Allow:
-	case !specific && (p.Mode == FullAccess || p.Mode == AcceptEdits && n.Class == Edit && inside || p.isGlue(n)):
-	// Where tee may write anywhere, to ask about > protects nothing.
+	case !specific && (p.Mode == FullAccess || p.Mode == AcceptEdits && n.Class == Edit && inside || p.isAuxiliary(n)):
+	// If every command is allowed, tee can write anywhere, so asking about a redirection protects nothing.
 	case !specific && n.redirected && (r == nil || r.Action == "*") && p.allowsAllCommands():
 	case r != nil:
 		return verdict{effect: rule.Ask, reason: fmt.Sprintf("the rule %q asks about %s", r, n), specific: specific}
 	case n.Class == Harmless:
-	case n.Class == Read && (inside || !n.unresolved && anyInside(p.places().readable, n.Resource)):
+	case n.Class == Read && (inside || !n.unresolved && fspath.AnyInside(p.paths().readable, n.Resource)):
 	case n.isPath() && !inside:
 		return verdict{effect: rule.Ask, reason: n.Resource + " is outside the session's folders"}
 	default:
@@ -204,26 +209,28 @@ func (p *Policy) usual(n Need, r *rule.Rule) verdict {
 // allowsAllCommands reports whether a command that no rule names runs without a question.
 func (p *Policy) allowsAllCommands() bool {
 	for _, r := range slices.Backward(p.Rules) {
-		if blanket(r) && names(r, commandAction) {
+		if isBlanket(r) && matchesAction(r, commandAction) {
 			return r.Effect == rule.Allow || p.Mode == FullAccess
 		}
 	}
 	return p.Mode == FullAccess
 }
 
-// likeness asks about a command that, but for how its options are spelt, falls under a stricter rule than matched did.
-func (p *Policy) likeness(n Need, matched *rule.Rule) verdict {
+// judgeSimilar asks about a command that is similar to the pattern of a rule that denies or asks. Only the rules after
+// matched count, since matched overrides those before it.
+func (p *Policy) judgeSimilar(n Need, matched *rule.Rule) verdict {
 	for i := len(p.Rules) - 1; n.Class == Command && i >= 0 && &p.Rules[i] != matched; i-- {
-		if r := p.Rules[i]; r.Effect != rule.Allow && concerns(r, n) && n.part.compare(r.Resource) != different {
+		r := p.Rules[i]
+		if r.Effect != rule.Allow && appliesTo(r, n) && n.command.Compare(r.Resource) != shell.Different {
 			return verdict{effect: rule.Ask, reason: fmt.Sprintf("%s might fall under the rule %q", n, r), specific: true}
 		}
 	}
 	return verdict{effect: rule.Allow}
 }
 
-// doubt asks about a need that is not fully known before it runs, where it might turn out to be something forbidden.
-func (p *Policy) doubt(n Need) verdict {
-	if !n.unresolved && (n.part == nil || len(n.part.open) == 0) {
+// judgeUnknown asks about a need that is not fully known before it runs, where it might turn out to be something forbidden.
+func (p *Policy) judgeUnknown(n Need) verdict {
+	if !n.unresolved && (n.command == nil || len(n.command.KnownPrefixes) == 0) {
 		return verdict{effect: rule.Allow}
 	}
 	ask := verdict{effect: rule.Ask, specific: true, everyTime: true}
@@ -232,13 +239,13 @@ func (p *Policy) doubt(n Need) verdict {
 		return ask
 	}
 	for _, r := range slices.Backward(p.Rules) {
-		if !concerns(r, n) {
+		if !appliesTo(r, n) {
 			continue
 		}
-		if blanket(r) {
+		if isBlanket(r) {
 			break
 		}
-		if r.Effect != rule.Allow && (n.unresolved || n.part.mightMatch(r.Resource)) {
+		if r.Effect != rule.Allow && (n.unresolved || mightMatch(r.Resource, n.command)) {
 			ask.reason = fmt.Sprintf("%s is not fully known before it runs, and might fall under the rule %q", n, r)
 			return ask
 		}

@@ -10,6 +10,10 @@ import (
 
 	"bulkhead/fixtures/linktest"
 	"bulkhead/internal/rule"
+
+	"bulkhead/engine/internal/permission/fspath"
+
+	"bulkhead/engine/internal/permission/shell"
 )
 
 // world is a user's home with a project in it.
@@ -17,10 +21,10 @@ type world struct{ home, dir, data string }
 
 func newWorld(t testing.TB, files ...string) world {
 	t.Helper()
-	home := resolveOrClean(t.TempDir())
+	home := fspath.ResolveOrClean(t.TempDir())
 	w := world{home, filepath.Join(home, "project"), filepath.Join(home, "data")}
 	for _, name := range append(files, "main.go", "~/data/credentials.json") {
-		path := Absolute(w.dir, home, name)
+		path := fspath.Absolute(w.dir, home, name)
 		must(t, os.MkdirAll(filepath.Dir(path), 0o700))
 		must(t, os.WriteFile(path, nil, 0o600))
 	}
@@ -36,7 +40,7 @@ func must(t testing.TB, err error) {
 
 func (w world) link(t *testing.T, name, target string) {
 	t.Helper()
-	linktest.Make(t, filepath.FromSlash(target), Absolute(w.dir, w.home, name))
+	linktest.Make(t, filepath.FromSlash(target), fspath.Absolute(w.dir, w.home, name))
 }
 
 // policy takes rules as "effect action resource", with semicolons between them.
@@ -62,7 +66,9 @@ func (w world) needs(call string) []Need {
 	case "pwsh":
 		return PowerShellNeeds(arg)
 	case "read", "edit", "write":
-		n, _ := resolvedNeed(map[string]Class{"read": Read, "edit": Edit, "write": Edit}[name], Absolute(w.dir, w.home, arg))
+		op := map[string]shell.Op{"read": shell.Read, "edit": shell.Write, "write": shell.Write}[name]
+		file, _ := shell.ResolveFile(op, fspath.Absolute(w.dir, w.home, arg))
+		n := needFor(file)
 		n.Tool = name
 		return []Need{n}
 	case "fetch":
@@ -172,10 +178,10 @@ func TestLinks(t *testing.T) {
 	w.dir = filepath.Join(w.home, "alias")
 	w.check(t, example{Default, "", "read main.go", allow}, example{Default, "allow edit sub/*", "edit sub/x", allow},
 		example{Default, "deny read ~/*; allow read .", "read main.go", allow})
-	if _, err := Resolve(filepath.Join(w.dir, "loop")); err == nil {
+	if _, err := fspath.Resolve(filepath.Join(w.dir, "loop")); err == nil {
 		t.Error("a loop of links was resolved")
 	}
-	if _, err := Resolve(w.dir + strings.Repeat("/a", maxPath)); err == nil {
+	if _, err := fspath.Resolve(w.dir + strings.Repeat("/a", fspath.MaxLength)); err == nil {
 		t.Error("an overlong path was resolved")
 	}
 }
@@ -324,7 +330,8 @@ func TestWithin(t *testing.T) {
 	} {
 		n := w.needs("read " + name)[0]
 		got := p.Within(n)
-		if n.Incidental = true; got != want || (p.Decide(n).Effect == allow) != want {
+		n.Incidental = true
+		if got != want || (p.Decide(n).Effect == allow) != want {
 			t.Errorf("%s: Within is %v, and as an incidental need %s", name, got, p.Decide(n).Effect)
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"bulkhead/engine/internal/permission"
+
+	"bulkhead/engine/internal/permission/fspath"
 )
 
 const (
@@ -22,7 +24,7 @@ const (
 // Suggest returns " Did you mean …?" with the existing paths that the missing p may be a slip for, or "" if there are
 // none. It names only what the call may read.
 func (w *Workspace) Suggest(r Runtime, p Path) string {
-	root, err := permission.Resolve(w.Dir)
+	root, err := fspath.Resolve(w.Dir)
 	if err != nil || exists(p.Real) {
 		return ""
 	}

@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"bulkhead/engine/internal/permission"
+
+	"bulkhead/engine/internal/permission/fspath"
 )
 
 // Path is a path that a model gave, resolved.
@@ -50,20 +52,20 @@ func (w *Workspace) ResolveExactly(name string) (Path, error) {
 	if name == "" {
 		return Path{}, errors.New(`"path" is required`)
 	}
-	p := Path{given: permission.Absolute(w.Dir, w.Home, Unspelt(name))}
+	p := Path{given: fspath.Absolute(w.Dir, w.Home, Unspelt(name))}
 	if runtime.GOOS == "windows" && strings.Contains(p.given[len(filepath.VolumeName(p.given)):], ":") {
 		return Path{}, fmt.Errorf("cannot use %q: on Windows a file's name cannot hold a colon", Head(w.Mask(name), 200))
 	}
 	var err error
-	if p.Real, err = permission.Resolve(p.given); err != nil {
+	if p.Real, err = fspath.Resolve(p.given); err != nil {
 		return Path{}, fmt.Errorf("cannot use %q: %w", Head(w.Mask(name), 200), err)
 	}
 	p.Shown = filepath.Clean(p.given)
-	if same, _ := permission.Resolve(p.Shown); same != p.Real {
+	if same, _ := fspath.Resolve(p.Shown); same != p.Real {
 		p.Shown = p.Real // A ".." followed a link.
 	}
 	// An editor knows the project by the name that it gave, and a program may print the real one.
-	if dir, err := permission.Resolve(w.Dir); err == nil {
+	if dir, err := fspath.Resolve(w.Dir); err == nil {
 		if rel, err := filepath.Rel(dir, p.Shown); err == nil && filepath.IsLocal(rel) && w.Shorten(p.Shown) == p.Shown {
 			p.Shown = filepath.Join(w.Dir, rel)
 		}
@@ -82,7 +84,7 @@ func (w *Workspace) Shorten(path string) string {
 
 // Title names p for a person who must approve its use, and so says where its links lead.
 func (w *Workspace) Title(p Path) string {
-	if dir, _ := permission.Resolve(w.Dir); p.Real == p.Shown || p.Real == filepath.Join(dir, p.Short) {
+	if dir, _ := fspath.Resolve(w.Dir); p.Real == p.Shown || p.Real == filepath.Join(dir, p.Short) {
 		return OneLine(p.Short)
 	}
 	return OneLine(p.Short) + " → " + OneLine(p.Real)
@@ -99,7 +101,7 @@ func (p Path) Need(action string, class permission.Class) permission.Need {
 
 // Recheck fails if p no longer leads to the file that was judged.
 func (p Path) Recheck() error {
-	if now, err := permission.Resolve(p.given); err != nil || now != p.Real {
+	if now, err := fspath.Resolve(p.given); err != nil || now != p.Real {
 		return fmt.Errorf("%s leads somewhere else than when the call was checked, because a link changed: call again", p.Short)
 	}
 	return nil

@@ -12,8 +12,9 @@ import (
 
 	"bulkhead/engine/internal/git"
 	"bulkhead/engine/internal/gitignore"
-	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/tool"
+
+	"bulkhead/engine/internal/permission/fspath"
 )
 
 // readAhead is how many of a folder's subfolders are listed while the one before them is walked.
@@ -216,7 +217,7 @@ func (w *walker) skip(why reason, f file, notable bool) {
 func (w *walker) name(f file) string {
 	name := filepath.Join(w.root.Short, f.rel)
 	if strings.HasPrefix(name, "~") {
-		name = permission.Absolute(".", "", name)
+		name = fspath.Absolute(".", "", name)
 	}
 	if f.mode.IsDir() {
 		name += separator

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"bulkhead/engine/internal/permission"
+	"bulkhead/engine/internal/permission/shell"
 	"bulkhead/engine/internal/tool"
 	"bulkhead/internal/proc"
 )
@@ -74,9 +75,9 @@ func firstProgram(env []string, names ...string) string {
 // inFolder returns the command that goes to dir and runs command there.
 func (in interpreter) inFolder(dir, command string) string {
 	if in.name == powerShell {
-		return permission.PowerShellIn(dir, command)
+		return shell.PowerShellIn(dir, command)
 	}
-	return permission.CommandIn(dir, command)
+	return shell.CommandIn(dir, command)
 }
 
 func (in interpreter) needs(command, dir, home string) []permission.Need {

@@ -16,6 +16,8 @@ import (
 	"bulkhead/engine/internal/tool"
 	"bulkhead/fixtures/linktest"
 	"bulkhead/internal/rule"
+
+	"bulkhead/engine/internal/permission/fspath"
 )
 
 // Args are a call's arguments.
@@ -35,7 +37,7 @@ type Bench struct {
 // New makes a folder with files, which are pairs of a name and its content.
 func New(t testing.TB, files ...string) *Bench {
 	t.Helper()
-	home, err := permission.Resolve(t.TempDir())
+	home, err := fspath.Resolve(t.TempDir())
 	b := &Bench{T: t, Workspace: &tool.Workspace{Home: home, Dir: filepath.Join(home, "project"), Spill: filepath.Join(home, "spill")}}
 	b.Must(errors.Join(err, os.Mkdir(b.Dir, 0o700)))
 	b.SetRules()

@@ -1,42 +1,45 @@
-package permission
+package shell
 
 import (
 	"slices"
 	"strings"
+
+	"bulkhead/engine/internal/permission/fspath"
 )
 
-// call is a simple command with its options told from its operands.
-type call struct {
-	// name is the program's, and its subcommands' after spaces.
+// invocation is a simple command split into options and operands.
+type invocation struct {
+	// name is the program and its subcommands, such as "git stash push".
 	name string
 	program
-	// listed says that the program is in the table.
-	listed  bool
+	// inTable says that the program is in the table.
+	inTable bool
 	options []option
 	// words are the operands.
 	words []word
 	// dashes is how many operands came before a "--", or -1.
 	dashes int
-	// doubtful says that an option that is not in the table came just before the operands, and so might own the first.
-	doubtful bool
-	// unsureSubcommand says the same of a subcommand.
-	unsureSubcommand bool
+	// afterUnknownOption says that an option that is not in the table came just before the operands. The first operand might then
+	// be that option's value.
+	afterUnknownOption bool
+	// ambiguousSubcommand says that a subcommand might likewise be the value of such an option.
+	ambiguousSubcommand bool
 }
 
 type option struct {
 	// names are its spellings. The first stands for all.
-	names  []string
-	listed bool
+	names   []string
+	inTable bool
 	// valued says that it takes a value, which is in values if it was given.
 	valued bool
 	role   role
 	values []word
 }
 
-// parseCall reads args as the program would, as far as the table tells.
-func parseCall(args []word) call {
-	c := call{name: usualName(programName(args[0])), dashes: -1}
-	c.program, c.listed = describe(c.name)
+// parseInvocation reads args as the program would, as far as the table tells.
+func parseInvocation(args []word) invocation {
+	c := invocation{name: usualName(programName(args[0])), dashes: -1}
+	c.program, c.inTable = describe(c.name)
 	rest := args[1:]
 	if c.name == "tar" {
 		rest = c.modernTar(rest)
@@ -46,14 +49,17 @@ func parseCall(args []word) call {
 		if c.name == "git stash" && c.dashes == 0 {
 			// Paths imply the subcommand.
 			c.name += " push"
-			c.program, c.listed = describe(c.name)
+			c.program, c.inTable = describe(c.name)
 			break
 		}
 		parent := c.program
-		c.unsureSubcommand = c.unsureSubcommand || c.doubtful
-		c.name, rest, c.words, c.dashes = c.name+" "+c.words[0].text, c.words[1:], nil, -1
-		c.program, c.listed = describe(c.name)
-		if !c.listed && !strings.HasPrefix(c.name, "git ") {
+		c.ambiguousSubcommand = c.ambiguousSubcommand || c.afterUnknownOption
+		c.name += " " + c.words[0].text
+		rest = c.words[1:]
+		c.words = nil
+		c.dashes = -1
+		c.program, c.inTable = describe(c.name)
+		if !c.inTable && !strings.HasPrefix(c.name, "git ") {
 			// Most programs take their general options after the subcommand too.
 			c.program.options += " " + parent.options
 			c.wordOptions = parent.wordOptions
@@ -63,12 +69,13 @@ func parseCall(args []word) call {
 	return c
 }
 
-func (c *call) parse(args []word) {
+func (c *invocation) parse(args []word) {
 	for len(args) > 0 {
 		w := args[0]
 		switch {
 		case w.text == "--" && len(c.lookUp("--")) == 0:
-			c.dashes, c.doubtful = len(c.words), false
+			c.dashes = len(c.words)
+			c.afterUnknownOption = false
 			c.words = append(c.words, args[1:]...)
 			return
 		case isOption(w) && w.text != "-":
@@ -77,18 +84,20 @@ func (c *call) parse(args []word) {
 			c.words = append(c.words, args...)
 			return
 		default:
-			c.words, args, c.doubtful = append(c.words, w), args[1:], false
+			c.words = append(c.words, w)
+			args = args[1:]
+			c.afterUnknownOption = false
 		}
 	}
 }
 
 // takeOption adds the options in w, and returns the words that are left after their values.
-func (c *call) takeOption(w word, rest []word) []word {
+func (c *invocation) takeOption(w word, rest []word) []word {
 	name, _, joined := strings.Cut(w.text, "=")
 	if c.wordOptions && len(name) > len("--") && len(c.lookUp(name[1:])) > 0 {
 		return c.add(name[1:], w.from(len(name)+1), joined, rest) // Go takes --exec for -exec.
 	}
-	tooLongForLetters := !c.listed && len(name) > len("-abcd")
+	tooLongForLetters := !c.inTable && len(name) > len("-abcd")
 	if strings.HasPrefix(name, "--") || c.wordOptions || tooLongForLetters || len(name) > len("-a") && len(c.lookUp(name)) > 0 {
 		return c.add(name, w.from(len(name)+1), joined, rest)
 	}
@@ -102,10 +111,10 @@ func (c *call) takeOption(w word, rest []word) []word {
 }
 
 // add adds one option. tail is what follows it in its word, if joined.
-func (c *call) add(name string, tail word, joined bool, rest []word) []word {
+func (c *invocation) add(name string, tail word, joined bool, rest []word) []word {
 	found := c.lookUp(name)
-	c.doubtful = len(found) == 0
-	if c.doubtful {
+	c.afterUnknownOption = len(found) == 0
+	if c.afterUnknownOption {
 		found = []option{{names: []string{name}}}
 	}
 	last := &found[len(found)-1]
@@ -130,14 +139,14 @@ func (c *call) add(name string, tail word, joined bool, rest []word) []word {
 }
 
 // lookUp returns the options that name spells, or else the one long option that it abbreviates.
-func (c *call) lookUp(name string) []option {
+func (c *invocation) lookUp(name string) []option {
 	var exact, abbreviated []option
 	for entry := range strings.FieldsSeq(c.program.options) {
 		if !strings.Contains(entry, name) {
 			continue
 		}
 		spellings, valueRole, valued := strings.Cut(entry, "=")
-		o := option{names: strings.Split(spellings, ","), listed: true, valued: valued, role: role(valueRole)}
+		o := option{names: strings.Split(spellings, ","), inTable: true, valued: valued, role: role(valueRole)}
 		abbreviates := func(long string) bool {
 			return len(name) > len("--") && strings.HasPrefix(name, "--") && strings.HasPrefix(long, name)
 		}
@@ -154,7 +163,7 @@ func (c *call) lookUp(name string) []option {
 }
 
 // modernTar rewrites "czf a.tgz" as "-c -z -f a.tgz".
-func (c *call) modernTar(args []word) []word {
+func (c *invocation) modernTar(args []word) []word {
 	if len(args) == 0 || isOption(args[0]) || !args[0].certain() {
 		return args
 	}
@@ -171,12 +180,12 @@ func (c *call) modernTar(args []word) []word {
 }
 
 // has reports whether one of the options in a list was given.
-func (c *call) has(names string) bool {
+func (c *invocation) has(names string) bool {
 	return slices.ContainsFunc(c.options, func(o option) bool { return among(o.names[0], names) })
 }
 
 // valuesOf returns the values of the options in a list.
-func (c *call) valuesOf(names string) []word {
+func (c *invocation) valuesOf(names string) []word {
 	var values []word
 	for _, o := range c.options {
 		if among(o.names[0], names) {
@@ -186,7 +195,7 @@ func (c *call) valuesOf(names string) []word {
 	return values
 }
 
-func (c *call) valuesIn(r role) []word {
+func (c *invocation) valuesIn(r role) []word {
 	var values []word
 	for _, o := range c.options {
 		if o.role == r {
@@ -196,19 +205,21 @@ func (c *call) valuesIn(r role) []word {
 	return values
 }
 
-func (c *call) runsOperands() bool { return c.operands == runsCommand || c.operands == runsScript }
+func (c *invocation) runsOperands() bool {
+	return c.operands == runsCommand || c.operands == runsScript
+}
 
-func (c *call) isRecursive() bool { return c.recursive == always || c.has(c.recursive) }
+func (c *invocation) isRecursive() bool { return c.recursive == always || c.has(c.recursive) }
 
-func (c *call) skipped() int {
+func (c *invocation) skipped() int {
 	if c.has(c.skipUnless) {
 		return 0
 	}
 	return c.skip
 }
 
-// subjects returns the operands that the program acts on.
-func (c *call) subjects() []word {
+// targets returns the operands that the program acts on.
+func (c *invocation) targets() []word {
 	// BSD's sed takes an empty word after -i.
 	words := c.words
 	if c.has("-i") && len(words) > 0 && words[0].text == "" {
@@ -219,9 +230,10 @@ func (c *call) subjects() []word {
 
 // programName is the name under which a program is known, wherever it lies and however the system spells it.
 func programName(w word) string {
-	return strings.TrimSuffix(fold(w.text[strings.LastIndexAny(w.text, `/\`)+1:]), ".exe")
+	return strings.TrimSuffix(fspath.Fold(w.text[strings.LastIndexAny(w.text, `/\`)+1:]), ".exe")
 }
 
+// among reports whether name is in list, whose items have spaces between them.
 func among(name, list string) bool {
 	for item := range strings.FieldsSeq(list) {
 		if item == name {

@@ -1,4 +1,4 @@
-package permission
+package shell
 
 import (
 	"strconv"
@@ -31,23 +31,27 @@ type word struct {
 // from returns the end of w, such as the value in --name=value.
 func (w word) from(i int) word {
 	w.text = w.text[min(i, len(w.text)):]
-	w.source, w.known, w.home, w.node = w.text, max(w.known-i, 0), false, nil
+	w.source = w.text
+	w.known = max(w.known-i, 0)
+	w.home = false
+	w.node = nil
 	return w
 }
 
-func literal(text string) word { return word{text: text, source: quote(text)} }
+func literal(text string) word { return word{text: text, source: Quote(text)} }
 
 func (w word) certain() bool { return !w.dynamic && !w.glob }
 
-// String spells the word so that all ways to quote one text come out the same, and no two texts do.
+// String returns the word with uniform quoting: all ways to quote one text come out the same, and no two texts do.
 func (w word) String() string {
 	if w.certain() && !w.home {
-		return quote(w.text)
+		return Quote(w.text)
 	}
 	return w.source
 }
 
-func quote(text string) string {
+// Quote returns text as one bash word, in single quotes if it needs them.
+func Quote(text string) string {
 	special := func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./:=,+@%^~", r)
 	}
@@ -57,10 +61,10 @@ func quote(text string) string {
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
-func join(words []word, spell func(word) string) string {
+func join(words []word, format func(word) string) string {
 	texts := make([]string, len(words))
 	for i, w := range words {
-		texts[i] = spell(w)
+		texts[i] = format(w)
 	}
 	return strings.Join(texts, " ")
 }
@@ -120,8 +124,8 @@ func (b *wordBuilder) finish() word {
 	return b.word
 }
 
-// uncertain sets flag, and notes where the known part of the word ends.
-func (b *wordBuilder) uncertain(flag *bool) {
+// markUncertain sets flag, and notes where the known part of the word ends.
+func (b *wordBuilder) markUncertain(flag *bool) {
 	if b.certain() {
 		b.known = b.value.Len()
 	}
@@ -135,13 +139,13 @@ func (b *wordBuilder) unquoted(s string, first, last bool) {
 		case c == '\\' && i+1 < len(s):
 			i++
 		case c == '*' || c == '?' || c == '[' && (!last || strings.Contains(s[i:], "]")):
-			b.uncertain(&b.glob)
+			b.markUncertain(&b.glob)
 		case c == '{' && (!last || strings.Contains(s[i:], ",") || strings.Contains(s[i:], "..")):
-			b.uncertain(&b.dynamic)
+			b.markUncertain(&b.dynamic)
 		case c == '~' && first && i == 0 && (s == "~" && last || strings.HasPrefix(s, "~/")):
 			b.home = true
 		case c == '~' && (first && i == 0 || i > 0 && (s[i-1] == '=' || s[i-1] == ':')):
-			b.uncertain(&b.dynamic)
+			b.markUncertain(&b.dynamic)
 		}
 		b.value.WriteByte(s[i])
 	}
@@ -168,8 +172,8 @@ func (b *wordBuilder) part(p syntax.WordPart) {
 	switch p := p.(type) {
 	case *syntax.SglQuoted:
 		if p.Dollar && strings.Contains(p.Value, `\`) {
-			// Go's escapes are close enough to bash's to deny by, but not to allow by.
-			b.uncertain(&b.dynamic)
+			// Go's escapes are only close to bash's, so the decoded text is a guess.
+			b.markUncertain(&b.dynamic)
 			b.written.WriteString("$'" + p.Value + "'")
 			b.value.WriteString(unescape(p.Value))
 			return
@@ -181,7 +185,7 @@ func (b *wordBuilder) part(p syntax.WordPart) {
 		b.quoted(p.Parts, "$`\"\\")
 		b.written.WriteByte('"')
 	default:
-		b.uncertain(&b.dynamic)
+		b.markUncertain(&b.dynamic)
 		b.evaluates = b.evaluates || b.script.evaluates(p)
 		b.written.WriteString(b.script.of(p))
 		b.value.WriteString(b.script.of(p))
@@ -209,4 +213,30 @@ func unescape(s string) string {
 		s = rest
 	}
 	return b.String()
+}
+
+func (s source) assignments(assigns []*syntax.Assign) []word {
+	words := make([]word, len(assigns))
+	for i, a := range assigns {
+		value := s.word(a.Value)
+		switch {
+		case a.Name == nil:
+			words[i] = value
+		case a.Index != nil || a.Array != nil || a.Append || !value.certain() || value.home:
+			words[i] = word{text: s.of(a), source: s.of(a), dynamic: true, evaluates: true}
+		case a.Naked:
+			words[i] = literal(a.Name.Value)
+		default:
+			words[i] = word{text: a.Name.Value + "=" + value.text, source: a.Name.Value + "=" + value.source}
+		}
+	}
+	return words
+}
+
+func (s source) words(nodes []*syntax.Word) []word {
+	words := make([]word, len(nodes))
+	for i, w := range nodes {
+		words[i] = s.word(w)
+	}
+	return words
 }

@@ -1,4 +1,4 @@
-package permission
+package shell
 
 import (
 	"errors"
@@ -12,17 +12,19 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"bulkhead/engine/internal/permission/fspath"
 )
 
-// Words are expanded to find the files that a command would touch. That can only make a decision stricter: no rule allows
-// a command by what its words expand to.
+// Words are expanded only to find the files that a command would touch, and its other forms. Its Text is not expanded.
 
-// An expanded word holds these where its text is not known. Both stand for any run of characters, slashes included.
+// These markers stand in an expanded word for text that is not known. Both match any run of characters, slashes
+// included.
 const (
-	// unknown is some text.
+	// unknown stands for one text, which could be any.
 	unknown = "\uE000"
-	// every is each text that makes the name of a file, as in what find prints.
-	every = "\uE001"
+	// everyName stands for all texts that give the name of an existing file, as in what find prints.
+	everyName = "\uE001"
 )
 
 // appended is the text of the stand-in for the arguments that xargs adds.
@@ -31,31 +33,31 @@ const appended = "…"
 // maxGlobbed bounds the folder entries that the patterns of one command look at, and the words that it expands to.
 const maxGlobbed = 10_000
 
-func isWild(text string) bool { return strings.ContainsAny(text, unknown+every) }
+func hasMarker(text string) bool { return strings.ContainsAny(text, unknown+everyName) }
 
-// tidy cleans a path, unless a ".." would take away what is not known.
-func tidy(path string) string {
-	if isWild(path) {
+// cleanPath cleans a path. It leaves alone one with a marker, which a ".." after it would remove.
+func cleanPath(path string) string {
+	if hasMarker(path) {
 		return path
 	}
 	return filepath.Clean(path)
 }
 
-// reading is one way that a command's words may come out.
-type reading struct {
+// expansion is one possible result of expanding a command's words, in one folder.
+type expansion struct {
 	dir  string
 	args []word
 }
 
 // path returns the absolute path of name, or one that starts with what is not known.
-func (r reading) path(name string) string {
+func (r expansion) path(name string) string {
 	if strings.HasPrefix(name, unknown) {
 		return name
 	}
-	return Absolute(r.dir, "", name)
+	return fspath.Absolute(r.dir, "", name)
 }
 
-// binding chooses one value for the folder, which it has as PWD, and for each variable. It is an [expand.Environ].
+// binding gives one value to each variable, and to the folder under the name PWD. It is an [expand.Environ].
 type binding map[string]string
 
 func (b binding) Get(name string) expand.Variable {
@@ -71,7 +73,7 @@ func (b binding) Get(name string) expand.Variable {
 
 func (binding) Each(func(string, expand.Variable) bool) {}
 
-// bindings returns every choice of values for what words refer to.
+// bindings returns every combination of values of the variables that words use.
 func (c *collector) bindings(words []word, in scope) []binding {
 	choices := map[string][]string{"PWD": in.dirs, "HOME": in.valuesOf("HOME")}
 	for _, w := range words {
@@ -91,7 +93,11 @@ func (c *collector) bindings(words []word, in scope) []binding {
 	all := []binding{{}}
 	for _, name := range slices.Sorted(maps.Keys(choices)) {
 		values := choices[name]
-		if len(values) == 0 || len(values) > 1 && !c.spend(len(all)*len(values)*len(words)) {
+		usable := len(values) == 1
+		if len(values) > 1 {
+			usable = c.reserveWords(len(all) * len(values) * len(words))
+		}
+		if !usable {
 			values = []string{unknown}
 		}
 		var next []binding
@@ -108,8 +114,8 @@ func (c *collector) bindings(words []word, in scope) []binding {
 	return all
 }
 
-// spend reports whether n more words may be made.
-func (c *collector) spend(n int) bool {
+// reserveWords counts n more words against maxGlobbed, and reports whether there was room for them.
+func (c *collector) reserveWords(n int) bool {
 	if c.expanded+n > maxGlobbed {
 		return false
 	}
@@ -117,11 +123,11 @@ func (c *collector) spend(n int) bool {
 	return true
 }
 
-// readings returns all the ways that words may come out.
-func (c *collector) readings(words []word, in scope) []reading {
-	var all []reading
+// expansions returns every possible expansion of words.
+func (c *collector) expansions(words []word, in scope) []expansion {
+	var all []expansion
 	for _, b := range c.bindings(words, in) {
-		r := reading{dir: b["PWD"]}
+		r := expansion{dir: b["PWD"]}
 		for _, w := range words {
 			for _, text := range c.fields(w, b, in) {
 				if !w.appended && in.isSupplied(w) {
@@ -135,15 +141,15 @@ func (c *collector) readings(words []word, in scope) []reading {
 	return all
 }
 
-// values returns all that any of words may come out as.
+// values returns every text that one of words may expand to.
 func (c *collector) values(words []word, in scope) []string {
 	var values []string
-	for _, r := range c.readings(words, in) {
+	for _, r := range c.expansions(words, in) {
 		for _, w := range r.args {
 			values = append(values, w.text)
 		}
 	}
-	return limited(union(values, nil), maxGlobbed)
+	return truncate(union(values, nil), maxGlobbed)
 }
 
 func (c *collector) fields(w word, b binding, in scope) []string {
@@ -152,10 +158,10 @@ func (c *collector) fields(w word, b binding, in scope) []string {
 		return in.supplied
 	case w.certain() && !w.home:
 		return []string{w.text}
-	case w.node == nil || len(w.source) > maxPath:
+	case w.node == nil || len(w.source) > fspath.MaxLength:
 		return []string{w.text[:w.known] + unknown}
 	}
-	return c.expandWord(w, c.expansion(b, in))
+	return c.expandWord(w, c.expandConfig(b, in))
 }
 
 func (c *collector) expandWord(w word, config *expand.Config) []string {
@@ -166,7 +172,11 @@ func (c *collector) expandWord(w word, config *expand.Config) []string {
 			config.ReadDir2 = nil
 			return append(fields, c.expandWord(w, config)...)
 		}
-		if err != nil || len(field) > maxPath || !c.spend(1) {
+		usable := err == nil && len(field) <= fspath.MaxLength
+		if usable {
+			usable = c.reserveWords(1)
+		}
+		if !usable {
 			return append(fields, w.text[:w.known]+unknown)
 		}
 		fields = append(fields, field)
@@ -174,16 +184,16 @@ func (c *collector) expandWord(w word, config *expand.Config) []string {
 	return fields
 }
 
-// assigned returns the values that an assignment of node may give.
-func (c *collector) assigned(node *syntax.Word, in scope) []string {
+// assignedValues returns the values that an assignment of node may give.
+func (c *collector) assignedValues(node *syntax.Word, in scope) []string {
 	w := in.word(node)
-	if len(w.source) > maxPath {
+	if len(w.source) > fspath.MaxLength {
 		return []string{unknown}
 	}
 	var values []string
 	for _, b := range c.bindings([]word{w}, in) {
-		value, err := expand.Literal(c.expansion(b, in), expandable(node))
-		if err != nil || len(value) > maxPath {
+		value, err := expand.Literal(c.expandConfig(b, in), expandable(node))
+		if err != nil || len(value) > fspath.MaxLength {
 			value = unknown
 		}
 		values = append(values, value)
@@ -191,15 +201,19 @@ func (c *collector) assigned(node *syntax.Word, in scope) []string {
 	return union(values, nil)
 }
 
-func (c *collector) expansion(b binding, in scope) *expand.Config {
+func (c *collector) expandConfig(b binding, in scope) *expand.Config {
 	// To the library, ~+ is the home folder of a user called +.
 	b["HOME +"] = b["PWD"]
 	return &expand.Config{
 		Env: b, ReadDir2: c.readDir, GlobStar: c.globStar,
 		CmdSubst: func(w io.Writer, subst *syntax.CmdSubst) error {
 			printed := []string{unknown}
-			if len(subst.Stmts) == 1 && c.spend(1) {
-				printed = c.printed(subst.Stmts[0], in.bound(b))
+			usable := len(subst.Stmts) == 1
+			if usable {
+				usable = c.reserveWords(1)
+			}
+			if usable {
+				printed = c.printed(subst.Stmts[0], in.withBinding(b))
 			}
 			_, err := io.WriteString(w, strings.Join(printed, "\n"))
 			return err
@@ -207,24 +221,15 @@ func (c *collector) expansion(b binding, in scope) *expand.Config {
 	}
 }
 
-// bound returns the scope in which the choices of b are the only ones.
-func (s scope) bound(b binding) scope {
-	s.dirs, s.vars = []string{b["PWD"]}, maps.Clone(s.vars)
-	for name, value := range b {
-		s.vars[name] = []string{value}
-	}
-	return s
-}
-
 func (c *collector) readDir(dir string) ([]fs.DirEntry, error) {
 	if c.globbed > maxGlobbed {
 		return nil, errors.New("too many files")
 	}
-	if isWild(dir) {
+	if hasMarker(dir) {
 		return nil, nil
 	}
 	// The separator keeps a named pipe from being opened.
-	entries, err := os.ReadDir(dir + separator)
+	entries, err := os.ReadDir(dir + fspath.Separator)
 	c.globbed += len(entries) + 1
 	if errors.Is(err, fs.ErrPermission) {
 		return nil, nil
@@ -260,7 +265,8 @@ func isPlainParameter(p *syntax.ParamExp) bool {
 	if p.Param == nil || p.Excl || p.Length || p.Slice != nil || p.Repl != nil || p.Names != 0 {
 		return false
 	}
-	if index, ok := p.Index.(*syntax.Word); p.Index != nil && (!ok || !among(index.Lit(), "@ *")) {
+	index, ok := p.Index.(*syntax.Word)
+	if p.Index != nil && (!ok || !among(index.Lit(), "@ *")) {
 		return false
 	}
 	if p.Exp == nil {

@@ -1,4 +1,4 @@
-package permission
+package shell
 
 import (
 	"os"
@@ -10,6 +10,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"bulkhead/engine/internal/git"
+
+	"bulkhead/engine/internal/permission/fspath"
 )
 
 // What a few programs print can be told without running them. That gives the value of $(pwd), and the files that
@@ -36,16 +38,16 @@ func (c *collector) printed(stmt *syntax.Stmt, in scope) []string {
 
 func (c *collector) printedBy(args []word, in scope) []string {
 	var lines []string
-	for _, r := range c.readings(args, in) {
+	for _, r := range c.expansions(args, in) {
 		if len(r.args) > 0 {
-			lines = append(lines, c.printedIn(r, in)...)
+			lines = append(lines, c.printedByExpansion(r, in)...)
 		}
 	}
-	return limited(lines, maxGlobbed)
+	return truncate(lines, maxGlobbed)
 }
 
-func (c *collector) printedIn(r reading, in scope) []string {
-	cl := parseCall(r.args)
+func (c *collector) printedByExpansion(r expansion, in scope) []string {
+	inv := parseInvocation(r.args)
 	each := func(words []word, convert func(string) string) []string {
 		lines := make([]string, len(words))
 		for i, w := range words {
@@ -53,41 +55,41 @@ func (c *collector) printedIn(r reading, in scope) []string {
 		}
 		return lines
 	}
-	listsFiles := cl.operands == searches && cl.has("-l --files")
+	listsFiles := inv.operands == searches && inv.has("-l --files")
 	switch {
-	case cl.name == "find":
-		return found(r.args[1:])
-	case cl.name == "pwd":
+	case inv.name == "find":
+		return findOutput(r.args[1:])
+	case inv.name == "pwd":
 		return []string{r.dir}
-	case cl.name == "echo", cl.name == "which":
-		return strings.Fields(join(cl.words, textOf))
-	case cl.name == "printf" && len(cl.words) > 1 && among(cl.words[0].text, `%s %s\n %s\0`):
-		return strings.Fields(join(cl.words[1:], textOf))
-	case cl.name == "dirname" && !isWild(join(cl.words, textOf)):
-		return each(cl.words, path.Dir)
-	case cl.name == "basename" && len(cl.words) == 1:
-		return each(cl.words, path.Base)
-	case cl.name == "realpath", cl.name == "readlink" && cl.has("-f"):
-		return each(cl.words, r.path)
-	case cl.name == "mktemp" && len(cl.words) == 0 && !cl.has("-p --tmpdir"):
+	case inv.name == "echo", inv.name == "which":
+		return strings.Fields(join(inv.words, textOf))
+	case inv.name == "printf" && len(inv.words) > 1 && among(inv.words[0].text, `%s %s\n %s\0`):
+		return strings.Fields(join(inv.words[1:], textOf))
+	case inv.name == "dirname" && !hasMarker(join(inv.words, textOf)):
+		return each(inv.words, path.Dir)
+	case inv.name == "basename" && len(inv.words) == 1:
+		return each(inv.words, path.Base)
+	case inv.name == "realpath", inv.name == "readlink" && inv.has("-f"):
+		return each(inv.words, r.path)
+	case inv.name == "mktemp" && len(inv.words) == 0 && !inv.has("-p --tmpdir"):
 		made := filepath.Join(os.TempDir(), "tmp.XXXXXXXXXX")
-		c.made[made] = true
+		c.dirExists[made] = true
 		return []string{made}
-	case cl.name == "git rev-parse" && cl.has("--show-toplevel"):
+	case inv.name == "git rev-parse" && inv.has("--show-toplevel"):
 		return []string{repositoryRoot(r.dir)}
-	case cl.name == "ls" && len(cl.words) > 0 && !slices.ContainsFunc(each(cl.words, r.path), isFolder):
-		return each(cl.words, func(name string) string { return name })
-	case (listsFiles || cl.name == "git ls-files") && len(cl.subjects()) > 0:
-		return each(cl.subjects(), pathspec)
-	case listsFiles, cl.name == "git ls-files":
+	case inv.name == "ls" && len(inv.words) > 0 && !slices.ContainsFunc(each(inv.words, r.path), isFolder):
+		return each(inv.words, func(name string) string { return name })
+	case (listsFiles || inv.name == "git ls-files") && len(inv.targets()) > 0:
+		return each(inv.targets(), pathspec)
+	case listsFiles, inv.name == "git ls-files":
 		return []string{"./" + unknown}
-	case cl.name == "tr" && slices.ContainsFunc(cl.words, func(w word) bool { return !isLineEnd(w) }):
-	case onlyFilters(cl.name, r.args[1:]) && !among(cl.name, "cut wc"):
-		// Any line may be dropped, which the unknown end stands for.
+	case inv.name == "tr" && slices.ContainsFunc(inv.words, func(w word) bool { return !isLineEnd(w) }):
+	case onlyFilters(inv.name, r.args[1:]) && !among(inv.name, "cut wc"):
+		// The filter may drop any line. An unknown marker in each line makes it a guess.
 		lines := slices.Clone(in.inputItems())
 		for i, line := range lines {
-			lines[i] = strings.ReplaceAll(line, every, unknown)
-			if !isWild(line) {
+			lines[i] = strings.ReplaceAll(line, everyName, unknown)
+			if !hasMarker(line) {
 				lines[i] += unknown
 			}
 		}
@@ -99,10 +101,10 @@ func (c *collector) printedIn(r reading, in scope) []string {
 // isLineEnd reports whether w is how tr and xargs are told of the character that ends a name in a list.
 func isLineEnd(w word) bool { return w.text == "\n" || among(w.text, `\n \0`) }
 
-// pathspec returns some of the files that a path or a pattern covers.
+// pathspec returns a path with an unknown marker, which stands for some of the files that a path or a pattern covers.
 func pathspec(name string) string {
 	if strings.Contains(name, "*") {
-		return "./" + asWild(name, unknown)
+		return "./" + withMarker(name, unknown)
 	}
 	if name == "." {
 		return "./" + unknown
@@ -111,13 +113,13 @@ func pathspec(name string) string {
 }
 
 func isFolder(path string) bool {
-	info, err := os.Stat(resolveOrClean(path))
+	info, err := os.Stat(fspath.ResolveOrClean(path))
 	return err == nil && info.IsDir()
 }
 
 // repositoryRoot returns the top of the work tree that holds dir. One that is a whole file system counts as unknown.
 func repositoryRoot(dir string) string {
-	if isWild(dir) {
+	if hasMarker(dir) {
 		return unknown
 	}
 	root := git.FindRoot(dir)
@@ -127,16 +129,16 @@ func repositoryRoot(dir string) string {
 	return root
 }
 
-// asWild turns the * of a pattern into wild. Any other special character makes the pattern unknown from there on.
-func asWild(pattern, wild string) string {
+// withMarker replaces each * of a pattern with the marker wild. From any other special character on, the rest is unknown.
+func withMarker(pattern, wild string) string {
 	if i := strings.IndexAny(pattern, `?[\`); i >= 0 {
 		pattern = pattern[:i] + unknown
 	}
 	return strings.ReplaceAll(pattern, "*", wild)
 }
 
-// found returns what find acts on, given its arguments.
-func found(args []word) []string {
+// findOutput returns what find acts on, given its arguments.
+func findOutput(args []word) []string {
 	for len(args) > 0 && among(args[0].text, "-H -L -P -E -x -s") {
 		args = args[1:]
 	}
@@ -147,24 +149,24 @@ func found(args []word) []string {
 	if len(roots) == 0 {
 		roots = []string{"."}
 	}
-	names, wild := foundNames(args)
+	names, wild := findNames(args)
 	var lines []string
 	for _, root := range roots {
 		for _, name := range names {
-			lines = append(lines, strings.TrimSuffix(root, "/")+"/"+wild+wild+"/"+asWild(name, wild))
+			lines = append(lines, strings.TrimSuffix(root, "/")+"/"+wild+wild+"/"+withMarker(name, wild))
 		}
 		// A root that is a file has nothing below it, and is found itself.
-		if wild == every && path.Base(root) != "." && matchesAny(names, path.Base(root)) {
+		if wild == everyName && path.Base(root) != "." && fspath.MatchAnyName(names, path.Base(root)) {
 			lines = append(lines, root)
 		}
 	}
 	return lines
 }
 
-// foundNames returns the patterns of which each file that an expression finds matches one, and whether it finds every
-// such file or an unknown few.
-func foundNames(args []word) (names []string, wild string) {
-	wild = every
+// findNames reads an expression of find. Each file that it finds matches one of names. wild is the marker everyName if it
+// finds all such files, and unknown if it has further tests.
+func findNames(args []word) (names []string, wild string) {
+	wild = everyName
 	name, negated, pruned := "*", false, false
 	for i := 0; i < len(args); i++ {
 		switch test := args[i].text; {
@@ -174,7 +176,8 @@ func foundNames(args []word) (names []string, wild string) {
 				name = args[i].text
 			}
 		case among(test, findRunners):
-			i, pruned = i+1+findCommandEnd(args[i+1:]), false
+			i += 1 + findCommandEnd(args[i+1:])
+			pruned = false
 		case among(test, "-o -or"):
 			if !pruned {
 				names = append(names, name)
@@ -187,7 +190,8 @@ func foundNames(args []word) (names []string, wild string) {
 			return []string{"*"}, unknown
 		default:
 			// What is pruned before an -o is not acted on.
-			wild, pruned = unknown, test == "-prune"
+			wild = unknown
+			pruned = test == "-prune"
 		}
 		negated = i < len(args) && among(args[i].text, "! -not")
 	}

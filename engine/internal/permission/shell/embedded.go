@@ -1,10 +1,12 @@
-package permission
+package shell
 
 import (
 	"slices"
 	"strings"
 
 	"bulkhead/internal/rule"
+
+	"bulkhead/engine/internal/permission/fspath"
 )
 
 // embedded is what a program does because of text in a language of its own: a sed script, an awk program, a git setting.
@@ -15,30 +17,30 @@ type embedded struct {
 	unknown bool
 }
 
-func embeddedIn(cl call) embedded {
+func embeddedIn(inv invocation) embedded {
 	var e embedded
-	programs := cl.valuesOf("-e")
-	if cl.skipped() > 0 {
-		programs = cl.words[:len(cl.words)-len(cl.subjects())]
+	programs := inv.valuesOf("-e")
+	if inv.skipped() > 0 {
+		programs = inv.words[:len(inv.words)-len(inv.targets())]
 	}
-	family, _, _ := strings.Cut(cl.name, " ")
+	family, _, _ := strings.Cut(inv.name, " ")
 	switch family {
 	case "sed":
 		e.sed(join(programs, func(w word) string { return w.text + "\n" }))
 	case "awk":
 		e.awk(join(programs, textOf))
 	case "git":
-		e.git(cl)
+		e.git(inv)
 	case "tar":
-		for _, action := range cl.valuesOf("--checkpoint-action") {
+		for _, action := range inv.valuesOf("--checkpoint-action") {
 			if strings.HasPrefix(action.text, "exec=") {
 				e.scripts = append(e.scripts, action.from(len("exec=")))
 			}
 		}
 	case "ssh", "scp", "sftp":
-		for _, setting := range cl.valuesOf("-o") {
+		for _, setting := range inv.valuesOf("-o") {
 			i := strings.IndexAny(setting.text, "= ")
-			if i > 0 && strings.HasSuffix(fold(setting.text[:i]), "command") {
+			if i > 0 && strings.HasSuffix(fspath.Fold(setting.text[:i]), "command") {
 				e.scripts = append(e.scripts, setting.from(i+1))
 			}
 		}
@@ -54,16 +56,16 @@ func (e *embedded) sed(script string) {
 		line, after, _ := strings.Cut(script, "\n")
 		switch command {
 		case '/':
-			script = afterRegexp(script, '/')
+			script = afterDelimiter(script, '/', regexpText)
 		case '\\', 's', 'y':
 			if script == "" {
 				return
 			}
 			delimiter := script[0]
-			script = afterRegexp(script[1:], delimiter)
+			script = afterDelimiter(script[1:], delimiter, regexpText)
 			if command != '\\' {
 				// The flag w is left to be read as the command of that name.
-				script = afterDelimiter(script, delimiter)
+				script = afterDelimiter(script, delimiter, plainText)
 				flags := script[:len(script)-len(strings.TrimLeft(script, "gpiImMe"+digits))]
 				e.unknown = e.unknown || strings.Contains(flags, "e")
 				script = script[len(flags):]
@@ -76,7 +78,8 @@ func (e *embedded) sed(script string) {
 			}
 			script = after
 		case 'w', 'W':
-			e.outputs, script = append(e.outputs, literal(strings.TrimSpace(line))), after
+			e.outputs = append(e.outputs, literal(strings.TrimSpace(line)))
+			script = after
 		case 'a', 'i', 'c':
 			for script = after; strings.HasSuffix(line, `\`); {
 				line, script, _ = strings.Cut(script, "\n")
@@ -90,21 +93,17 @@ func (e *embedded) sed(script string) {
 	}
 }
 
-// afterDelimiter returns what follows the first delimiter that no backslash protects.
-func afterDelimiter(text string, delimiter byte) string {
-	for i := 0; i < len(text); i++ {
-		switch text[i] {
-		case delimiter:
-			return text[i+1:]
-		case '\\':
-			i++
-		}
-	}
-	return ""
-}
+// textKind is what stands between two delimiters in sed or awk.
+type textKind int
 
-// afterRegexp is afterDelimiter for a regular expression, in which brackets protect the delimiter too.
-func afterRegexp(text string, delimiter byte) string {
+const (
+	plainText textKind = iota
+	regexpText
+)
+
+// afterDelimiter returns what follows the first delimiter that no backslash protects. In a regular expression, brackets
+// protect it too.
+func afterDelimiter(text string, delimiter byte, kind textKind) string {
 	for i := 0; i < len(text); i++ {
 		switch text[i] {
 		case delimiter:
@@ -112,7 +111,9 @@ func afterRegexp(text string, delimiter byte) string {
 		case '\\':
 			i++
 		case '[':
-			i += strings.IndexByte(text[i+1:], ']') + 1
+			if kind == regexpText {
+				i += strings.IndexByte(text[i+1:], ']') + 1
+			}
 		}
 	}
 	return ""
@@ -127,7 +128,8 @@ func (e *embedded) awk(program string) {
 		}
 		return tokens[i]
 	}
-	// run takes the token at i for a command if it is a whole string, as the token beside it tells.
+	// run records the token at i as a command. beside is the next token outwards, which tells whether the string stands
+	// alone or is joined to more text.
 	run := func(i int, beside string) {
 		text, isString := awkString(at(i))
 		if isString && among(beside, "; ( ) { }") {
@@ -168,9 +170,9 @@ func awkTokens(program string) []string {
 		rest := program[1:]
 		switch first := program[0]; {
 		case first == '"':
-			rest = afterDelimiter(rest, first)
+			rest = afterDelimiter(rest, first, plainText)
 		case first == '/' && !afterValue:
-			rest = afterRegexp(rest, first)
+			rest = afterDelimiter(rest, first, regexpText)
 		case first == '#':
 			_, rest, _ = strings.Cut(rest, "\n")
 		case strings.IndexByte(nameBytes, first) >= 0:
@@ -204,27 +206,27 @@ const (
 	gitFolderSettings = "core.hookspath include.path includeif.*.path init.templatedir protocol.ext.allow protocol.allow"
 )
 
-func (e *embedded) git(cl call) {
-	for _, setting := range cl.valuesOf("-c") {
+func (e *embedded) git(inv invocation) {
+	for _, setting := range inv.valuesOf("-c") {
 		if key, _, ok := strings.Cut(setting.text, "="); ok {
-			e.gitSetting(cl, key, setting.from(len(key)+1))
+			e.gitSetting(inv, key, setting.from(len(key)+1))
 		}
 	}
-	for _, setting := range cl.valuesOf("--config-env") {
+	for _, setting := range inv.valuesOf("--config-env") {
 		key, _, _ := strings.Cut(setting.text, "=")
-		e.gitSetting(cl, key, word{text: "$value", dynamic: true})
+		e.gitSetting(inv, key, word{text: "$value", dynamic: true})
 	}
-	if n := len(cl.words); cl.name == "git config" && n >= 2 {
-		e.gitSetting(cl, cl.words[n-2].text, cl.words[n-1])
+	if n := len(inv.words); inv.name == "git config" && n >= 2 {
+		e.gitSetting(inv, inv.words[n-2].text, inv.words[n-1])
 	}
-	if cl.name == "git grep" {
-		e.scripts = append(e.scripts, cl.valuesOf("-O")...)
+	if inv.name == "git grep" {
+		e.scripts = append(e.scripts, inv.valuesOf("-O")...)
 	}
-	e.unknown = e.unknown || len(cl.valuesOf("--exec-path")) > 0
+	e.unknown = e.unknown || len(inv.valuesOf("--exec-path")) > 0
 }
 
-func (e *embedded) gitSetting(cl call, key string, value word) {
-	key = fold(key)
+func (e *embedded) gitSetting(inv invocation, key string, value word) {
+	key = fspath.Fold(key)
 	isOneOf := func(list string) bool {
 		return slices.ContainsFunc(strings.Fields(list), func(pattern string) bool { return rule.Match(pattern, key) })
 	}
@@ -237,19 +239,19 @@ func (e *embedded) gitSetting(cl call, key string, value word) {
 		} else {
 			value.text = "git " + value.text
 		}
-		if fold(cl.name) == "git "+alias {
-			for _, o := range cl.options {
+		if fspath.Fold(inv.name) == "git "+alias {
+			for _, o := range inv.options {
 				if !among(o.names[0], "-c -C --config-env") {
-					value.text += " " + quote(o.names[0])
+					value.text += " " + Quote(o.names[0])
 				}
 			}
-			value.text += " " + join(cl.words, word.String)
+			value.text += " " + join(inv.words, word.String)
 		}
 		e.scripts = append(e.scripts, value)
 	case isOneOf(gitScriptSettings):
 		e.scripts = append(e.scripts, value.from(len(value.text)-len(strings.TrimPrefix(value.text, "!"))))
 	case isOneOf(gitFolderSettings):
-		e.unknown = e.unknown || cl.name != "git config"
+		e.unknown = e.unknown || inv.name != "git config"
 	}
 }
 
@@ -267,7 +269,8 @@ func assignedScripts(assigns []word) []word {
 	var scripts []word
 	for _, a := range assigns {
 		name, _, _ := strings.Cut(a.text, "=")
-		if value := a.from(len(name) + 1); among(name, scriptVariables) && a.certain() && !runsNothing(value) {
+		value := a.from(len(name) + 1)
+		if among(name, scriptVariables) && a.certain() && !runsNothing(value) {
 			scripts = append(scripts, value)
 		}
 	}

@@ -1,8 +1,9 @@
 //go:build !windows
 
-package permission
+package fspath
 
-func drivePath(path string) string { return path }
+// DrivePath returns path: only Windows has drives.
+func DrivePath(path string) string { return path }
 
 func storedName(name string) string { return name }
 

@@ -1,4 +1,4 @@
-package permission
+package shell
 
 import (
 	"slices"
@@ -11,7 +11,7 @@ import (
 func (c *collector) list(stmts []*syntax.Stmt, in scope) outcome {
 	after := in.unchanged()
 	for _, stmt := range stmts {
-		in.shellState = after.ended
+		in.state = after.ended
 		after = c.statement(stmt, in)
 	}
 	return after
@@ -21,7 +21,7 @@ func (c *collector) list(stmts []*syntax.Stmt, in scope) outcome {
 func (c *collector) statement(stmt *syntax.Stmt, in scope) outcome {
 	in.depth++
 	if in.depth > maxDepth || len(c.commands)+len(c.redirections) >= maxParts || len(stmt.Redirs) > maxParts {
-		c.unsure = true
+		c.incomplete = true
 		return in.unchanged()
 	}
 	if !in.piped && slices.ContainsFunc(stmt.Redirs, isInput) {
@@ -37,7 +37,7 @@ func (c *collector) statement(stmt *syntax.Stmt, in scope) outcome {
 	} else {
 		after = c.compound(stmt.Cmd, in)
 		for _, w := range input {
-			c.add("<<< "+w.String(), &part{opaque: true, readOnly: !w.evaluates})
+			c.add("<<< "+w.String(), &Command{Opaque: true, ReadOnly: !w.evaluates})
 		}
 	}
 	c.substitutions(stmt, in)
@@ -45,9 +45,9 @@ func (c *collector) statement(stmt *syntax.Stmt, in scope) outcome {
 	case stmt.Background:
 		return in.unchanged()
 	case stmt.Negated:
-		return in.or(after.ended).unchanged()
+		return in.merge(after.ended).unchanged()
 	case replacesInput(stmt):
-		// What feeds the commands after it is in no text of theirs.
+		// The commands after it read input that their own text does not show.
 		after.ended.opaqueSetup = true
 		return after.ended.unchanged()
 	}
@@ -71,15 +71,16 @@ func (c *collector) substitutions(stmt *syntax.Stmt, in scope) {
 			return false
 		case *syntax.ProcSubst:
 			inner := in
-			inner.fed, inner.input = true, nil
+			inner.hasStdin = true
+			inner.input = nil
 			c.list(n.Stmts, inner)
 			return false
 		case *syntax.ExtGlob:
 			// The parser does not look for substitutions in these.
-			c.unsure = true
+			c.incomplete = true
 		case *syntax.ParamExp:
 			// Nor does it always agree with bash on what quotes mean in these.
-			c.unsure = c.unsure || strings.ContainsAny(in.of(n), "'\\") && strings.ContainsAny(in.of(n), "(`")
+			c.incomplete = c.incomplete || strings.ContainsAny(in.of(n), "'\\") && strings.ContainsAny(in.of(n), "(`")
 		}
 		return true
 	})
@@ -87,7 +88,7 @@ func (c *collector) substitutions(stmt *syntax.Stmt, in scope) {
 
 func (c *collector) call(call *syntax.CallExpr, input []word, in scope) outcome {
 	if len(call.Args) == 0 {
-		in.shellState = c.assign(call.Assigns, in)
+		in.state = c.assign(call.Assigns, in)
 	}
 	return c.simple(in.assignments(call.Assigns), in.words(call.Args), input, in)
 }
@@ -105,38 +106,39 @@ func (c *collector) compound(cmd syntax.Command, in scope) outcome {
 	case *syntax.IfClause:
 		return c.branches(cmd, in).unchanged()
 	case *syntax.CaseClause:
-		c.add(in.of(cmd), &part{opaque: true})
+		c.add(in.of(cmd), &Command{Opaque: true})
 		for _, item := range cmd.Items {
-			in.shellState = in.or(c.list(item.Stmts, in).ended)
+			in.state = in.merge(c.list(item.Stmts, in).ended)
 		}
 	case *syntax.WhileClause:
 		return c.loop(cmd, slices.Concat(cmd.Cond, cmd.Do), in)
 	case *syntax.ForClause:
 		return c.forLoop(cmd, in)
 	case *syntax.TimeClause:
-		// After a pipe, bash runs the program of that name.
-		if in.fed || cmd.Stmt == nil {
-			c.add(in.of(cmd), &part{opaque: true})
+		// After a pipe, time is not a keyword: bash runs the program of that name.
+		if in.hasStdin || cmd.Stmt == nil {
+			c.add(in.of(cmd), &Command{Opaque: true})
 		}
 		if cmd.Stmt != nil {
 			return c.statement(cmd.Stmt, in)
 		}
 	case *syntax.FuncDecl:
-		c.add(strings.TrimSpace(in.between(cmd.Pos(), cmd.Body.Pos())), &part{opaque: true})
+		c.add(strings.TrimSpace(in.between(cmd.Pos(), cmd.Body.Pos())), &Command{Opaque: true})
 		body := in.deferred()
-		body.fed = true
-		if after := c.statement(cmd.Body, body); len(after.ended.setup) > len(in.setup) {
-			return in.or(after.ended).unchanged()
+		body.hasStdin = true
+		after := c.statement(cmd.Body, body)
+		if len(after.ended.setup) > len(in.setup) {
+			return in.merge(after.ended).unchanged()
 		}
 	case *syntax.CoprocClause:
-		c.add(in.of(cmd), &part{opaque: true})
+		c.add(in.of(cmd), &Command{Opaque: true})
 		c.statement(cmd.Stmt, in)
 	case *syntax.DeclClause:
 		words := append([]word{literal(cmd.Variant.Value)}, in.assignments(cmd.Args)...)
-		in.shellState = c.assign(cmd.Args, in)
+		in.state = c.assign(cmd.Args, in)
 		return c.simple(nil, words, nil, in)
 	default:
-		c.add(in.of(cmd), &part{opaque: true})
+		c.add(in.of(cmd), &Command{Opaque: true})
 	}
 	return in.unchanged()
 }
@@ -149,16 +151,16 @@ func (c *collector) binary(cmd *syntax.BinaryCmd, in scope) outcome {
 	}
 	left := c.statement(cmd.X, in)
 	if cmd.Op == syntax.AndStmt {
-		in.shellState = left.succeeded
+		in.state = left.succeeded
 		right := c.statement(cmd.Y, in)
-		return outcome{right.succeeded, left.ended.or(right.ended)}
+		return outcome{right.succeeded, left.ended.merge(right.ended)}
 	}
-	in.shellState = left.failed(in.shellState)
+	in.state = left.failed(in.state)
 	right := c.statement(cmd.Y, in)
 	if exits(cmd.Y) {
 		return left.succeeded.unchanged()
 	}
-	return left.ended.or(right.ended).unchanged()
+	return left.ended.merge(right.ended).unchanged()
 }
 
 func exits(stmt *syntax.Stmt) bool {
@@ -166,21 +168,21 @@ func exits(stmt *syntax.Stmt) bool {
 	return ok && !stmt.Background && len(call.Args) > 0 && call.Args[0].Lit() == "exit"
 }
 
-func (c *collector) branches(clause *syntax.IfClause, in scope) shellState {
+func (c *collector) branches(clause *syntax.IfClause, in scope) state {
 	condition := c.list(clause.Cond, in)
 	then := in
-	then.shellState = condition.succeeded
+	then.state = condition.succeeded
 	after := c.list(clause.Then, then).ended
 	if len(clause.Cond) == 0 {
 		return after
 	}
-	in.shellState = condition.failed(in.shellState)
+	in.state = condition.failed(in.state)
 	if clause.Else != nil && in.depth < maxDepth {
 		in.depth++
-		return after.or(c.branches(clause.Else, in))
+		return after.merge(c.branches(clause.Else, in))
 	}
-	c.unsure = c.unsure || clause.Else != nil
-	return after.or(in.shellState)
+	c.incomplete = c.incomplete || clause.Else != nil
+	return after.merge(in.state)
 }
 
 func (c *collector) forLoop(cmd *syntax.ForClause, in scope) outcome {
@@ -188,29 +190,30 @@ func (c *collector) forLoop(cmd *syntax.ForClause, in scope) outcome {
 	loop, ok := cmd.Loop.(*syntax.WordIter)
 	harmless := ok && loop.Name.Value == strings.ToLower(loop.Name.Value) &&
 		!slices.ContainsFunc(loop.Items, func(w *syntax.Word) bool { return in.word(w).evaluates })
-	c.add("for "+in.of(cmd.Loop), &part{opaque: true, readOnly: harmless})
+	c.add("for "+in.of(cmd.Loop), &Command{Opaque: true, ReadOnly: harmless})
 	if ok {
 		items := in.valuesOf("@")
 		if loop.InPos.IsValid() {
 			items = c.values(in.words(loop.Items), in)
 		}
-		in.shellState = in.with(loop.Name.Value, items)
+		in.state = in.with(loop.Name.Value, items)
 	}
 	return c.loop(cmd, cmd.Do, in)
 }
 
 // loop adds the statements that a loop repeats.
 func (c *collector) loop(cmd syntax.Command, body []*syntax.Stmt, in scope) outcome {
-	in.repeats, in.shellState = true, in.repeating(cmd)
+	in.repeats = true
+	in.state = in.inLoop(cmd)
 	firstCommand, firstPipeline := len(c.commands), len(c.pipelines)
-	after := in.or(c.list(body, in).ended)
-	if after.tangled {
-		// A cd late in one round comes before the early commands of the next.
+	after := in.merge(c.list(body, in).ended)
+	if after.maybeSkipped {
+		// A cd at the end of one iteration also affects the commands at the start of the next.
 		for i := firstCommand; i < len(c.commands); i++ {
-			c.commands[i].state.tangled = true
+			c.commands[i].state.maybeSkipped = true
 		}
 		for i := firstPipeline; i < len(c.pipelines); i++ {
-			c.pipelines[i].start.tangled = true
+			c.pipelines[i].start.maybeSkipped = true
 		}
 	}
 	return after.unchanged()

@@ -1,7 +1,7 @@
-package permission
+package shell
 
-// This file is what is known about particular programs: which of their words run something, and which name files. A
-// program that is not here is judged by its text and by the files that its arguments name.
+// This file is the table of programs: which of their words run something, and which name files. Of a program that is
+// not here, only the text and the files that its arguments name are known.
 
 // program describes a program, or one of its subcommands.
 type program struct {
@@ -56,7 +56,7 @@ const (
 type use int
 
 const (
-	// reads shows or copies what the files hold, and searches does so in the working folder if there are none.
+	// reads shows or copies what the files hold. searches does too, and takes the working folder if it is given none.
 	reads use = iota + 1
 	searches
 	// alters removes or changes files that exist, and writes may also create them.
@@ -124,7 +124,7 @@ func wrappers(name string) program {
 	case "nice":
 		return wraps("-n,--adjustment=")
 	case "ionice":
-		return wraps("-c,--class= -n,--classdata=")
+		return wraps("-c,--op= -n,--classdata=")
 	case "time":
 		return wraps("-f,--format= -o,--output=out -p -v -l")
 	case "stdbuf":
@@ -237,7 +237,7 @@ func readers(name string) program {
 	case "cut":
 		return program{operands: reads, options: "-d,--delimiter= -f,--fields= -c,--characters= -b,--bytes="}
 	case "sort":
-		return program{operands: reads, options: "-o,--output=out --compress-program=script -k,--key= -t,--field-separator= -S,--buffer-size= -T,--temporary-directory="}
+		return program{operands: reads, options: "-o,--output=out --compress-program=script -k,--key= -t,--field-fspath.Separator= -S,--buffer-size= -T,--temporary-directory="}
 	case "split":
 		return program{operands: reads, options: "--filter=script -b,--bytes= -l,--lines= -n,--number= -a,--suffix-length="}
 	case "diff":
@@ -254,7 +254,7 @@ func readers(name string) program {
 	case "sed":
 		return program{operands: reads, skip: 1, skipUnless: "-e -f", changesWith: "-i", options: "-i,-I,--in-place=joined -e,--expression= -f,--file= -l,--line-length="}
 	case "awk":
-		return program{operands: reads, skip: 1, skipUnless: "-e -f", changesWith: "-i", options: "-i,--include= -e,--source= -f,--file= -F,--field-separator= -v,--assign="}
+		return program{operands: reads, skip: 1, skipUnless: "-e -f", changesWith: "-i", options: "-i,--include= -e,--source= -f,--file= -F,--field-fspath.Separator= -v,--assign="}
 	case "perl", "ruby":
 		return program{skip: 1, skipUnless: "-e", changesWith: "-i", options: "-i=joined -e,-E= -M,-m,-r=joined -I="}
 	case "zip":

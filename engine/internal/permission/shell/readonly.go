@@ -1,11 +1,12 @@
-package permission
+package shell
 
 import (
 	"slices"
 	"strings"
 )
 
-// onlyReads reports whether a simple command plainly changes nothing. What it does not know, it says no to.
+// onlyReads reports whether a simple command plainly changes nothing. It is false for any program that it does not
+// know.
 func onlyReads(assigns, args []word) bool {
 	for _, a := range assigns {
 		if name, _, _ := strings.Cut(a.text, "="); !among(name, "LANG LC_ALL NO_COLOR TZ COLUMNS") {
@@ -45,7 +46,7 @@ func onlyReads(assigns, args []word) bool {
 	case "printf", "test", "[":
 		return !hasOption(rest, "vR", "")
 	case "uniq":
-		return operands(rest) <= 1 && !slices.ContainsFunc(rest, func(w word) bool { return w.glob })
+		return countOperands(rest) <= 1 && !slices.ContainsFunc(rest, func(w word) bool { return w.glob })
 	case "date":
 		return !slices.ContainsFunc(rest, func(w word) bool { return !strings.HasPrefix(w.text, "+") && w.text != "-u" })
 	case "sed":
@@ -57,8 +58,8 @@ func onlyReads(assigns, args []word) bool {
 	return false
 }
 
-// operands counts the words that are not options, and all that follow the first such.
-func operands(args []word) int {
+// countOperands counts the words that are not options, and all that follow the first such.
+func countOperands(args []word) int {
 	i := slices.IndexFunc(args, func(w word) bool { return !isOption(w) || w.text == "-" || w.text == "--" })
 	if i < 0 {
 		return 0

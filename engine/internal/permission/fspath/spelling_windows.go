@@ -1,4 +1,4 @@
-package permission
+package fspath
 
 import (
 	"cmp"
@@ -9,8 +9,8 @@ import (
 
 // Windows has many spellings for one file, and a rule about it must hold for them all.
 
-// drivePath returns C:\x for \\?\C:\x and its kind, for the \C:\x of a URI, and for the \c\x that Git Bash prints.
-func drivePath(path string) string {
+// DrivePath returns C:\x for \\?\C:\x and its kind, for the \C:\x of a URI, and for the \c\x that Git Bash prints.
+func DrivePath(path string) string {
 	for _, prefix := range []string{`\\?\`, `\\.\`, `\??\`, `\`} {
 		if rest, ok := strings.CutPrefix(path, prefix); ok && isDrive(filepath.VolumeName(rest)) {
 			return rest

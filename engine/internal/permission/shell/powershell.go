@@ -1,44 +1,46 @@
-package permission
+package shell
 
 import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"bulkhead/engine/internal/permission/fspath"
 )
 
-// PowerShellNeeds returns the needs of a PowerShell command. Only plain words joined by ;, |, && and || are taken
-// apart: anything with quotes, variables, blocks or redirections is judged as a command that cannot be parsed.
-func PowerShellNeeds(command string) []Need {
+// ParsePowerShell takes apart a PowerShell command that has only plain words joined by ;, |, && and ||. Anything with
+// quotes, variables, blocks or redirections is returned as one [Unparsed] command.
+func ParsePowerShell(command string) Script {
 	pieces := strings.FieldsFunc(strings.ReplaceAll(command, "&&", ";"), func(r rune) bool { return strings.ContainsRune(";|\n\r", r) })
-	var needs []Need
+	var commands []*Command
 	for _, piece := range pieces {
 		fields := strings.Fields(piece)
 		if len(command) > maxCommand || len(pieces) > maxParts || strings.ContainsFunc(piece, specialInPowerShell) {
-			needs = nil
+			commands = nil
 			break
 		}
 		if len(fields) > 0 {
-			needs = append(needs, powerShellNeed(fields))
+			commands = append(commands, powerShellCommand(fields))
 		}
 	}
-	if len(needs) > 0 {
-		bindPowerShell(command, needs)
-		return needs
+	if len(commands) == 0 {
+		whole := Unparsed(command)
+		whole.FoldCase = true
+		return Script{Commands: []*Command{whole}}
 	}
-	p := unparsed(command)
-	p.foldCase = true
-	return []Need{{Action: commandAction, Class: Command, Resource: command, part: p}}
+	setPowerShellKeys(command, commands)
+	return Script{Commands: commands}
 }
 
-// bindPowerShell binds an "always" answer to each command, or to the whole text where one feeds or moves another.
-func bindPowerShell(command string, needs []Need) {
-	together := strings.Contains(command, "|") || slices.ContainsFunc(needs, func(n Need) bool {
-		return among(fold(n.part.words[0]), "cd chdir sl set-location pushd push-location popd pop-location")
+// setPowerShellKeys gives each command its own text as its key, or the whole text if that has a pipe or changes folder.
+func setPowerShellKeys(whole string, commands []*Command) {
+	together := strings.Contains(whole, "|") || slices.ContainsFunc(commands, func(cmd *Command) bool {
+		return among(fspath.Fold(cmd.Words[0]), "cd chdir sl set-location pushd push-location popd pop-location")
 	})
-	for _, n := range needs {
-		n.part.keys = []string{n.Resource}
+	for _, cmd := range commands {
+		cmd.Keys = []string{cmd.Text}
 		if together {
-			n.part.keys = []string{strings.TrimSpace(command)}
+			cmd.Keys = []string{strings.TrimSpace(whole)}
 		}
 	}
 }
@@ -55,17 +57,17 @@ func specialInPowerShell(r rune) bool {
 	return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(" \t-_./\\:=+*?~", r)
 }
 
-func powerShellNeed(fields []string) Need {
+func powerShellCommand(fields []string) *Command {
 	args := make([]word, len(fields))
 	for i, f := range fields {
 		args[i] = word{text: f, source: f}
 	}
 	name := programName(args[0])
-	p := &part{foldCase: true, words: fields}
-	p.readOnly = name == "git" && args[0].text == name && gitOnlyReads(args[1:]) || among(fold(fields[0]),
+	p := &Command{Text: strings.Join(fields, " "), FoldCase: true, Words: fields}
+	p.ReadOnly = name == "git" && args[0].text == name && gitOnlyReads(args[1:]) || among(fspath.Fold(fields[0]),
 		"get-childitem gci ls dir get-content gc cat type get-location pwd get-item select-string sls test-path "+
 			"measure-object select-object sort-object write-output echo")
-	p.runsInput(among(name, "iex invoke-expression icm invoke-command start saps start-process cmd powershell pwsh bash sh wsl sal set-alias new-alias"))
+	p.markOpaqueIf(among(name, "iex invoke-expression icm invoke-command start saps start-process cmd powershell pwsh bash sh wsl sal set-alias new-alias"))
 	names := []string{name}
 	if among(name, powerShellRemovers) {
 		names = strings.Fields(powerShellRemovers)
@@ -73,22 +75,22 @@ func powerShellNeed(fields []string) Need {
 	for _, name := range names {
 		p.addForms(slices.Concat([]word{literal(name)}, args[1:]))
 	}
-	p.accesses = powerShellAccesses(name, args[1:])
-	// The policy resolves these, as it knows the folder.
+	p.Accesses = powerShellAccesses(name, args[1:])
+	// These stay relative, since the folder is not known here.
 	for _, f := range fields[1:] {
-		if p.readOnly {
-			p.files = append(p.files, fileNeed(Read, f))
+		if p.ReadOnly {
+			p.Files = append(p.Files, File{Op: Read, Path: f})
 		} else {
-			p.files = append(p.files, fileNeed(Edit, f))
+			p.Files = append(p.Files, File{Op: Write, Path: f})
 		}
 	}
-	return Need{Action: commandAction, Class: Command, Resource: strings.Join(fields, " "), part: p}
+	return p
 }
 
 const powerShellRemovers = "remove-item rm ri del erase rd rmdir"
 
 // powerShellAccesses returns what the usual commands for files change. The paths may be relative.
-func powerShellAccesses(name string, args []word) []access {
+func powerShellAccesses(name string, args []word) []Access {
 	operands := slices.DeleteFunc(slices.Clone(args), isOption)
 	deep := among(name, powerShellRemovers+" move-item mi mv move rename-item rni ren")
 	switch {
@@ -98,12 +100,12 @@ func powerShellAccesses(name string, args []word) []access {
 	default:
 		return nil
 	}
-	var accesses []access
+	var accesses []Access
 	for i, w := range operands {
 		isDestination := i > 0 && i == len(operands)-1 && !among(name, powerShellRemovers)
-		a := access{file: fileNeed(Edit, w.text), deep: deep && !isDestination}
+		a := Access{File: File{Op: Write, Path: w.text}, Deep: deep && !isDestination}
 		if star := strings.IndexAny(w.text, "*?"); star >= 0 {
-			a = access{file: fileNeed(Edit, w.text[:strings.LastIndexAny(w.text[:star], `/\`)+1]), deep: true, guess: true}
+			a = Access{File: File{Op: Write, Path: w.text[:strings.LastIndexAny(w.text[:star], `/\`)+1]}, Deep: true, Guess: true}
 		}
 		accesses = append(accesses, a)
 	}
