@@ -95,7 +95,7 @@ func (i importer) find(m mention, dir string) (name, path string, err error) {
 	if err != nil {
 		return name, "", err
 	}
-	path, _ = tool.MatchLooks(path)
+	path, _ = tool.MatchLookalikes(path)
 	info, err := os.Stat(path)
 	switch {
 	case err == nil && !info.IsDir():

@@ -13,7 +13,8 @@ const (
 	fileTick = 10 * time.Millisecond
 )
 
-// Commands remembers when a session's commands ran, to tell which files they wrote behind an editor's back.
+// Commands remembers when a session's commands ran. That tells whether a file was changed by a command, which the
+// editor may not have noticed.
 type Commands struct {
 	mu    sync.Mutex // guards spans
 	spans [][2]time.Time

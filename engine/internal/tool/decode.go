@@ -16,14 +16,14 @@ import (
 	"bulkhead/internal/textfmt"
 )
 
-// Decode reads a call's arguments into the struct T. It forgives the slips that leave no doubt, such as "5" for 5 or a
-// list sent as a string of JSON, and its errors tell the model what to send instead.
+// Decode reads a call's arguments into the struct T. It corrects mistakes whose meaning is clear, such as "5" for 5 or
+// a list sent as a string of JSON. Its errors tell the model what to send instead.
 func Decode[T any](args json.RawMessage) (T, error) {
 	var value T
 	if len(bytes.TrimSpace(args)) == 0 {
 		return value, nil
 	}
-	mended := map[string]bool{}
+	converted := map[string]bool{}
 	for {
 		err := json.Unmarshal(args, &value)
 		wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
@@ -36,18 +36,19 @@ func Decode[T any](args json.RawMessage) (T, error) {
 		if wrong.Field == "" {
 			return value, errors.New("the arguments must be a JSON object")
 		}
-		if args, ok = mend(args, wrong); !ok || mended[wrong.Field] {
-			return value, fmt.Errorf("%q must be %s, but got %s", wrong.Field, describe(wrong.Type), wrong.Value)
+		args, ok = convertArgument(args, wrong)
+		if !ok || converted[wrong.Field] {
+			return value, fmt.Errorf("%q must be %s, but got %s", wrong.Field, typeName(wrong.Type), wrong.Value)
 		}
-		mended[wrong.Field] = true
+		converted[wrong.Field] = true
 	}
 }
 
-// checkNames refuses an argument that would be ignored. Models bring those of other agents, and a write whose
-// "append" is dropped destroys the file. Empty values and remarks for the user do no harm.
+// checkNames refuses an argument that t does not have. Models send the arguments of other agents, and ignoring one is
+// not safe: a write that ignores "append" destroys the file. Empty values and remarks for the user are let through.
 func checkNames(args json.RawMessage, t reflect.Type) error {
 	var given map[string]json.RawMessage
-	if t.Kind() != reflect.Struct || json.Unmarshal(args, &given) != nil {
+	if err := json.Unmarshal(args, &given); err != nil || t.Kind() != reflect.Struct {
 		return nil
 	}
 	var names []string
@@ -76,14 +77,15 @@ func unknownArgument(name string, names []string, given map[string]json.RawMessa
 	return errors.New(message)
 }
 
-// mend rewrites the argument that has the wrong type.
-func mend(args json.RawMessage, wrong *json.UnmarshalTypeError) (json.RawMessage, bool) {
+// convertArgument converts the argument that has the wrong type, and reports whether it could.
+func convertArgument(args json.RawMessage, wrong *json.UnmarshalTypeError) (json.RawMessage, bool) {
 	var fields map[string]json.RawMessage
-	if json.Unmarshal(args, &fields) != nil || fields[wrong.Field] == nil {
+	if err := json.Unmarshal(args, &fields); err != nil || fields[wrong.Field] == nil {
 		return nil, false
 	}
 	text := string(fields[wrong.Field])
-	quoted := json.Unmarshal(fields[wrong.Field], &text) == nil
+	err := json.Unmarshal(fields[wrong.Field], &text)
+	quoted := err == nil
 	number, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 	switch kind := wrong.Type.Kind(); {
 	case kind == reflect.String && err == nil:
@@ -102,7 +104,7 @@ func mend(args json.RawMessage, wrong *json.UnmarshalTypeError) (json.RawMessage
 	return args, err == nil
 }
 
-func describe(t reflect.Type) string {
+func typeName(t reflect.Type) string {
 	switch t.Kind() {
 	case reflect.String:
 		return "a string"

@@ -23,7 +23,8 @@ func (d Diff) Excerpt() Diff {
 		return d
 	}
 	old, changed := strings.SplitAfter(*d.Old, "\n"), strings.SplitAfter(d.New, "\n")
-	shorter, head, tail := min(len(old), len(changed)), 0, 0
+	shorter := min(len(old), len(changed))
+	head, tail := 0, 0
 	for head < shorter && old[head] == changed[head] {
 		head++
 	}
@@ -31,6 +32,7 @@ func (d Diff) Excerpt() Diff {
 		tail++
 	}
 	head, tail = max(head-diffContext, 0), max(tail-diffContext, 0)
-	d.Old, d.New = new(strings.Join(old[head:len(old)-tail], "")), strings.Join(changed[head:len(changed)-tail], "")
+	d.Old = new(strings.Join(old[head:len(old)-tail], ""))
+	d.New = strings.Join(changed[head:len(changed)-tail], "")
 	return d
 }

@@ -13,13 +13,13 @@ import (
 )
 
 // Two names can look the same and differ: macOS puts a narrow no-break space into the name of a screenshot, and stores
-// é as e and an accent. A model can neither see nor reliably type the difference, so such a name is found by its looks,
-// and shown with escapes.
+// é as e and an accent. A model can neither see nor reliably type the difference, so such a name is matched by its
+// visible form, and shown with escapes.
 
 // OneLine quotes a file's name if it has characters that cannot be seen or would break a list of names, and spells those
 // out as escapes. Workspace.Resolve takes the name in that form too.
 func OneLine(name string) string {
-	if !needsSpelling(name) {
+	if !needsEscaping(name) {
 		return name
 	}
 	composed := norm.NFC.IsNormalString(name)
@@ -35,18 +35,18 @@ func OneLine(name string) string {
 	return b.String()
 }
 
-func needsSpelling(path string) bool {
+func needsEscaping(path string) bool {
 	if !utf8.ValidString(path) {
 		return true
 	}
 	names := strings.Split(filepath.ToSlash(path), "/")
-	return slices.ContainsFunc(names, func(name string) bool { return Looks(name) != name })
+	return slices.ContainsFunc(names, func(name string) bool { return VisibleForm(name) != name })
 }
 
-// Unspelt is the reverse of OneLine. Anything else it returns as it is.
-func Unspelt(name string) string {
+// Unescape is the reverse of OneLine. Anything else it returns as it is.
+func Unescape(name string) string {
 	plain, err := strconv.Unquote(name)
-	if err != nil || name[0] != '"' || !needsSpelling(plain) {
+	if err != nil || name[0] != '"' || !needsEscaping(plain) {
 		return name
 	}
 	return plain
@@ -60,8 +60,8 @@ func invisible(r rune) bool {
 	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }
 
-// Looks maps the names that look the same to one.
-func Looks(name string) string {
+// VisibleForm returns a name as a reader sees it: without invisible characters, with plain spaces, and with accents composed.
+func VisibleForm(name string) string {
 	if !utf8.ValidString(name) {
 		return name
 	}
@@ -77,9 +77,9 @@ func Looks(name string) string {
 	return norm.NFC.String(strings.Trim(visible, " "))
 }
 
-// MatchLooks replaces each missing name in an absolute path with the one entry of its folder that looks the same. It
+// MatchLookalikes replaces each missing name in an absolute path with the one entry of its folder that looks the same. It
 // stops at a name that has none, or several, which it reports as ambiguous.
-func MatchLooks(path string) (found string, ambiguous bool) {
+func MatchLookalikes(path string) (found string, ambiguous bool) {
 	const separator = string(filepath.Separator)
 	volume := filepath.VolumeName(path)
 	// Merely looking at a Windows share sends the user's credentials to its host.
@@ -103,8 +103,8 @@ func MatchLooks(path string) (found string, ambiguous bool) {
 	return volume + strings.Join(names, separator), ambiguous
 }
 
-// lookalikes returns the entry of dir that name spells out, or else those that look like name. dir ends in a separator,
-// which keeps a named pipe from being opened.
+// lookalikes returns the entry of dir that is name with its escapes undone, or else those that look like name. dir ends
+// in a separator, which keeps a named pipe from being opened.
 func lookalikes(dir, name string) []string {
 	folder, err := os.Open(dir)
 	if err != nil {
@@ -112,10 +112,10 @@ func lookalikes(dir, name string) []string {
 	}
 	defer folder.Close()
 	entries, _ := folder.Readdirnames(-1) // what was read before an error still helps
-	spelt := Unspelt(`"` + strings.Trim(name, `"`) + `"`)
-	if slices.Contains(entries, spelt) {
-		return []string{spelt}
+	unescaped := Unescape(`"` + strings.Trim(name, `"`) + `"`)
+	if slices.Contains(entries, unescaped) {
+		return []string{unescaped}
 	}
-	wanted := Looks(name)
-	return slices.DeleteFunc(entries, func(entry string) bool { return wanted == "" || Looks(entry) != wanted })
+	wanted := VisibleForm(name)
+	return slices.DeleteFunc(entries, func(entry string) bool { return wanted == "" || VisibleForm(entry) != wanted })
 }

@@ -17,19 +17,19 @@ const (
 	maxSuggestions = 3
 	// maxSearched is how many folder entries are looked at for a name that was sought in the wrong folder.
 	maxSearched = 5000
-	// minLikeness is how alike two names must be for one to be a slip for the other.
-	minLikeness = 0.6
+	// minSimilarity is how similar a name must be to the missing one to be suggested.
+	minSimilarity = 0.6
 )
 
-// Suggest returns " Did you mean …?" with the existing paths that the missing p may be a slip for, or "" if there are
-// none. It names only what the call may read.
+// Suggest returns " Did you mean …?" with the existing paths that may have been meant by the missing p, or "" if there
+// are none. It names only what the call may read.
 func (w *Workspace) Suggest(r Runtime, p Path) string {
 	root, err := fspath.Resolve(w.Dir)
 	if err != nil || exists(p.Real) {
 		return ""
 	}
 	var names []string
-	for _, path := range slices.Concat(respellings(p.Real), namesakes(root, Looks(filepath.Base(p.Real)))) {
+	for _, path := range slices.Concat(similarPaths(p.Real), pathsNamed(root, VisibleForm(filepath.Base(p.Real)))) {
 		name := path
 		if rel, err := filepath.Rel(root, path); err == nil && filepath.IsLocal(rel) {
 			name = rel
@@ -48,8 +48,8 @@ func (w *Workspace) Suggest(r Runtime, p Path) string {
 	return " Did you mean " + strings.Join(names, " or ") + "?"
 }
 
-// respellings returns the existing paths that differ from path in its first missing name, the most alike first.
-func respellings(path string) []string {
+// similarPaths returns the existing paths that differ from path in its first missing name, the most alike first.
+func similarPaths(path string) []string {
 	dir, name, rest := filepath.Dir(path), filepath.Base(path), ""
 	for !exists(dir) && dir != filepath.Dir(dir) {
 		dir, name, rest = filepath.Dir(dir), filepath.Base(dir), filepath.Join(name, rest)
@@ -71,7 +71,7 @@ func similarEntries(dir, name string) []string {
 	scores := map[string]float64{}
 	var names []string
 	for _, e := range entries {
-		if score := likeness(name, e.Name()); score > minLikeness {
+		if score := nameSimilarity(name, e.Name()); score > minSimilarity {
 			scores[e.Name()] = score
 			names = append(names, e.Name())
 		}
@@ -80,10 +80,10 @@ func similarEntries(dir, name string) []string {
 	return names
 }
 
-// likeness compares file names. Letter case and what cannot be seen do not count, and swapped letters or another
+// nameSimilarity compares file names. Letter case and what cannot be seen do not count, and swapped letters or another
 // extension count little.
-func likeness(a, b string) float64 {
-	a, b = strings.ToLower(Looks(a)), strings.ToLower(Looks(b))
+func nameSimilarity(a, b string) float64 {
+	a, b = strings.ToLower(VisibleForm(a)), strings.ToLower(VisibleForm(b))
 	if a == b {
 		return 1
 	}
@@ -96,11 +96,12 @@ func likeness(a, b string) float64 {
 	return score
 }
 
-// namesakes returns the paths below root that end in name, the shallowest first. It skips hidden folders and those of
+// pathsNamed returns the paths below root that end in name, the shallowest first. It skips hidden folders and those of
 // installed packages.
-func namesakes(root, name string) []string {
+func pathsNamed(root, name string) []string {
 	var paths []string
-	queue, searched := []string{root}, 0
+	queue := []string{root}
+	searched := 0
 	for len(queue) > 0 && searched < maxSearched {
 		dir := queue[0]
 		queue = queue[1:]
@@ -108,7 +109,7 @@ func namesakes(root, name string) []string {
 		searched += len(entries)
 		for _, e := range entries {
 			path := filepath.Join(dir, e.Name())
-			if strings.EqualFold(Looks(e.Name()), name) {
+			if strings.EqualFold(VisibleForm(e.Name()), name) {
 				paths = append(paths, path)
 			}
 			if e.IsDir() && !strings.HasPrefix(e.Name(), ".") && e.Name() != "node_modules" {
@@ -124,7 +125,8 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// Similarity is the share of pairs of bytes that the starts of a and b have in common, from 0 to 1.
+// Similarity is the share of byte pairs that the starts of a and b have in common, from 0 to 1. It allocates nothing,
+// since it is called for each line of a file.
 func Similarity(a, b string) float64 {
 	const compared = 200
 	a, b = a[:min(len(a), compared)], b[:min(len(b), compared)]

@@ -12,7 +12,7 @@ func TestSearchForANameIsBounded(t *testing.T) {
 	if err := os.MkdirAll(filepath.Join(root, "sub", "wanted"), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	if got := namesakes(root, "wanted"); len(got) != 1 {
+	if got := pathsNamed(root, "wanted"); len(got) != 1 {
 		t.Errorf("got %q", got)
 	}
 	for i := range maxSearched {
@@ -20,7 +20,7 @@ func TestSearchForANameIsBounded(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if got := namesakes(root, "wanted"); len(got) != 0 {
+	if got := pathsNamed(root, "wanted"); len(got) != 0 {
 		t.Errorf("past the limit, got %q", got)
 	}
 }

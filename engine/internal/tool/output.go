@@ -61,21 +61,22 @@ func (w *Workspace) Create(pattern string) (*os.File, error) {
 	return os.CreateTemp(w.Spill, strings.NewReplacer("/", "_", `\`, "_", ":", "_").Replace(pattern))
 }
 
-// Save is Create for data that is all at hand.
+// Save creates a file as Create does, writes data to it, and returns its path.
 func (w *Workspace) Save(pattern string, data []byte) (path string, err error) {
 	f, err := w.Create(pattern)
 	if err != nil {
 		return "", err
 	}
 	_, err = f.Write(data)
-	if err = errors.Join(err, f.Close()); err != nil {
+	err = errors.Join(err, f.Close())
+	if err != nil {
 		_ = os.Remove(f.Name())
 		return "", err
 	}
 	return f.Name(), nil
 }
 
-// Keep saves, with its secrets masked, what the model is not given whole. It returns a sentence that says where.
+// Keep saves data that the model gets only a part of, with its secrets masked. It returns a sentence that says where.
 func (w *Workspace) Keep(pattern string, data []byte) string {
 	path, err := w.Save(pattern, w.MaskData(data))
 	if err != nil {

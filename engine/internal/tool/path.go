@@ -25,7 +25,7 @@ type Path struct {
 	Short string
 	// Lookalike says that the path given does not exist, and that this one differs from it in what cannot be seen.
 	Lookalike bool
-	// Ambiguous says that the path does not exist, and that several which do look the same.
+	// Ambiguous says that the path does not exist, and that several existing paths look like it.
 	Ambiguous bool
 
 	given string
@@ -38,7 +38,7 @@ func (w *Workspace) Resolve(name string) (Path, error) {
 	if err != nil {
 		return Path{}, err
 	}
-	found, ambiguous := MatchLooks(p.given)
+	found, ambiguous := MatchLookalikes(p.given)
 	if found != p.given {
 		p, err = w.ResolveExactly(found)
 		p.Lookalike = true
@@ -52,19 +52,21 @@ func (w *Workspace) ResolveExactly(name string) (Path, error) {
 	if name == "" {
 		return Path{}, errors.New(`"path" is required`)
 	}
-	p := Path{given: fspath.Absolute(w.Dir, w.Home, Unspelt(name))}
+	p := Path{given: fspath.Absolute(w.Dir, w.Home, Unescape(name))}
 	if runtime.GOOS == "windows" && strings.Contains(p.given[len(filepath.VolumeName(p.given)):], ":") {
 		return Path{}, fmt.Errorf("cannot use %q: on Windows a file's name cannot hold a colon", Head(w.Mask(name), 200))
 	}
 	var err error
-	if p.Real, err = fspath.Resolve(p.given); err != nil {
+	p.Real, err = fspath.Resolve(p.given)
+	if err != nil {
 		return Path{}, fmt.Errorf("cannot use %q: %w", Head(w.Mask(name), 200), err)
 	}
 	p.Shown = filepath.Clean(p.given)
-	if same, _ := fspath.Resolve(p.Shown); same != p.Real {
+	same, _ := fspath.Resolve(p.Shown)
+	if same != p.Real {
 		p.Shown = p.Real // A ".." followed a link.
 	}
-	// An editor knows the project by the name that it gave, and a program may print the real one.
+	// A program may print the project's real path, while the editor knows it by the path that it gave us.
 	if dir, err := fspath.Resolve(w.Dir); err == nil {
 		if rel, err := filepath.Rel(dir, p.Shown); err == nil && filepath.IsLocal(rel) && w.Shorten(p.Shown) == p.Shown {
 			p.Shown = filepath.Join(w.Dir, rel)
@@ -84,7 +86,8 @@ func (w *Workspace) Shorten(path string) string {
 
 // Title names p for a person who must approve its use, and so says where its links lead.
 func (w *Workspace) Title(p Path) string {
-	if dir, _ := fspath.Resolve(w.Dir); p.Real == p.Shown || p.Real == filepath.Join(dir, p.Short) {
+	dir, _ := fspath.Resolve(w.Dir)
+	if p.Real == p.Shown || p.Real == filepath.Join(dir, p.Short) {
 		return OneLine(p.Short)
 	}
 	return OneLine(p.Short) + " → " + OneLine(p.Real)
@@ -121,7 +124,8 @@ func Open(path string) (*os.File, fs.FileInfo, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if info, err = f.Stat(); err == nil && !info.Mode().IsRegular() {
+	info, err = f.Stat()
+	if err == nil && !info.Mode().IsRegular() {
 		err = notRegular(info.Mode())
 	}
 	if err != nil {

@@ -27,7 +27,8 @@ func (w *Workspace) MaskData(data []byte) []byte {
 	return []byte(w.Mask(string(data)))
 }
 
-// SecretStart returns the index from which more text could complete one of secrets, or else the length of text.
+// SecretStart returns the index at which the end of text may be the start of one of secrets, or else the length of
+// text.
 func SecretStart(text string, secrets []string) int {
 	start := len(text)
 	for _, secret := range secrets {

@@ -121,7 +121,8 @@ func TestDefinitionsAreSmall(t *testing.T) {
 			size += len(data)
 		}
 	}
-	if t.Log(size); size > 3600 {
+	t.Log(size)
+	if size > 3600 {
 		t.Errorf("the definitions take %d bytes of every request", size)
 	}
 }

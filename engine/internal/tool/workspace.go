@@ -14,7 +14,7 @@ type Workspace struct {
 	Editor func() Editor
 	// Secrets returns the values that are masked in every result. It may be nil.
 	Secrets func() []string
-	// Commands is kept by the shell.
+	// Commands records when the shell's commands ran.
 	Commands Commands
 }
 

@@ -32,7 +32,7 @@ func WriteFile(path string, data []byte, like fs.FileInfo) error {
 	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	// Only root may give a file away, so to replace that of another user would be to take it from them.
+	// Only root may give a file to another user, so replacing that user's file would change its owner.
 	if _, err := os.Lstat(path); err == nil && !owned {
 		return writeInPlace(path, data, fs.ErrPermission)
 	}
@@ -43,7 +43,8 @@ func WriteFile(path string, data []byte, like fs.FileInfo) error {
 }
 
 // writeInPlace is for a file that can be written but not replaced: one in a read-only folder, one mounted into a
-// container, or one that a Windows program holds open. For any other cause it returns that.
+// container, or one that a Windows program holds open. cause is why replacing failed. If it is none of these, it is
+// returned.
 func writeInPlace(path string, data []byte, cause error) error {
 	if !errors.Is(cause, fs.ErrPermission) && !errors.Is(cause, syscall.EBUSY) && !errors.Is(cause, syscall.EROFS) && !textfile.InUse(cause) {
 		return cause
@@ -52,7 +53,8 @@ func writeInPlace(path string, data []byte, cause error) error {
 	if err != nil {
 		return cause
 	}
-	if _, err = f.Write(data); err == nil {
+	_, err = f.Write(data)
+	if err == nil {
 		err = f.Truncate(int64(len(data)))
 	}
 	return errors.Join(err, f.Close())

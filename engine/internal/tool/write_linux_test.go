@@ -39,7 +39,8 @@ func TestAFileThatCannotBeReplacedIsWrittenInPlace(t *testing.T) {
 	b.Must(errors.Join(os.Chmod(b.Path("f"), 0o666), os.Chmod(b.Dir, 0o555)))
 	t.Cleanup(func() { b.Must(os.Chmod(b.Dir, 0o700)) })
 	before, after, err := writeAs(b, colleague, "short")
-	if b.Expect("f", "short"); err != nil || !os.SameFile(before, after) {
+	b.Expect("f", "short")
+	if err != nil || !os.SameFile(before, after) {
 		t.Errorf("got %v; the same file: %v", err, os.SameFile(before, after))
 	}
 	b.Must(os.Chmod(b.Path("f"), 0o444))
@@ -67,7 +68,8 @@ func TestWriteKeepsTheOwner(t *testing.T) {
 			}
 			b.Must(errors.Join(os.Chmod(b.Path("f"), c.mode), os.Chmod(b.Dir, 0o777)))
 			before, after, err := writeAs(b, c.uid, "new")
-			if b.Expect("f", c.want); (err == nil) != (c.want == "new") || os.SameFile(before, after) == c.replaced {
+			b.Expect("f", c.want)
+			if (err == nil) != (c.want == "new") || os.SameFile(before, after) == c.replaced {
 				t.Errorf("got %v; the same file: %v", err, os.SameFile(before, after))
 			}
 			if stat, _ := after.Sys().(*syscall.Stat_t); stat.Uid != owner || stat.Gid != owner || after.Mode() != c.mode {

@@ -11,7 +11,10 @@ import (
 // keepOwner gives f the owner and the group of like, and reports whether it has them now.
 func keepOwner(f *os.File, like fs.FileInfo) bool {
 	want, ok := like.Sys().(*syscall.Stat_t)
-	if !ok || f.Chown(int(want.Uid), int(want.Gid)) == nil {
+	if !ok {
+		return true
+	}
+	if err := f.Chown(int(want.Uid), int(want.Gid)); err == nil {
 		return true
 	}
 	_ = f.Chown(-1, int(want.Gid))

@@ -1,9 +1,9 @@
 // Package alias accepts the names that other agents give to tools and arguments. Models are trained in those agents,
 // and bring their names along. No alias is ever shown to a model.
 //
-// Only what has one sure meaning is translated. Everything else is left as it came, so that the tool refuses it and says
-// what it takes. alias.go knows the names of tools, match.go the spellings of MCP tools, and arguments.go and the files
-// named after tools the arguments.
+// Only what has one sure meaning is translated. Everything else is left as it came, so that the tool refuses it and
+// says what it takes. alias.go translates the names of built-in tools, and match.go those of MCP tools. arguments.go
+// translates arguments, with a file for each group of tools.
 package alias
 
 import (
@@ -62,7 +62,10 @@ func Tool(name string) string {
 func ToolOfCall(name string, args json.RawMessage) string {
 	tool := Tool(name)
 	var o object
-	if tool != "edit" || json.Unmarshal(args, &o) != nil {
+	if tool != "edit" {
+		return tool
+	}
+	if err := json.Unmarshal(args, &o); err != nil {
 		return tool
 	}
 	o = o.unwrapped()
@@ -96,7 +99,8 @@ func withoutNamespace(name string) string {
 	return name
 }
 
-// fold makes snake_case, kebab-case and camelCase alike. A flag such as -C stays as it is, since -c is another.
+// fold makes snake_case, kebab-case and camelCase alike. Unlike textfmt.Fold it keeps spaces, and leaves a flag such as
+// -C as it is, since -c is another.
 func fold(name string) string {
 	if len(name) == 2 && name[0] == '-' {
 		return name

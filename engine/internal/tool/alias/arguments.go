@@ -6,12 +6,13 @@ import (
 	"maps"
 )
 
-// Arguments translates the arguments of a call that the model made under the name called, for the built-in tool. It
-// returns args itself when there is nothing to change. An argument that contradicts another, or that asks for what the
-// tool cannot do, is left for the tool to refuse.
+// Arguments translates a call's arguments into those of the built-in tool. called is the name that the model used for
+// it. It returns args itself when there is nothing to change. An argument that contradicts another, or that asks for
+// what the tool cannot do, is left for the tool to refuse.
 func Arguments(called, tool string, args json.RawMessage) json.RawMessage {
 	var given object
-	if json.Unmarshal(args, &given) != nil || given == nil || Tool(tool) != tool {
+	err := json.Unmarshal(args, &given)
+	if err != nil || given == nil || Tool(tool) != tool {
 		return args
 	}
 	o := maps.Clone(given.unwrapped())

@@ -19,7 +19,7 @@ func translateRead(o object, called string) {
 	o.dropIf("command", "view")
 	if listsFolder(called) {
 		o.rename("path", "relative_workspace_path")
-		// A listing is one folder deep, so the names that these would hide cost a line each.
+		// A listing is only one folder deep, so showing the names that these would hide costs little.
 		o.drop("ignore", "ignore_globs")
 		o.dropIf("depth", "1")
 		o.dropIf("recursive", "false")
@@ -43,7 +43,13 @@ func translateRead(o object, called string) {
 // splitRange turns a view_range of [first, last] into two fields.
 func splitRange(o object) {
 	lines, _ := decodeList[int](o["view_range"])
-	if len(lines) == 2 && o.set("start_line", encode(lines[0])) && o.set("end_line", encode(lines[1])) {
+	if len(lines) != 2 {
+		return
+	}
+	if ok := o.set("start_line", encode(lines[0])); !ok {
+		return
+	}
+	if ok := o.set("end_line", encode(lines[1])); ok {
 		delete(o, "view_range")
 	}
 }

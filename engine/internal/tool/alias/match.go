@@ -11,9 +11,9 @@ type Candidate struct{ Name, Server, ServerTool string }
 // Match returns the name of the one tool that is surely meant by name, or "". It allows another letter case, other agents'
 // ways to join a server's name to its tool's, and an MCP tool's name without its server's.
 //
-// silent names the servers whose tools are not known, as when they have failed. A call that could be meant for one of
+// unlisted names the servers whose tools are not known, as when they have failed. A call that could be meant for one of
 // them matches nothing, so that it never falls through to another server.
-func Match(name string, tools []Candidate, silent []string) string {
+func Match(name string, tools []Candidate, unlisted []string) string {
 	name = withoutNamespace(name)
 	wanted := snakeCase(name)
 	unprefixed := strings.TrimPrefix(wanted, "mcp_")
@@ -35,13 +35,13 @@ func Match(name string, tools []Candidate, silent []string) string {
 		return strings.HasPrefix(wanted, prefix) || strings.HasPrefix(unprefixed, prefix)
 	}
 	switch {
-	case wanted == "" || slices.ContainsFunc(silent, namesServer):
+	case wanted == "" || slices.ContainsFunc(unlisted, namesServer):
 		return ""
 	case len(same) > 0:
 		return only(same)
 	case len(prefixed) > 0:
 		return only(prefixed)
-	case len(silent) > 0:
+	case len(unlisted) > 0:
 		return ""
 	}
 	return only(bare)

@@ -45,13 +45,16 @@ func (o object) convert(name string, translate func(json.RawMessage) json.RawMes
 			continue
 		}
 		value := translate(o[key])
-		if value != nil && o.set(name, value) {
+		if value == nil {
+			continue
+		}
+		if ok := o.set(name, value); ok {
 			delete(o, key)
 		}
 	}
 }
 
-// rename gives the fields from, and other spellings of name, that name.
+// rename renames to name each field in from, and each other spelling of name.
 func (o object) rename(name string, from ...string) {
 	o.convert(name, func(value json.RawMessage) json.RawMessage { return value }, append(from, name)...)
 }
@@ -81,7 +84,7 @@ func (o object) hoist(name string) {
 	merged := maps.Clone(o)
 	delete(merged, name)
 	for key, value := range entries[0] {
-		if !merged.set(key, value) {
+		if ok := merged.set(key, value); !ok {
 			return
 		}
 	}
@@ -97,7 +100,8 @@ func (o object) unwrapped() object {
 		return o
 	}
 	var inner object
-	if json.Unmarshal([]byte(text(o[wrappers[0]])), &inner) != nil || inner == nil {
+	err := json.Unmarshal([]byte(text(o[wrappers[0]])), &inner)
+	if err != nil || inner == nil {
 		return o
 	}
 	return inner
@@ -106,7 +110,10 @@ func (o object) unwrapped() object {
 // text returns the content of a string, and the source of any other value. Models send "5" for 5, and "true" for true.
 func text(value json.RawMessage) string {
 	var content string
-	if !bytes.HasPrefix(value, []byte(`"`)) || json.Unmarshal(value, &content) != nil {
+	if !bytes.HasPrefix(value, []byte(`"`)) {
+		return string(value)
+	}
+	if err := json.Unmarshal(value, &content); err != nil {
 		return string(value)
 	}
 	return content

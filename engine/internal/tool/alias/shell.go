@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// maxSeconds is the largest timeout that is taken for seconds under the name of a tool that counts them. With more, the
-// model has read that ours counts milliseconds.
+// maxSeconds is the largest timeout that is read as seconds, in a call under the name of a tool that counts seconds. A
+// larger one shows that the model knows that our bash counts milliseconds.
 const maxSeconds = 999
 
 func translateBash(o object, called string) {
@@ -31,12 +31,13 @@ func translateBash(o object, called string) {
 	o.dropIf("requires_approval", "false")
 	// Codex asks for a login shell to get the user's environment, which commands have anyway.
 	o.drop("login")
-	// These steer a sandbox, which there is not, or how soon and how much output comes back.
+	// These control a sandbox, which bulkhead does not have, or how soon and how much output comes back.
 	o.drop("sandbox_permissions", "with_escalated_permissions", "dangerously_disable_sandbox", "prefix_rule",
 		"yield_time_ms", "max_output_tokens")
 }
 
-// argv returns the words of a command that is given as a list. The shell's own [ "a" ] is valid JSON too, and is none.
+// argv returns the words of a command that is given as a list. The shell's test [ "a" ] is valid JSON too, but is no
+// list.
 func argv(command json.RawMessage) ([]string, bool) {
 	source := text(command)
 	if source != string(command) && !strings.HasPrefix(source, `["`) {

@@ -20,20 +20,22 @@ import (
 const maxErrorText = 2000
 
 // result turns the answer into what the model reads.
-func (a *answer) result(ctx context.Context, w *tool.Workspace, redirected bool) (tool.Result, error) {
+func (a *response) result(ctx context.Context, w *tool.Workspace, redirected bool) (tool.Result, error) {
 	kind, _, _ := mime.ParseMediaType(a.header.Get("Content-Type"))
 	sniffed, _, _ := strings.Cut(http.DetectContentType(a.body), ";")
 	failed := a.code/100 != 2
 	var text string
-	switch isText := strings.HasPrefix(sniffed, "text/") || strings.HasPrefix(kind, "text/") && bytes.IndexByte(a.body, 0) < 0; {
+	isText := strings.HasPrefix(sniffed, "text/") || strings.HasPrefix(kind, "text/") && bytes.IndexByte(a.body, 0) < 0
+	switch {
 	case isText && (kind == "text/html" || kind == "application/xhtml+xml" || kind == "" && sniffed == "text/html"):
 		var err error
-		if text, err = markdown(ctx, a.maskedText(w), a.url); err != nil {
+		text, err = markdown(ctx, a.maskedText(w), a.url)
+		if err != nil {
 			return tool.Result{}, fmt.Errorf("cannot read the page at %s: %w", a.url, err)
 		}
 	case isText:
 		text = a.maskedText(w)
-	case !failed && !a.cut && (strings.HasPrefix(sniffed, "image/") || sniffed == "application/pdf"):
+	case !failed && !a.truncated && (strings.HasPrefix(sniffed, "image/") || sniffed == "application/pdf"):
 		return tool.Result{Content: []model.Part{{Kind: model.KindMedia, MIME: sniffed, Data: a.body, Name: path.Base(a.url.Path)}}}, nil
 	default:
 		text = fmt.Sprintf("[Binary data (%s, %d bytes read), not shown.]", sniffed, len(a.body))
@@ -47,27 +49,28 @@ func (a *answer) result(ctx context.Context, w *tool.Workspace, redirected bool)
 	if redirected {
 		text = fmt.Sprintf("[Redirected to %s]\n%s", a.url, text)
 	}
-	if a.cut {
+	if a.truncated {
 		text += fmt.Sprintf("\n[Only the first %d MiB were read.]", maxBody>>20)
 	}
 	return tool.Text(text), nil
 }
 
-// maskedText is the body without secrets. Markdown would escape parts of one, and the engine then miss it.
-func (a *answer) maskedText(w *tool.Workspace) string {
+// maskedText returns the body with its secrets masked. That must come before converting it: Markdown escapes
+// characters, and the engine would not recognize an escaped secret.
+func (a *response) maskedText(w *tool.Workspace) string {
 	text := a.text()
-	if a.cut {
+	if a.truncated {
 		text = text[:tool.SecretStart(text, w.MaskedValues())]
 	}
 	return w.Mask(text)
 }
 
-// text decodes the body by its mark, its header or its meta tag. Without the first two, valid UTF-8 is taken as such.
-func (a *answer) text() string {
+// text decodes the body by its byte order mark, its Content-Type or its meta tag. Valid UTF-8 wins over a meta tag.
+func (a *response) text() string {
 	body := a.body
 	encoding, _, certain := charset.DetermineEncoding(body, a.header.Get("Content-Type"))
 	whole := body
-	for i := 1; a.cut && i < utf8.UTFMax && !utf8.Valid(whole); i++ {
+	for i := 1; a.truncated && i < utf8.UTFMax && !utf8.Valid(whole); i++ {
 		whole = whole[:len(whole)-1]
 	}
 	if certain || !utf8.Valid(whole) {

@@ -43,7 +43,7 @@ func NewTransport(environ []string) http.RoundTripper {
 	return httpclient.New(&http.Transport{ForceAttemptHTTP2: true, DisableKeepAlives: true}, environ)
 }
 
-// New returns the fetch tool. Large answers wait for their share of bodies.
+// New returns the fetch tool. bodies limits how much memory responses take at once: a large one waits for its share.
 func New(w *tool.Workspace, bodies *budget.Budget, transport http.RoundTripper) *tool.Tool {
 	return &tool.Tool{
 		Tool: tool.Spec("fetch",
@@ -75,10 +75,12 @@ func need(u *url.URL) permission.Need {
 }
 
 func parse(address string) (*url.URL, error) {
-	if address = strings.TrimSpace(address); address == "" {
+	address = strings.TrimSpace(address)
+	if address == "" {
 		return nil, errors.New(`"url" is required`)
 	}
-	if before, _, _ := strings.Cut(address, "/"); !strings.Contains(before, ":") {
+	before, _, _ := strings.Cut(address, "/")
+	if !strings.Contains(before, ":") {
 		address = "https://" + address
 	}
 	u, err := url.Parse(address)
@@ -93,7 +95,8 @@ func parse(address string) (*url.URL, error) {
 		return nil, errors.New("a URL with a user name or password is not fetched, as it disguises its host")
 	}
 	// Other spellings of a host, such as full-width letters, would get past a rule that denies it.
-	if u.Host, err = asciiHost(u); err != nil {
+	u.Host, err = asciiHost(u)
+	if err != nil {
 		return nil, fmt.Errorf("the URL's host is not valid: %w", err)
 	}
 	u.Fragment, u.RawFragment = "", ""
@@ -101,8 +104,8 @@ func parse(address string) (*url.URL, error) {
 	return u, nil
 }
 
-// answer is a response with its body read.
-type answer struct {
+// response is a response with its body read.
+type response struct {
 	url    *url.URL
 	status string
 	code   int
@@ -110,8 +113,8 @@ type answer struct {
 	// received holds the body until load moves it to body.
 	received budget.Body
 	body     []byte
-	// cut says that there was more than maxBody.
-	cut bool
+	// truncated says that there was more than maxBody.
+	truncated bool
 }
 
 func follow(ctx context.Context, w *tool.Workspace, bodies *budget.Budget, transport http.RoundTripper, r tool.Runtime, first *url.URL) (tool.Result, error) {
@@ -134,7 +137,7 @@ func follow(ctx context.Context, w *tool.Workspace, bodies *budget.Budget, trans
 		if err != nil {
 			return tool.Result{}, fmt.Errorf("%s redirects to where it cannot be followed: %w", u, err)
 		}
-		// Going from http to https on one host is no news to whoever permitted the first.
+		// Permission for a host over http also covers that host over https.
 		origin := permission.Origin(next.String())
 		known := slices.Contains(permitted, origin) || slices.Contains(permitted, strings.Replace(origin, "https:", "http:", 1))
 		if !known || !r.Allowed(need(next)) {
@@ -142,13 +145,14 @@ func follow(ctx context.Context, w *tool.Workspace, bodies *budget.Budget, trans
 				return tool.Result{}, fmt.Errorf("%s redirects to %s: %w", u, next, err)
 			}
 		}
-		u, permitted = next, append(permitted, origin)
+		permitted = append(permitted, origin)
+		u = next
 	}
 }
 
-func (a *answer) redirects() bool { return a.code/100 == 3 && a.header.Get("Location") != "" }
+func (a *response) redirects() bool { return a.code/100 == 3 && a.header.Get("Location") != "" }
 
-func get(ctx context.Context, transport http.RoundTripper, u *url.URL) (*answer, error) {
+func get(ctx context.Context, transport http.RoundTripper, u *url.URL) (*response, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it did not answer in full within %v", timeout))
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
@@ -162,7 +166,7 @@ func get(ctx context.Context, transport http.RoundTripper, u *url.URL) (*answer,
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	defer resp.Body.Close()
-	a := &answer{url: u, status: resp.Status, code: resp.StatusCode, header: resp.Header}
+	a := &response{url: u, status: resp.Status, code: resp.StatusCode, header: resp.Header}
 	if a.redirects() {
 		return a, nil
 	}
@@ -170,7 +174,7 @@ func get(ctx context.Context, transport http.RoundTripper, u *url.URL) (*answer,
 		a.received.Reset()
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
-	a.cut = a.received.Len() > maxBody
+	a.truncated = a.received.Len() > maxBody
 	return a, nil
 }
 

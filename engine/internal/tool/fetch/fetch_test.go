@@ -149,7 +149,7 @@ func TestOnlyALargePageWaitsForTheBudget(t *testing.T) {
 		defer release()
 		for size, want := range map[int]error{budget.SmallBody / pageWeight: nil, budget.SmallBody/pageWeight + 1: context.DeadlineExceeded} {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-			a := &answer{code: http.StatusOK}
+			a := &response{code: http.StatusOK}
 			_, _ = a.received.Write([]byte(strings.Repeat("x", size)))
 			_, err := a.load(ctx, tooltest.New(t).Workspace, bodies, false)
 			cancel()

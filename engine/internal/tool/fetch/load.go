@@ -12,9 +12,9 @@ import (
 // of a page is far larger than its text.
 const pageWeight = 4
 
-// load waits for the answer's share of bodies, and then returns its result. It returns as soon as ctx ends, although
+// load waits for the response's share of bodies, and then returns its result. It returns as soon as ctx ends, although
 // converting a page cannot be interrupted.
-func (a *answer) load(ctx context.Context, w *tool.Workspace, bodies *budget.Budget, redirected bool) (tool.Result, error) {
+func (a *response) load(ctx context.Context, w *tool.Workspace, bodies *budget.Budget, redirected bool) (tool.Result, error) {
 	// The work may start before this returns, afterwards or never. Whichever comes first empties a.received.
 	var empty sync.Once
 	defer empty.Do(a.received.Reset)

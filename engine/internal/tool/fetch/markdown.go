@@ -21,8 +21,8 @@ const (
 	// it would take too long, and cannot be interrupted.
 	maxElements = 50_000
 	maxDepth    = 100
-	// So does one with more than maxIndented bytes of text, counted once for each list item or quotation around them, or
-	// with more than maxTags tags, which is not even parsed.
+	// A page also comes back as plain text if it has more than maxTags tags, or more than maxIndented bytes of indented
+	// text. Text counts once for each list item or quotation around it.
 	maxIndented = 4 << 20
 	maxTags     = 4 * maxElements
 	// maxSpan is the most rows or columns that one cell of a table may fill.
@@ -50,7 +50,7 @@ func markdown(ctx context.Context, page string, address *url.URL) (string, error
 		doc.Parent.RemoveChild(doc)
 	}
 	for n := range doc.Descendants() {
-		p.absolute(n)
+		p.resolveLinks(n)
 	}
 	c := converter.NewConverter(converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(), table.NewTablePlugin(
 		table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal), table.WithNewlineBehavior(table.NewlineBehaviorPreserve),
@@ -79,7 +79,7 @@ func (r *interruptible) Read(p []byte) (int, error) {
 	return r.Reader.Read(p)
 }
 
-// pruner removes what a reader would not see or want, and takes the page's measure.
+// pruner removes what a reader would not see or want, and measures the page.
 type pruner struct {
 	base     *url.URL
 	title    string
@@ -135,8 +135,8 @@ func (p *pruner) prune(parent *html.Node, depth, indents int) {
 	}
 }
 
-// absolute makes the links of n ones that can be fetched. A link within the page stays short.
-func (p *pruner) absolute(n *html.Node) {
+// resolveLinks makes the links of n ones that can be fetched. A link within the page stays short.
+func (p *pruner) resolveLinks(n *html.Node) {
 	for i, a := range n.Attr {
 		if a.Key != "href" && a.Key != "src" || strings.HasPrefix(a.Val, "#") {
 			continue
@@ -147,7 +147,7 @@ func (p *pruner) absolute(n *html.Node) {
 	}
 }
 
-// plainText takes time in proportion to the page, whatever its shape.
+// plainText returns the text of a page without markup. It takes linear time, whatever the page's shape.
 func plainText(page string) string {
 	var out strings.Builder
 	var skipped bool

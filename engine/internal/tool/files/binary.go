@@ -12,7 +12,7 @@ func mediaType(data []byte) string {
 	case "image/png", "image/jpeg", "image/webp", "application/pdf":
 		return mime
 	case "image/gif", "image/bmp":
-		// Their marks are plain letters, with which a text can start too.
+		// Their magic numbers are plain letters, with which a text can start too.
 		if bytes.IndexByte(data[:min(len(data), 64)], 0) >= 0 {
 			return mime
 		}

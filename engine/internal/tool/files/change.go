@@ -13,7 +13,7 @@ import (
 	"bulkhead/internal/textfile"
 )
 
-// change is what is to become of one file.
+// change is a planned change to one file.
 type change struct {
 	before *snapshot
 	text   string
@@ -24,7 +24,7 @@ type change struct {
 	remove string
 	// outdated says that the file holds changes that the model has not read, and so must not count as seen afterwards.
 	outdated bool
-	// loose says that the model may have copied the old text otherwise than it stands.
+	// loose says that the model's copy of the old text may differ from the file's, as in whitespace.
 	loose bool
 }
 
@@ -33,11 +33,12 @@ func newChange(before *snapshot, text string) *change {
 }
 
 // plain is the text as it reads once it is written.
-func (c *change) plain() string { return plainEnds(strings.TrimPrefix(c.text, textfile.ByteOrderMark)) }
+func (c *change) plain() string { return toLF(strings.TrimPrefix(c.text, textfile.ByteOrderMark)) }
 
 func (c *change) diff(text string) tool.Diff {
 	d := tool.Diff{Path: c.before.path.Shown, New: text, Deleted: c.remove != ""}
-	if old := c.before.text; c.before.exists {
+	if c.before.exists {
+		old := c.before.text
 		if c.before.binary != "" {
 			old = "[" + c.before.binary + "]\n"
 		}
@@ -55,7 +56,7 @@ func (c *change) check() error {
 		err = errTooLarge
 	}
 	if err == nil {
-		err = c.checkLetters()
+		err = c.checkCharacters()
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", c.before.path.Short, err)
@@ -69,7 +70,8 @@ func editNeed(name string, p tool.Path) permission.Need {
 	return n
 }
 
-// editNeeds are those of a change that depends on what the files hold, and so tells something of it.
+// editNeeds returns the needs of a change that depends on what the files hold. Its result reveals some of that, so it
+// needs to read them too.
 func editNeeds(name string, paths ...tool.Path) (needs []permission.Need) {
 	for _, p := range paths {
 		n := p.Need("read", permission.Read)
@@ -87,13 +89,13 @@ type missingError struct{ path tool.Path }
 
 func (e missingError) Error() string { return "there is no file " + tool.OneLine(e.path.Short) }
 
-// doomed is a call that can only fail with err. An error such as "old_string was not found" tells what a file holds,
-// so the model hears it only once it is permitted to read the file. Where that takes no asking, the user is not asked
-// to approve a change that will not happen.
-func (s *session) doomed(name, title string, err error, paths ...tool.Path) *tool.Call {
+// failingCall returns a call that can only fail with err. An error such as "old_string was not found" reveals what a file
+// holds, so the call needs permission to read the file. Where reading needs no question, the user is not asked to
+// approve a change that will not happen.
+func (s *session) failingCall(name, title string, err error, paths ...tool.Path) *tool.Call {
 	call := &tool.Call{Title: title}
 	call.Run = func(ctx context.Context, r tool.Runtime) (tool.Result, error) {
-		notes := below(notesOn(ctx, paths))
+		notes := onNewLine(notesOn(ctx, paths))
 		if missing, ok := errors.AsType[missingError](err); ok {
 			return tool.Result{}, fmt.Errorf("%w.%s%s", err, s.Suggest(r, missing.path), notes)
 		}
@@ -103,8 +105,10 @@ func (s *session) doomed(name, title string, err error, paths ...tool.Path) *too
 		call.Needs = append(call.Needs, p.Need("read", permission.Read))
 		call.Locations = append(call.Locations, tool.Location{Path: p.Shown})
 	}
-	if plain := (&permission.Policy{Dir: s.Dir, Folders: []string{s.Dir}}); plain.Decide(call.Needs...).Effect != rule.Allow {
-		// Else being refused at once, as an edit is in plan mode, would tell that the text had matched.
+	defaults := &permission.Policy{Dir: s.Dir, Folders: []string{s.Dir}}
+	if defaults.Decide(call.Needs...).Effect != rule.Allow {
+		// The call must also be refused wherever a good edit would be, as in plan mode. Otherwise the refusal would
+		// reveal whether the text had matched.
 		for _, p := range paths {
 			call.Needs = append(call.Needs, editNeed(name, p))
 		}
@@ -123,14 +127,16 @@ func (s *session) propose(title, summary string, needs []permission.Need, change
 		if err := s.commit(ctx, changes); err != nil {
 			return tool.Result{}, err
 		}
-		text, notes := summary, ""
+		text := summary
+		notes := ""
 		var diffs []tool.Diff
 		for _, c := range changes {
 			after, note := s.readBack(ctx, c)
-			diffs, text = append(diffs, c.diff(after)), text+note
+			diffs = append(diffs, c.diff(after))
+			text += note
 			notes += c.notes()
 		}
-		result := tool.Text(text + below(notes))
+		result := tool.Text(text + onNewLine(notes))
 		result.Diffs, result.Unsaved = diffs, unsavedTexts(changes)
 		return result, nil
 	}

@@ -11,7 +11,7 @@ import (
 // maxShown is how many of a file's lines an error shows.
 const maxShown = 30
 
-// closest shows the part of lines that is most like old, to follow the news that old is not there.
+// closest returns the end of an "old was not found" error: the part of lines that is most like old.
 func closest(lines, old []string, hidden secrets) string {
 	if !hasNumbers(old) {
 		return closestLines(lines, old, hidden)

@@ -100,7 +100,8 @@ func (s *session) apply(ctx context.Context, c *change) (undo func() error, err 
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 			defer cancel()
 			// Only the editor can put unsaved changes back.
-			if err := s.writeBuffer(ctx, newChange(f, f.text)); f.buffer == unsaved {
+			err := s.writeBuffer(ctx, newChange(f, f.text))
+			if f.buffer == unsaved {
 				return err
 			}
 		}
@@ -121,19 +122,20 @@ func (s *session) write(ctx context.Context, c *change) (byEditor bool, err erro
 	}
 	// A buffer that could not be read, or has diverged, may hold unsaved changes, which a write to the disk leaves alone.
 	// A stale one is about to be reloaded, and Zed would merge that with our write, losing it or doubling lines.
-	spare := f.buffer == unavailable && f.exists || f.buffer == diverged || f.buffer == stale
-	if s.editor().WriteFile != nil && c.format.encoding == textfile.UTF8 && !spare {
+	bypassEditor := f.buffer == unavailable && f.exists || f.buffer == diverged || f.buffer == stale
+	if s.editor().WriteFile != nil && c.format.encoding == textfile.UTF8 && !bypassEditor {
 		waiting, cancel := context.WithTimeout(ctx, editorWriteTimeout)
 		defer cancel()
-		switch err := s.writeBuffer(waiting, c); {
+		err := s.writeBuffer(waiting, c)
+		switch {
 		case err == nil:
-			s.absorbed(f.path, saved)
+			s.markBufferWritten(f.path, saved)
 			keepFormat(ctx, c)
 			return true, nil
 		case waiting.Err() != nil:
 			// avante writes the file, fails to reload a buffer with unsaved changes, and never answers.
 			if now, err := loadDisk(ctx, f.path); err == nil && now.exists && now.text == c.plain() {
-				s.absorbed(f.path, stale)
+				s.markBufferWritten(f.path, stale)
 				keepFormat(ctx, c)
 				return true, nil
 			}
@@ -145,7 +147,7 @@ func (s *session) write(ctx context.Context, c *change) (byEditor bool, err erro
 	if err := tool.WriteFile(f.path.Real, data, c.like); err != nil {
 		return false, err
 	}
-	s.absorbed(f.path, stale)
+	s.markBufferWritten(f.path, stale)
 	return false, nil
 }
 
@@ -154,11 +156,14 @@ func (s *session) writeBuffer(ctx context.Context, c *change) error {
 	if write == nil {
 		return errors.New("the editor is gone")
 	}
-	f, mark, text := c.before, "", c.format.restoreEnds(c.text)
+	f := c.before
+	text := c.format.restoreEnds(c.text)
+	mark := ""
 	if f.bufferBOM {
 		mark = textfile.ByteOrderMark
 	}
-	// An editor that took the CRs out may put them back as it saves, and would double ours. It gets them only if it does not.
+	// An editor that hands over LF line ends may add the CRs back as it saves, which would double ours. So it first
+	// gets the text without CRs, and gets them only if the saved file has none.
 	if f.bufferLF && text != c.text {
 		if err := write(ctx, f.path.Shown, mark+c.text); err != nil {
 			return err
@@ -185,7 +190,7 @@ func keepFormat(ctx context.Context, c *change) {
 	}
 }
 
-// readBack returns what the file holds after c, and a note for the model if an editor's formatter had its say.
+// readBack returns what the file holds after c, and a note for the model if an editor's formatter changed it.
 func (s *session) readBack(ctx context.Context, c *change) (text, note string) {
 	p := c.before.path
 	written := &snapshot{path: p, exists: c.remove == "", text: c.text}
@@ -201,7 +206,8 @@ func (s *session) readBack(ctx context.Context, c *change) (text, note string) {
 		written.text = meant
 		return c.text, ""
 	}
-	if written.text = now.text; now.text == meant || now.text == c.text || s.editor().WriteFile == nil {
+	written.text = now.text
+	if now.text == meant || now.text == c.text || s.editor().WriteFile == nil {
 		return c.text, ""
 	}
 	if diff := udiff.Unified("written", "saved", s.Mask(meant), s.Mask(now.text)); len(diff) <= maxFormatDiff {

@@ -58,7 +58,8 @@ func TestSessionsLoseNoChangeToEachOther(t *testing.T) {
 			}
 		})
 	}
-	if running.Wait(); done.Load() != 1 {
+	running.Wait()
+	if done.Load() != 1 {
 		t.Errorf("%d changes to one version of a file were reported done", done.Load())
 	}
 }

@@ -50,7 +50,7 @@ func (s *session) prepareEdit(ctx context.Context, raw json.RawMessage) (*tool.C
 		return s.repeated(title, p), nil
 	}
 	if err != nil {
-		return s.doomed("edit", title, err, p), nil
+		return s.failingCall("edit", title, err, p), nil
 	}
 	return s.propose(title, summary, editNeeds("edit", p), c), nil
 }
@@ -60,7 +60,8 @@ func listsEdits(raw json.RawMessage) bool {
 	var call struct {
 		Edits json.RawMessage `json:"edits"`
 	}
-	return json.Unmarshal(raw, &call) == nil && call.Edits != nil
+	err := json.Unmarshal(raw, &call)
+	return err == nil && call.Edits != nil
 }
 
 func (s *session) planEdit(ctx context.Context, p tool.Path, args editArgs) (c *change, summary string, err error) {
@@ -68,7 +69,7 @@ func (s *session) planEdit(ctx context.Context, p tool.Path, args editArgs) (c *
 	if err != nil {
 		return nil, "", err
 	}
-	old, replacement := f.adopt(*args.OldString), f.adopt(*args.NewString)
+	old, replacement := f.normalize(*args.OldString), f.normalize(*args.NewString)
 	switch {
 	case old == "" && f.text == "":
 		c = newChange(f, replacement)
@@ -82,7 +83,7 @@ func (s *session) planEdit(ctx context.Context, p tool.Path, args editArgs) (c *
 	if len(found.matches) == 0 && s.isLastEdit(p, newPastEdit(old, replacement, f.text)) {
 		return nil, "", errRepeated
 	}
-	// Changes that the model has not read are safe from an edit that names its one place exactly.
+	// A file that changed since the model read it may still be edited, if old_string matches exactly and only once.
 	outdated := s.outdated(f)
 	if outdated && (args.ReplaceAll || len(found.matches) != 1 || !found.exact) {
 		return nil, "", errOutdated(f)
@@ -117,18 +118,19 @@ func (s *session) planEdit(ctx context.Context, p tool.Path, args editArgs) (c *
 	}
 	s.rememberEdit(p, newPastEdit(old, replacement, text))
 	c = newChange(f, text)
-	c.outdated, c.loose = outdated, !found.exact
+	c.outdated = outdated
+	c.loose = !found.exact
 	return c, summary, c.check()
 }
 
-// places are where an old_string stands in a file.
-type places struct {
+// located are where an old_string stands in a file.
+type located struct {
 	matches []match
 	// exact says that no whitespace had to be ignored, and numbered that pasted line numbers had to be.
 	exact, numbered bool
 }
 
-func (p places) notes() (text string) {
+func (p located) notes() (text string) {
 	if p.numbered {
 		text += numbersDropped
 	}
@@ -139,7 +141,7 @@ func (p places) notes() (text string) {
 }
 
 // locate finds old in f, and fails if there is no place for the edit or too many.
-func (s *session) locate(f *snapshot, old, replacement string) (found places, err error) {
+func (s *session) locate(f *snapshot, old, replacement string) (found located, err error) {
 	found.matches, found.exact = findMatches(f.text, old, replacement)
 	if len(found.matches) == 0 {
 		found.numbered = true
@@ -178,7 +180,9 @@ func replace(text string, matches []match) (result string, made []match, err err
 		}
 		b.WriteString(text[at:m.start])
 		b.WriteString(m.replacement())
-		if at, made = m.end, append(made, m); b.Len() > maxFile {
+		at = m.end
+		made = append(made, m)
+		if b.Len() > maxFile {
 			return "", nil, errTooLarge
 		}
 	}

@@ -26,16 +26,19 @@ func withEditor(t *testing.T, disk, buffer string) (*tooltest.Bench, *editor) {
 	b.Editor = func() tool.Editor {
 		return tool.Editor{
 			ReadFile: func(_ context.Context, path string) (string, error) {
-				if e.reads++; path != b.Path("f") {
+				e.reads++
+				if path != b.Path("f") {
 					return "", os.ErrNotExist
 				}
 				return e.buffer, e.readError
 			},
 			WriteFile: func(_ context.Context, path, content string) error {
-				if e.writes++; e.writeErr != nil {
+				e.writes++
+				if e.writeErr != nil {
 					return e.writeErr
 				}
-				if content = e.format(content); path == b.Path("f") {
+				content = e.format(content)
+				if path == b.Path("f") {
 					e.buffer = content
 				}
 				return os.WriteFile(path, []byte(content), 0o600)
@@ -111,17 +114,19 @@ func TestFormatOnWrite(t *testing.T) {
 
 func TestEditorKeepsFormat(t *testing.T) {
 	b, e := withEditor(t, "\uFEFFa\r\n", "a\n")
-	e.format = plainEnds
+	e.format = toLF
 	b.Text("edit", edit("f", "a", "b"))
 	b.Expect("f", "\uFEFFb\r\n")
-	if b.Text("write", args{"path": "new", "content": "x"}); e.writes != 3 {
+	b.Text("write", args{"path": "new", "content": "x"})
+	if e.writes != 3 {
 		t.Errorf("the editor made %d of 3 writes", e.writes)
 	}
 	b.Text("write", args{"path": "new.bat", "content": "x\r\n"})
 	b.Expect("new.bat", "x\r\n")
 	b, e = withEditor(t, "\xff\xfea\x00", "garbled")
 	b.Text("edit", edit("f", "a", "b"))
-	if b.Expect("f", "\xff\xfeb\x00"); e.reads+e.writes > 0 {
+	b.Expect("f", "\xff\xfeb\x00")
+	if e.reads+e.writes > 0 {
 		t.Error("the editor was trusted with UTF-16")
 	}
 }
@@ -133,9 +138,9 @@ func TestLineEndsSurviveEveryKindOfEditor(t *testing.T) {
 		load, save func(string) string
 		writes     int
 	}{
-		"converts both ways":    {"a\r\nz\r\n", "c\r\nz\r\n", plainEnds, strings.NewReplacer("\n", "\r\n").Replace, 2},
-		"converts lone CRs":     {"a\rz\r", "c\rz\r", plainEnds, strings.NewReplacer("\n", "\r").Replace, 2},
-		"converts only to read": {"a\r\nz\r\n", "c\r\nz\r\n", plainEnds, asGiven, 4},
+		"converts both ways":    {"a\r\nz\r\n", "c\r\nz\r\n", toLF, strings.NewReplacer("\n", "\r\n").Replace, 2},
+		"converts lone CRs":     {"a\rz\r", "c\rz\r", toLF, strings.NewReplacer("\n", "\r").Replace, 2},
+		"converts only to read": {"a\r\nz\r\n", "c\r\nz\r\n", toLF, asGiven, 4},
 		"converts nothing":      {"a\r\nz\n", "c\r\nz\n", asGiven, asGiven, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -151,7 +156,8 @@ func TestLineEndsSurviveEveryKindOfEditor(t *testing.T) {
 			}
 			b.Text("edit", edit("f", "a", "b"))
 			b.Text("edit", edit("f", "b", "c"))
-			if b.Expect("f", c.want); saved != c.want || writes != c.writes {
+			b.Expect("f", c.want)
+			if saved != c.want || writes != c.writes {
 				t.Errorf("the editor saved %q, in %d writes", saved, writes)
 			}
 		})
@@ -182,7 +188,8 @@ func TestFailingEditorFallsBackToDisk(t *testing.T) {
 	b.Text("edit", edit("f", "b", "c"))
 	e.readError, e.writes = e.writeErr, 0
 	b.Text("edit", edit("f", "c", "d"))
-	if b.Expect("f", "d\n"); e.writes > 0 {
+	b.Expect("f", "d\n")
+	if e.writes > 0 {
 		t.Error("wrote over a buffer that could not be read")
 	}
 }
@@ -215,7 +222,8 @@ func TestBufferThatMissedACommand(t *testing.T) {
 		ended()
 		b.Says("read", args{"path": "f"}, "shell\n[This is the file on disk")
 		b.Text("edit", edit("f", "a", "b"))
-		if b.Expect("f", "b\nshell\n"); e.buffer != held {
+		b.Expect("f", "b\nshell\n")
+		if e.buffer != held {
 			t.Errorf("the buffer, which may have been unsaved, became %q", e.buffer)
 		}
 	}
@@ -229,7 +237,8 @@ func TestTypingIntoAStaleBuffer(t *testing.T) {
 	e.buffer += "typed\n"
 	b.Says("read", args{"path": "f"}, "shell")
 	b.Text("edit", edit("f", "a", "b"))
-	if b.Expect("f", "b\nshell\n"); e.buffer != "a\ntyped\n" {
+	b.Expect("f", "b\nshell\n")
+	if e.buffer != "a\ntyped\n" {
 		t.Errorf("the buffer became %q", e.buffer)
 	}
 }
@@ -241,7 +250,8 @@ func TestEditorThatDoesNotSave(t *testing.T) {
 	b.Editor = func() tool.Editor { return access }
 	b.Text("edit", edit("f", "a", "b"))
 	b.Text("edit", edit("f", "b", "c"))
-	if b.Expect("f", "a\n"); e.buffer != "c\ntyped\n" {
+	b.Expect("f", "a\n")
+	if e.buffer != "c\ntyped\n" {
 		t.Errorf("the buffer is %q", e.buffer)
 	}
 }

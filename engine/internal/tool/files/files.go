@@ -2,8 +2,8 @@
 //
 // The tools work on text as the user sees it: the editor's buffer where that is the newer, in UTF-8 with LF line ends.
 // A change is planned in Prepare against a snapshot of each file, and shown as a diff. Run takes new snapshots, refuses
-// if they differ, and writes the text back in the file's own encoding and line ends. An encoding that has no mark is not
-// guessed: letters.go keeps changes from splitting a letter in any.
+// if they differ, and writes the text back in the file's own encoding and line ends. An encoding that has no byte order
+// mark is not guessed: multibyte.go keeps a change from splitting a character in any such encoding.
 package files
 
 import (
@@ -29,7 +29,7 @@ type session struct {
 	// seen is the text that the model last read or wrote.
 	seen    map[string]digest
 	buffers map[string]observation
-	// refused is the text that was last turned down for looking numbered.
+	// refused is the text that was last refused because it seemed to have line numbers.
 	refused map[string]digest
 	// edits is the edit that was last planned.
 	edits map[string]pastEdit

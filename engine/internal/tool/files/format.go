@@ -29,18 +29,20 @@ func decode(data []byte) (text string, f format, ok bool) {
 	}
 	if f.encoding.Wide() {
 		// What would not be written back as it was is not text.
-		if again, _ := f.encoding.Encode(text); !bytes.Equal(again, data) {
+		again, _ := f.encoding.Encode(text)
+		if !bytes.Equal(again, data) {
 			return "", f, false
 		}
 	}
 	text, f.bom = strings.CutPrefix(text, textfile.ByteOrderMark)
-	if plain := plainEnds(text); plain != text {
-		text, f.original = plain, text
+	if plain := toLF(text); plain != text {
+		f.original = text
+		text = plain
 	}
 	return text, f, true
 }
 
-func plainEnds(text string) string {
+func toLF(text string) string {
 	if !strings.Contains(text, "\n") {
 		return strings.ReplaceAll(text, "\r", "\n")
 	}

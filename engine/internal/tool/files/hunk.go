@@ -9,11 +9,11 @@ import (
 // patched is a text after its hunks.
 type patched struct {
 	text string
-	// doubts names the hunks that had a second place, since the format gives each the first that fits.
-	doubts string
-	// certain says that the old lines of each hunk stood exactly so in the text, and only once.
+	// ambiguities names the hunks that would also fit a second place. Each went to the first, as the format demands.
+	ambiguities string
+	// certain says that the old lines of each hunk matched the text exactly, and only once.
 	certain bool
-	// loose says that a line was removed which did not stand exactly so.
+	// loose says that a removed line matched only loosely.
 	loose bool
 }
 
@@ -26,7 +26,8 @@ func applyHunks(text string, hunks []hunk, hidden secrets) (patched, error) {
 	}
 	var out []string
 	var places []int
-	done, certain, loose := 0, true, false
+	done := 0
+	certain, loose := true, false
 	for i, h := range hunks {
 		at, err := s.place(h, done)
 		if err != nil {
@@ -57,11 +58,12 @@ func applyHunks(text string, hunks []hunk, hidden secrets) (patched, error) {
 			}
 		}
 	}
-	if out = append(out, s.lines[done:]...); endsLine && len(out) > 0 {
+	out = append(out, s.lines[done:]...)
+	if endsLine && len(out) > 0 {
 		out = append(out, "")
 	}
-	doubts := s.doubts(hunks, append(places, len(s.lines)))
-	return patched{text: strings.Join(out, "\n"), doubts: doubts, certain: certain, loose: loose}, nil
+	ambiguities := s.ambiguities(hunks, append(places, len(s.lines)))
+	return patched{text: strings.Join(out, "\n"), ambiguities: ambiguities, certain: certain, loose: loose}, nil
 }
 
 // onlyAt reports whether lines stand exactly at the index at, and nowhere else.
@@ -69,8 +71,8 @@ func (s *seeker) onlyAt(lines []string, at int) bool {
 	return len(lines) > 0 && slices.Equal(slices.Collect(occurrences(s.lines, lines)), []int{at})
 }
 
-// doubts names the hunks without an anchor whose lines come again before the place of the next.
-func (s *seeker) doubts(hunks []hunk, places []int) (text string) {
+// ambiguities names the hunks without an anchor whose lines come again before the place of the next.
+func (s *seeker) ambiguities(hunks []hunk, places []int) (text string) {
 	for i, h := range hunks {
 		size := len(h.old())
 		if size == 0 || len(h.anchors) > 0 {
@@ -109,7 +111,7 @@ func (h *hunk) setLines(marks string, texts []string) {
 // seeker finds runs of lines in a file.
 type seeker struct {
 	lines []string
-	// keyed holds the lines under each kind of lenience that was needed so far.
+	// keyed holds the lines as each normalizer maps them, for the normalizers that were needed so far.
 	keyed [][]string
 	// secrets must not be cut in the lines that an error shows.
 	secrets secrets
@@ -117,7 +119,7 @@ type seeker struct {
 
 // seek returns the index of the first run of wanted from the index from on, or -1.
 func (s *seeker) seek(wanted []string, from int) int {
-	for level, key := range lenience() {
+	for level, key := range normalizers() {
 		if level == len(s.keyed) {
 			s.keyed = append(s.keyed, keys(s.lines, key))
 		}
@@ -128,7 +130,8 @@ func (s *seeker) seek(wanted []string, from int) int {
 	return -1
 }
 
-// seekAnchor also takes the start of a line, as "class A" for "class A(B):", where no line is all of it.
+// seekAnchor is seek for the line after @@. If no whole line matches, it accepts the start of one, as "class A" for
+// "class A(B):".
 func (s *seeker) seekAnchor(anchor string, from int) int {
 	if s.seek([]string{anchor}, 0) >= 0 {
 		return s.seek([]string{anchor}, from)

@@ -7,9 +7,9 @@ import (
 
 func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
 
-// refit gives fresh the whitespace of the file, where a model wrote old for what is actual there. A line that it only
-// copied comes out as the file has it.
-func refit(actual, old, fresh []string) []string {
+// reindent gives the new lines, fresh, the indentation of the file. old are the lines as the model wrote them, and actual
+// the same lines in the file. A line that the model only copied comes out as the file has it.
+func reindent(actual, old, fresh []string) []string {
 	copied := map[string][]string{}
 	for i, line := range old {
 		copied[line] = append(copied[line], actual[i])
@@ -50,7 +50,8 @@ func learnIndents(actual, old []string) indentation {
 	return pairs
 }
 
-// translate finds the file's indent for one that the model wrote: from the nearest known, by the scale between the two.
+// translate returns the file's indent for one that the model wrote. It starts from the nearest known pair, and scales
+// the difference.
 func (in indentation) translate(indent string) string {
 	if !slices.ContainsFunc(in, func(pair indentPair) bool { return pair.written != pair.actual }) {
 		return indent
@@ -63,7 +64,8 @@ func (in indentation) translate(indent string) string {
 	}
 	written, actual := len(deepest.written)-len(in[0].written), len(deepest.actual)-len(in[0].actual)
 	if written <= 0 || actual <= 0 {
-		switch written, actual = 1, 1; {
+		written, actual = 1, 1
+		switch {
 		case strings.HasSuffix(indent+near.written, " ") && strings.HasSuffix(near.actual, "\t"):
 			written = tabWidth(len(near.written), len(near.actual))
 		case strings.HasSuffix(indent+near.written, "\t") && strings.HasSuffix(near.actual, " "):

@@ -13,11 +13,11 @@ type match struct {
 	replacement func() string
 }
 
-// maxMatches is how many places one edit can change. The search for more ends at the first.
+// maxMatches is how many places one edit can change. The search stops once it has found more.
 const maxMatches = 100_000
 
-// lenience lists the ways to compare lines, from the strictest on. Each maps the lines that it takes for equal to one key.
-func lenience() []func(string) string {
+// normalizers lists the ways to compare lines, the strictest first. Each maps lines that it counts as equal to one key.
+func normalizers() []func(string) string {
 	return []func(string) string{
 		func(line string) string { return line },
 		func(line string) string { return strings.TrimRightFunc(line, unicode.IsSpace) },
@@ -59,7 +59,8 @@ func occurrences[T comparable](items, pattern []T) iter.Seq[int] {
 		}
 		matched := 0
 		for i, item := range items {
-			if matched = advance(matched, item); matched == len(pattern) && !yield(i+1-matched) {
+			matched = advance(matched, item)
+			if matched == len(pattern) && !yield(i+1-matched) {
 				return
 			}
 		}
@@ -77,10 +78,12 @@ func keys(lines []string, key func(string) string) []string {
 // findMatches returns the places where old, which is not empty, stands in text, by the strictest comparison that
 // finds any.
 func findMatches(text, old, replacement string) (matches []match, exact bool) {
-	if matches, exact = findExact(text, old, replacement); len(matches) > 0 || strings.TrimSpace(old) == "" {
+	matches, exact = findExact(text, old, replacement)
+	if len(matches) > 0 || strings.TrimSpace(old) == "" {
 		return matches, exact
 	}
-	if matches = findLines(text, old, replacement); len(matches) > 0 {
+	matches = findLines(text, old, replacement)
+	if len(matches) > 0 {
 		return matches, false
 	}
 	// Blank lines that were added around both strings.
@@ -92,8 +95,8 @@ func findMatches(text, old, replacement string) (matches []match, exact bool) {
 	return findLines(text, core, strings.TrimSuffix(strings.TrimPrefix(replacement, before), after)), false
 }
 
-// findExact also finds a line that old gives with too little indentation. The lines that replacement adds then lack as
-// much, which in Python or YAML would change their meaning.
+// findExact finds old in text byte for byte. If old is one line with too little indentation, the lines that replacement
+// adds lack as much, which in Python or YAML would change their meaning. They are then indented, and exact is false.
 func findExact(text, old, replacement string) (matches []match, exact bool) {
 	indent := indentOf(old)
 	shifts := indent != "" && strings.TrimSpace(old) != "" && !strings.Contains(strings.TrimSuffix(old, "\n"), "\n") &&
@@ -107,7 +110,8 @@ func findExact(text, old, replacement string) (matches []match, exact bool) {
 			}
 		}
 		exact = exact && missing == ""
-		if matches = append(matches, match{at, at + len(old), func() string { return shift(replacement, missing) }}); len(matches) > maxMatches {
+		matches = append(matches, match{at, at + len(old), func() string { return shift(replacement, missing) }})
+		if len(matches) > maxMatches {
 			break
 		}
 	}
@@ -135,7 +139,7 @@ func findLines(text, old, replacement string) (matches []match) {
 	for i, line := range lines {
 		starts[i+1] = starts[i] + len(line) + 1
 	}
-	for _, key := range lenience() {
+	for _, key := range normalizers() {
 		for i := range occurrences(keys(lines, key), keys(oldLines, key)) {
 			m := match{start: starts[i], end: starts[i+len(oldLines)] - 1}
 			fresh := replacement
@@ -145,9 +149,10 @@ func findLines(text, old, replacement string) (matches []match) {
 				fresh = strings.TrimSuffix(fresh, "\n")
 			}
 			m.replacement = func() string {
-				return strings.Join(refit(lines[i:i+len(oldLines)], oldLines, strings.Split(fresh, "\n")), "\n")
+				return strings.Join(reindent(lines[i:i+len(oldLines)], oldLines, strings.Split(fresh, "\n")), "\n")
 			}
-			if matches = append(matches, m); len(matches) > maxMatches {
+			matches = append(matches, m)
+			if len(matches) > maxMatches {
 				break
 			}
 		}

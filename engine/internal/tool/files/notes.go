@@ -11,7 +11,7 @@ import (
 
 // Notes tell the model what it cannot see in a file's name or text. Each is a line of its own, or empty.
 
-// nameNote spells out a name that is not the one which the model gave.
+// nameNote gives the name on disk, if that only looks like the one that the model gave.
 func nameNote(p tool.Path) string {
 	if !p.Lookalike {
 		return ""
@@ -42,11 +42,13 @@ func encodingNote(p tool.Path, e textfile.Encoding) string {
 
 // notes are those that follow the summary of c.
 func (c *change) notes() string {
-	p, was := c.before.path, c.before.format.encoding
+	p := c.before.path
+	was := c.before.format.encoding
 	if c.remove != "" || was == textfile.UTF8 {
 		return nameNote(p)
 	}
-	if data, _ := c.format.encode(c.text); textfile.Detect(data) == textfile.UTF8 {
+	data, _ := c.format.encode(c.text)
+	if textfile.Detect(data) == textfile.UTF8 {
 		return nameNote(p) + fmt.Sprintf("[%s was not UTF-8, and now is.]\n", tool.OneLine(p.Short))
 	}
 	return nameNote(p) + encodingNote(p, was)
@@ -60,8 +62,8 @@ func notesOn(ctx context.Context, paths []tool.Path) (notes string) {
 	return notes
 }
 
-// below sets notes off from the message that they follow.
-func below(notes string) string {
+// onNewLine returns notes ready to append to a message, on a line of their own.
+func onNewLine(notes string) string {
 	if notes == "" {
 		return ""
 	}

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// dataReach is how many lines around a change are checked for data that looks like numbered lines.
-const dataReach = 5
+// dataRadius is how many lines around a change are checked for data that looks like numbered lines.
+const dataRadius = 5
 
 // separators are what our read and other agents' put between a line's number and its text.
 func separators() []string { return []string{"\t", "→", ": ", "| ", " | ", ":", "|"} }
@@ -65,7 +65,8 @@ func readNumbering(lines []string, separator string) (numbering, bool) {
 		if !ok || number <= i || n.first != 0 && number != n.first+i {
 			return numbering{}, false
 		}
-		n.first, n.plain[i] = number-i, text
+		n.first = number - i
+		n.plain[i] = text
 	}
 	return n, n.first != 0 && strings.TrimSpace(strings.Join(n.plain, "")) != ""
 }
@@ -77,12 +78,12 @@ func (n numbering) isNumbered(line string) bool {
 
 // nearData reports whether the file itself has lines like numbered ones, at or near the indexes from to to.
 func (n numbering) nearData(file []string, from, to int) bool {
-	end := min(to+len(n.plain)+dataReach, len(file))
-	return slices.ContainsFunc(file[max(from-dataReach, 0):end], n.isNumbered)
+	end := min(to+len(n.plain)+dataRadius, len(file))
+	return slices.ContainsFunc(file[max(from-dataRadius, 0):end], n.isNumbered)
 }
 
-// fits reports whether the numbers can be those of the lines at the index at. Earlier changes may have moved the lines,
-// but among data a number that is off may be a value.
+// fits reports whether the numbers can be those of the lines at the index at. They may be off, since earlier changes
+// move lines. But near data that looks numbered they must be exact, since they might be values.
 func (n numbering) fits(file []string, at int) bool {
 	return n.first == at+1 || n.first <= len(file) && !n.nearData(file, at, at)
 }
@@ -102,7 +103,8 @@ func (n numbering) strip(lines []string, nearData bool) (plain []string, ok bool
 		if number < lowest || number > highest || indented(line) && !padded || nearData && !n.hasExtraColumn(line) {
 			return nil, false
 		}
-		lowest, plain[i] = number, text
+		lowest = number
+		plain[i] = text
 	}
 	return plain, true
 }

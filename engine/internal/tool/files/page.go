@@ -38,7 +38,8 @@ type page struct {
 
 // readPage numbers the lines that args asks for. With count it reads on, to say how many there are.
 func readPage(ctx context.Context, from io.Reader, args readArgs, count bool, hidden secrets) (page, error) {
-	limit, width := cmp.Or(args.Limit, pageLines), maxLine
+	limit := cmp.Or(args.Limit, pageLines)
+	width := maxLine
 	if limit == 1 {
 		width = pageBytes - 100
 	}

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// Models paste lines with the numbers that read put before them. A number is dropped only where the text as given is
-// not in the file and the rest is, since data can look just the same.
+// Models paste lines with the numbers that read put before them. Since data can look just the same, the numbers are
+// dropped only if the text is not in the file with them, and is without them.
 
 const (
 	numbersDropped = " The line numbers that you pasted were left out."
@@ -109,7 +109,7 @@ func (s *session) checkPasted(f *snapshot, text string, line int) error {
 		"leave them out or, if they belong in the file, make the same call again", f.path.Short)
 }
 
-// pastedNote is for a new file, which is written as given because nothing tells numbers from data.
+// pastedNote warns of line numbers in a new file. That is written as given, since nothing tells its numbers from data.
 func (f *snapshot) pastedNote(content string) string {
 	if f.text != "" || !f.looksPasted(content, 1) {
 		return ""

@@ -57,7 +57,7 @@ func TestDoubtfulNumbersAreNamed(t *testing.T) {
 }
 
 func TestOnlyNearbyDataCastsDoubt(t *testing.T) {
-	file := "a\n" + strings.Repeat("\n", dataReach-1)
+	file := "a\n" + strings.Repeat("\n", dataRadius-1)
 	b := newBench(t, "near", file+"7\tx\n", "far", file+"\n7\tx\n")
 	b.Fails("edit", edit("near", "1\ta", "1\tb"), "line numbers")
 	b.Says("edit", edit("far", "1\ta", "1\tb"), "line numbers that you pasted were left out")

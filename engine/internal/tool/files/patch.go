@@ -63,8 +63,8 @@ func (s *session) preparePatch(ctx context.Context, raw json.RawMessage) (*tool.
 	title := s.patchTitle(paths)
 	plan := patchPlan{session: s}
 	for _, st := range steps {
-		if err := plan.take(ctx, st); err != nil {
-			return s.doomed("apply_patch", title, fmt.Errorf("no file was changed: %w", err), paths...), nil
+		if err := plan.addStep(ctx, st); err != nil {
+			return s.failingCall("apply_patch", title, fmt.Errorf("no file was changed: %w", err), paths...), nil
 		}
 	}
 	// A file that the patch both adds and deletes is no change.
@@ -75,7 +75,7 @@ func (s *session) preparePatch(ctx context.Context, raw json.RawMessage) (*tool.
 func (s *session) patchTitle(paths []tool.Path) string {
 	var names []string
 	for i, p := range paths {
-		// However many there are, one that is not what it seems is named.
+		// Past the first three, a path is still named if a link leads it elsewhere.
 		if name := s.Title(p); i < 3 || name != tool.OneLine(p.Short) {
 			names = append(names, name)
 		}
@@ -94,12 +94,15 @@ func (s *session) resolveSteps(sections []section) (steps []step, paths []tool.P
 	}
 	for _, sec := range sections {
 		st := step{section: sec}
-		if st.from, err = s.Resolve(sec.path); err != nil {
+		st.from, err = s.Resolve(sec.path)
+		if err != nil {
 			return nil, nil, err
 		}
 		touch(st.from)
-		if st.to = st.from; sec.moveTo != "" {
-			if st.to, err = s.resolveMove(st.from, sec.moveTo); err != nil {
+		st.to = st.from
+		if sec.moveTo != "" {
+			st.to, err = s.resolveMove(st.from, sec.moveTo)
+			if err != nil {
 				return nil, nil, err
 			}
 			touch(st.to)
@@ -109,7 +112,8 @@ func (s *session) resolveSteps(sections []section) (steps []step, paths []tool.P
 			if err != nil {
 				return nil, nil, err
 			}
-			if st.entry = filepath.Join(dir.Real, filepath.Base(st.from.Shown)); st.entry != st.from.Real {
+			st.entry = filepath.Join(dir.Real, filepath.Base(st.from.Shown))
+			if st.entry != st.from.Real {
 				touch(tool.Path{Real: st.entry, Shown: st.from.Shown, Short: st.from.Short})
 			}
 		}
@@ -118,7 +122,8 @@ func (s *session) resolveSteps(sections []section) (steps []step, paths []tool.P
 	return steps, paths, nil
 }
 
-// resolveMove finds where from is to go. A name that only looks like its own is a new one: that is how it gets mended.
+// resolveMove finds where from is to go. A name that only looks like from's own is taken as written, so that a move can
+// fix a name with invisible characters.
 func (s *session) resolveMove(from tool.Path, name string) (tool.Path, error) {
 	to, err := s.Resolve(name)
 	if err != nil || !to.Lookalike || to.Real != from.Real {
@@ -154,7 +159,7 @@ func (pl *patchPlan) file(ctx context.Context, p tool.Path) (c *change, exists b
 	return c, f.exists, nil
 }
 
-func (pl *patchPlan) take(ctx context.Context, st step) error {
+func (pl *patchPlan) addStep(ctx context.Context, st step) error {
 	c, exists, err := pl.file(ctx, st.from)
 	if err != nil {
 		return err
@@ -166,14 +171,15 @@ func (pl *patchPlan) take(ctx context.Context, st step) error {
 		return fmt.Errorf("%s has unsaved changes in the editor: ask the user to save or close it", st.from.Short)
 	}
 	if st.operation == deleteFile {
-		if err := pl.checkMeant(c.before); err != nil {
+		if err := pl.checkLookalike(c.before); err != nil {
 			return err
 		}
-		c.text, c.remove = "", st.entry
+		c.text = ""
+		c.remove = st.entry
 		pl.summary = append(pl.summary, "D "+st.from.Short)
 		return pl.checkSeen(c.before)
 	}
-	if err := pl.changeable(c.before); err != nil {
+	if err := pl.checkChangeable(c.before); err != nil {
 		return err
 	}
 	if st.operation == addFile {
@@ -190,15 +196,16 @@ func (pl *patchPlan) add(c *change, st step, exists bool) error {
 	for _, line := range st.content {
 		content.WriteString(strings.TrimPrefix(line, "+") + "\n")
 	}
-	c.text, c.remove = content.String(), ""
-	pl.summary = append(pl.summary, "A "+st.from.Short+sentences(c.before.pastedNote(c.text)))
+	c.text = content.String()
+	c.remove = ""
+	pl.summary = append(pl.summary, "A "+st.from.Short+afterName(c.before.pastedNote(c.text)))
 	return pl.checkWrite(c)
 }
 
 func (pl *patchPlan) update(ctx context.Context, c *change, st step) error {
 	result, err := applyHunks(c.text, st.hunks, pl.secrets())
 	moves := st.entry != ""
-	// Changes that the model has not read are safe from hunks that name their places exactly.
+	// A file that changed since the model read it may still be patched, if each hunk matches exactly and only once.
 	c.outdated = pl.outdated(c.before)
 	if c.outdated && (moves || !result.certain) {
 		return errOutdated(c.before)
@@ -206,23 +213,24 @@ func (pl *patchPlan) update(ctx context.Context, c *change, st step) error {
 	if err != nil {
 		return fmt.Errorf("%s, %w", st.from.Short, err)
 	}
-	c.text, c.loose = result.text, c.loose || result.loose
+	c.text = result.text
+	c.loose = c.loose || result.loose
 	if err := c.check(); err != nil {
 		return err
 	}
 	if moves {
 		return pl.move(ctx, c, st)
 	}
-	line := "M " + st.from.Short + result.doubts
+	line := "M " + st.from.Short + result.ambiguities
 	if c.outdated {
-		line += sentences(changedNote)
+		line += afterName(changedNote)
 	}
 	pl.summary = append(pl.summary, line)
 	return nil
 }
 
-// sentences makes a note, which may be empty, fit to follow a file's name.
-func sentences(note string) string {
+// afterName returns a note, which may be empty, ready to append to a file's name.
+func afterName(note string) string {
 	if note == "" {
 		return ""
 	}
@@ -237,11 +245,15 @@ func (pl *patchPlan) move(ctx context.Context, from *change, st step) error {
 	if exists {
 		return fmt.Errorf("cannot move %s to %s, which exists: delete that first", st.from.Short, st.to.Short)
 	}
-	if err := pl.checkMeant(to.before); err != nil {
+	if err := pl.checkLookalike(to.before); err != nil {
 		return err
 	}
-	to.text, to.format, to.like, to.remove = from.text, from.format, from.like, ""
-	from.text, from.remove = "", st.entry
+	to.text = from.text
+	to.format = from.format
+	to.like = from.like
+	to.remove = ""
+	from.text = ""
+	from.remove = st.entry
 	pl.summary = append(pl.summary, "R "+st.from.Short+" -> "+st.to.Short)
 	return to.check()
 }

@@ -113,7 +113,8 @@ func (s *section) addToUpdate(line string) error {
 		if ranges, rest, ok := strings.Cut(anchor, "@@"); ok && strings.Trim(ranges, " -+,0123456789") == "" {
 			anchor = rest
 		}
-		if h.lines = nil; strings.TrimSpace(anchor) != "" {
+		h.lines = nil
+		if strings.TrimSpace(anchor) != "" {
 			h.anchors = append(h.anchors, strings.TrimPrefix(anchor, " "))
 		}
 	case strings.TrimRight(line, " \t") == "*** End of File":
@@ -151,7 +152,8 @@ func (s *section) finish() error {
 			hunks = append(hunks, h)
 		}
 	}
-	if s.hunks = hunks; s.operation == updateFile && len(hunks) == 0 && s.moveTo == "" {
+	s.hunks = hunks
+	if s.operation == updateFile && len(hunks) == 0 && s.moveTo == "" {
 		return fmt.Errorf("the update of %s has no lines", s.path)
 	}
 	return nil

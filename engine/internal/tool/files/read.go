@@ -88,7 +88,7 @@ func (s *session) read(ctx context.Context, r tool.Runtime, p tool.Path, args re
 		}
 		return result, nil
 	case f.binary != "":
-		return tool.Text(p.Short + " is " + f.binary + "." + below(nameNote(p))), nil
+		return tool.Text(p.Short + " is " + f.binary + "." + onNewLine(nameNote(p))), nil
 	}
 	pg, err := readPage(ctx, strings.NewReader(s.secrets().mask(f.text)), args, true, s.secrets())
 	if err != nil {
@@ -115,7 +115,7 @@ func (s *session) stream(ctx context.Context, p tool.Path, args readArgs) (tool.
 		return tool.Result{}, fmt.Errorf("%w: make a smaller copy", errTooLarge)
 	}
 	if bytes.IndexByte(head, 0) >= 0 {
-		return tool.Text(p.Short + " is " + describeBinary(head, info.Size()) + "." + below(nameNote(p))), nil
+		return tool.Text(p.Short + " is " + describeBinary(head, info.Size()) + "." + onNewLine(nameNote(p))), nil
 	}
 	pg, err := readPage(ctx, r, args, false, s.secrets())
 	if err != nil {

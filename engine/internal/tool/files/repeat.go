@@ -32,7 +32,7 @@ func (s *session) isLastEdit(p tool.Path, edit pastEdit) bool {
 // repeated is the call for an edit whose file is already as the edit leaves it. It needs what a failing edit needs,
 // since it too tells what the file holds.
 func (s *session) repeated(title string, p tool.Path) *tool.Call {
-	call := s.doomed("edit", title, errRepeated, p)
+	call := s.failingCall("edit", title, errRepeated, p)
 	call.Run = func(context.Context, tool.Runtime) (tool.Result, error) {
 		return tool.Text("You have made this edit already, so " + p.Short + " did not change."), nil
 	}

@@ -12,7 +12,8 @@ type digest [sha256.Size]byte
 
 func digestOf(text string) digest { return sha256.Sum256([]byte(text)) }
 
-// seenFile is where the digest of what the model saw of a file outlasts this process, as the model's history does.
+// seenFile returns the file that stores the digest of what the model saw at path. It is on disk because the model's
+// history outlasts this process.
 func (s *session) seenFile(path string) string {
 	name := digestOf(path)
 	return filepath.Join(s.Spill, ".seen", hex.EncodeToString(name[:16]))
@@ -25,15 +26,21 @@ func (s *session) markSeen(f *snapshot) {
 	if f.exists && s.seen[path] == now {
 		return
 	}
-	if s.seen[path] = now; !f.exists {
+	if f.exists {
+		s.seen[path] = now
+	} else {
 		delete(s.seen, path)
 	}
 	// If this fails, only the check after a restart is lost.
-	switch file := s.seenFile(path); {
-	case s.Spill == "":
-	case !f.exists:
+	if s.Spill == "" {
+		return
+	}
+	file := s.seenFile(path)
+	if !f.exists {
 		_ = os.Remove(file)
-	case os.MkdirAll(filepath.Dir(file), 0o700) == nil:
+		return
+	}
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err == nil {
 		_ = os.WriteFile(file, now[:], 0o600)
 	}
 }
@@ -42,7 +49,8 @@ func (s *session) markSeen(f *snapshot) {
 func (s *session) lastSeen(path string) (seen digest, ok bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if seen, ok = s.seen[path]; ok || s.Spill == "" {
+	seen, ok = s.seen[path]
+	if ok || s.Spill == "" {
 		return seen, ok
 	}
 	data, _ := os.ReadFile(s.seenFile(path))
@@ -53,8 +61,8 @@ func (s *session) lastSeen(path string) (seen digest, ok bool) {
 // changedNote follows the summary of a change to a file that is outdated.
 const changedNote = " The file had changed since you read it; those changes were kept."
 
-// outdated reports whether the model knows an older text of f. A file that it never read is not: it may know it from
-// a search.
+// outdated reports whether the model has read an older text of f. A file that it never read is not outdated: it may
+// know the file from a search.
 func (s *session) outdated(f *snapshot) bool {
 	seen, ok := s.lastSeen(f.path.Real)
 	return ok && f.exists && seen != digestOf(f.text)

@@ -81,7 +81,7 @@ func (s *session) load(ctx context.Context, p tool.Path) (*snapshot, error) {
 		return nil, err
 	}
 	if read := s.editor().ReadFile; read != nil && f.binary == "" && f.format.encoding == textfile.UTF8 {
-		s.consult(ctx, f, read)
+		s.mergeBuffer(ctx, f, read)
 	}
 	return f, ctx.Err()
 }
@@ -108,17 +108,22 @@ func loadDisk(ctx context.Context, p tool.Path) (*snapshot, error) {
 	if data.Len() > maxFile {
 		return nil, errTooLarge
 	}
-	f.exists, f.info, f.data = true, info, data.Bytes()
+	f.exists = true
+	f.info = info
+	f.data = data.Bytes()
 	var isText bool
-	if f.text, f.format, isText = decode(f.data); !isText || mediaType(f.data) != "" {
-		f.text, f.format, f.binary = "", format{}, describeBinary(f.data, info.Size())
+	f.text, f.format, isText = decode(f.data)
+	if !isText || mediaType(f.data) != "" {
+		f.text = ""
+		f.format = format{}
+		f.binary = describeBinary(f.data, info.Size())
 	}
 	return f, nil
 }
 
-// consult asks the editor for its buffer, and takes it as the text of f if it is the newer. An editor does not say
+// mergeBuffer asks the editor for its buffer, and takes it as the text of f if it is the newer. An editor does not say
 // whether a buffer is unsaved or merely behind, so that is told from which of the two changed since the last look.
-func (s *session) consult(ctx context.Context, f *snapshot, read func(context.Context, string) (string, error)) {
+func (s *session) mergeBuffer(ctx context.Context, f *snapshot, read func(context.Context, string) (string, error)) {
 	buffer, ok := f.fetchBuffer(ctx, read)
 	if !ok {
 		f.buffer = unavailable
@@ -139,8 +144,10 @@ func (s *session) consult(ctx context.Context, f *snapshot, read func(context.Co
 			now.disk != before.disk && f.info != nil && s.Commands.RanAt(f.info.ModTime()) {
 			now.state = diverged
 		}
-		if f.caughtUp(ctx, read) {
-			now.state, now.buffer = saved, now.disk
+		caughtUp := f.awaitReload(ctx, read)
+		if caughtUp {
+			now.state = saved
+			now.buffer = now.disk
 		}
 	case now.disk == before.disk || before.state == diverged:
 		now.state = before.state
@@ -152,8 +159,10 @@ func (s *session) consult(ctx context.Context, f *snapshot, read func(context.Co
 	s.mu.Lock()
 	s.buffers[f.path.Real] = now
 	s.mu.Unlock()
-	if f.buffer = now.state; now.state == unsaved {
-		f.text, f.exists = buffer, true
+	f.buffer = now.state
+	if now.state == unsaved {
+		f.text = buffer
+		f.exists = true
 	}
 }
 
@@ -166,7 +175,7 @@ func (f *snapshot) fetchBuffer(ctx context.Context, read func(context.Context, s
 	}
 	buffer, f.bufferBOM = strings.CutPrefix(buffer, textfile.ByteOrderMark)
 	f.bufferLF = !strings.Contains(buffer, "\r")
-	buffer = plainEnds(buffer)
+	buffer = toLF(buffer)
 	// Editors that keep lines rather than text drop the last line end, or add one.
 	if buffer+"\n" == f.text || buffer == f.text+"\n" {
 		return f.text, true
@@ -177,8 +186,8 @@ func (f *snapshot) fetchBuffer(ctx context.Context, read func(context.Context, s
 	return buffer, true
 }
 
-// caughtUp gives the editor a moment to load a file that was just written, and reports whether it did.
-func (f *snapshot) caughtUp(ctx context.Context, read func(context.Context, string) (string, error)) bool {
+// awaitReload gives the editor a moment to load a file that was just written, and reports whether it did.
+func (f *snapshot) awaitReload(ctx context.Context, read func(context.Context, string) (string, error)) bool {
 	if f.info == nil || time.Since(f.info.ModTime()) > lagWindow {
 		return false
 	}
@@ -191,9 +200,9 @@ func (f *snapshot) caughtUp(ctx context.Context, read func(context.Context, stri
 	return ok && buffer == f.text
 }
 
-// absorbed notes that the unsaved changes of a buffer were written with ours, so that losing the buffer loses nothing.
-// The buffer is now saved if it took the write, and else stale.
-func (s *session) absorbed(p tool.Path, now bufferState) {
+// markBufferWritten records that a buffer's unsaved changes were written together with ours. now is saved if the write went
+// through the editor, and stale if it went to the disk.
+func (s *session) markBufferWritten(p tool.Path, now bufferState) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if o, ok := s.buffers[p.Real]; ok && (o.state == unsaved || o.state == stale) {
@@ -202,8 +211,8 @@ func (s *session) absorbed(p tool.Path, now bufferState) {
 	}
 }
 
-// changeable says why the text of f cannot be changed, if it cannot.
-func (s *session) changeable(f *snapshot) error {
+// checkChangeable says why the text of f cannot be changed, if it cannot.
+func (s *session) checkChangeable(f *snapshot) error {
 	switch {
 	case f.binary != "":
 		return fmt.Errorf("%s is not text but %s", f.path.Short, f.binary)

@@ -47,11 +47,11 @@ func (s *session) prepareWrite(ctx context.Context, raw json.RawMessage) (*tool.
 	title := "Write " + s.Title(p)
 	f, err := s.loadToChange(ctx, p)
 	if err != nil {
-		return s.doomed("write", title, err, p), nil
+		return s.failingCall("write", title, err, p), nil
 	}
-	c := newChange(f, f.adopt(*args.Content))
+	c := newChange(f, f.normalize(*args.Content))
 	if err := s.checkWrite(c); err != nil {
-		return s.doomed("write", title, err, p), nil
+		return s.failingCall("write", title, err, p), nil
 	}
 	summary := "Created " + p.Short + "."
 	switch {
@@ -70,7 +70,7 @@ func (s *session) checkWrite(c *change) error {
 	if err := s.checkSeen(c.before); err != nil {
 		return err
 	}
-	if err := s.checkMeant(c.before); err != nil {
+	if err := s.checkLookalike(c.before); err != nil {
 		return err
 	}
 	if c.before.text != "" {
@@ -82,13 +82,14 @@ func (s *session) checkWrite(c *change) error {
 	return c.check()
 }
 
-// checkMeant fails if to make, replace or delete f might hit another file than the model means, or add one more to
-// several that look the same.
-func (s *session) checkMeant(f *snapshot) error {
+// checkLookalike guards against names that only look alike. It fails if making, replacing or deleting f might hit another
+// file than the model means, or add one more to several that look the same.
+func (s *session) checkLookalike(f *snapshot) error {
 	if f.path.Ambiguous {
 		return fmt.Errorf("%w, but there are several paths that look the same: give one as it is spelt", missingError{f.path})
 	}
-	if _, seen := s.lastSeen(f.path.Real); f.path.Lookalike && f.exists && !seen {
+	_, seen := s.lastSeen(f.path.Real)
+	if f.path.Lookalike && f.exists && !seen {
 		return errors.New("nothing was changed, since the path only looks like that of a file which you have not read: " +
 			"if you mean that file, give its path as it is spelt")
 	}
@@ -100,11 +101,12 @@ func (s *session) loadToChange(ctx context.Context, p tool.Path) (*snapshot, err
 	if err != nil {
 		return nil, fmt.Errorf("cannot change %s: %w", p.Short, err)
 	}
-	return f, s.changeable(f)
+	return f, s.checkChangeable(f)
 }
 
-// adopt makes content fit to be the text of f, whose line ends and byte order mark stay. A new file is written as given.
-func (f *snapshot) adopt(content string) string {
+// normalize converts content to the form of f.text: without the byte order mark and the CRs, which are put back on writing.
+// A new file is written as given.
+func (f *snapshot) normalize(content string) string {
 	if f.format.bom {
 		content = strings.TrimPrefix(content, textfile.ByteOrderMark)
 	}

@@ -13,8 +13,10 @@ import (
 func Hint(wanted []mcpsession.PromptArgument) string {
 	words := make([]string, len(wanted))
 	for i, arg := range wanted {
-		if words[i] = "[" + arg.Name + "]"; arg.Required {
+		if arg.Required {
 			words[i] = "<" + arg.Name + ">"
+		} else {
+			words[i] = "[" + arg.Name + "]"
 		}
 	}
 	return strings.Join(words, " ")
@@ -24,25 +26,26 @@ func Hint(wanted []mcpsession.PromptArgument) string {
 // spaces. The last argument takes all that is left, as it was typed.
 func Arguments(wanted []mcpsession.PromptArgument, typed string) (map[string]string, error) {
 	values := map[string]string{}
-	open := func() []mcpsession.PromptArgument {
+	missing := func() []mcpsession.PromptArgument {
 		return slices.DeleteFunc(slices.Clone(wanted), func(arg mcpsession.PromptArgument) bool {
 			_, given := values[arg.Name]
 			return given
 		})
 	}
-	for typed = strings.TrimSpace(typed); typed != "" && len(open()) > 0; typed = strings.TrimSpace(typed) {
-		left := open()
+	for typed = strings.TrimSpace(typed); typed != "" && len(missing()) > 0; typed = strings.TrimSpace(typed) {
+		left := missing()
 		name := left[0].Name
 		if key, rest, ok := strings.Cut(typed, "="); ok && slices.ContainsFunc(left, func(arg mcpsession.PromptArgument) bool { return arg.Name == key }) {
 			name, typed = key, rest
 		}
-		value, rest := word(typed)
+		value, rest := cutWord(typed)
 		if len(left) == 1 && strings.TrimSpace(rest) != "" {
 			value, rest = typed, ""
 		}
-		values[name], typed = value, rest
+		values[name] = value
+		typed = rest
 	}
-	for _, arg := range open() {
+	for _, arg := range missing() {
 		if arg.Required {
 			return nil, fmt.Errorf("%s is missing. The arguments are: %s", arg.Name, Hint(wanted))
 		}
@@ -50,8 +53,8 @@ func Arguments(wanted []mcpsession.PromptArgument, typed string) (map[string]str
 	return values, nil
 }
 
-// word splits off the first word of text, or its first quotation.
-func word(text string) (first, rest string) {
+// cutWord splits off the first word of text, or its first quotation.
+func cutWord(text string) (first, rest string) {
 	if strings.HasPrefix(text, `"`) || strings.HasPrefix(text, "'") {
 		if quoted, rest, closed := strings.Cut(text[1:], text[:1]); closed {
 			return quoted, rest

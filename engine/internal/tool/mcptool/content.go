@@ -11,7 +11,7 @@ import (
 	"bulkhead/mcpsession"
 )
 
-// Result returns a tool's result as parts. Its _meta has no way in.
+// Result returns a tool's result as parts. It leaves out _meta, which is not for the model.
 func Result(r *mcpsession.ToolResult) []model.Part {
 	parts := Parts(r.Content)
 	// A server is meant to repeat structured content as text, but may give a mere caption.
@@ -27,7 +27,8 @@ func Result(r *mcpsession.ToolResult) []model.Part {
 // wraps reports whether structured is an object with text as its only value.
 func wraps(structured json.RawMessage, text string) bool {
 	var members map[string]string
-	return json.Unmarshal(structured, &members) == nil && slices.Equal(slices.Collect(maps.Values(members)), []string{text})
+	err := json.Unmarshal(structured, &members)
+	return err == nil && slices.Equal(slices.Collect(maps.Values(members)), []string{text})
 }
 
 // Parts returns content as text and media.

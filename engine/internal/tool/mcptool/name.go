@@ -22,7 +22,8 @@ func Names(refs []Ref, reserved []string) []string {
 	names := make([]string, len(refs))
 	claim := func(i int, name string) {
 		if names[i] == "" && len(name) <= maxName && !taken[name] {
-			names[i], taken[name] = name, true
+			names[i] = name
+			taken[name] = true
 		}
 	}
 	for i, ref := range refs {

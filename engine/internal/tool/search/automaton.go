@@ -12,7 +12,7 @@ import (
 // maxStates bounds an automaton's memory, at about 1 KiB a state. Past it the states are dropped and found again.
 const maxStates = 2048
 
-// A state is named by where its row starts in the table. These are the entries that name none.
+// A state's id is the index at which its row starts in the table. These entries of the table are not states.
 const (
 	unknown int32 = -1
 	matched int32 = -2
@@ -52,7 +52,10 @@ func newAutomaton(prog *syntax.Prog) *automaton {
 }
 
 func (a *automaton) reset() {
-	a.table, a.states, a.wide, a.byKey = a.table[:0], nil, map[wideStep]int32{}, map[string]int32{}
+	a.table = a.table[:0]
+	a.states = nil
+	a.wide = map[wideStep]int32{}
+	a.byKey = map[string]int32{}
 	a.intern(state{last: -1})
 }
 
@@ -64,7 +67,8 @@ func (a *automaton) intern(s state) int32 {
 	id, ok := a.byKey[string(key)]
 	if !ok {
 		id = int32(len(a.table))
-		a.byKey[string(key)], a.states = id, append(a.states, s)
+		a.byKey[string(key)] = id
+		a.states = append(a.states, s)
 		for range rowSize {
 			a.table = append(a.table, unknown)
 		}
@@ -97,12 +101,13 @@ func (a *automaton) find(ctx context.Context, text []byte) int {
 			if ctx.Err() != nil {
 				return -1
 			}
-			next = a.learn(at, r)
+			next = a.addTransition(at, r)
 		}
 		if next == matched {
 			return i
 		}
-		at, i = next, i+size
+		at = next
+		i += size
 	}
 }
 
@@ -117,14 +122,16 @@ func (a *automaton) lookup(from int32, r rune) (next int32, known bool) {
 	return next, known
 }
 
-func (a *automaton) learn(from int32, r rune) (next int32) {
+func (a *automaton) addTransition(from int32, r rune) (next int32) {
 	s := a.states[from/rowSize]
 	if len(a.states) >= maxStates || len(a.wide) >= 32*maxStates {
 		a.reset()
 		from = a.intern(s)
 	}
 	after, match := a.step(s, r)
-	if next = matched; !match {
+	if match {
+		next = matched
+	} else {
 		next = a.intern(after)
 	}
 	if inTable(r) {
@@ -144,7 +151,8 @@ func (a *automaton) step(s state, r rune) (next state, match bool) {
 	seen := make([]bool, len(a.prog.Inst))
 	for todo := append(slices.Clone(s.waiting), uint32(a.prog.Start)); len(todo) > 0; {
 		pc := todo[len(todo)-1]
-		if todo = todo[:len(todo)-1]; seen[pc] {
+		todo = todo[:len(todo)-1]
+		if seen[pc] {
 			continue
 		}
 		seen[pc] = true

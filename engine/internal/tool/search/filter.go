@@ -37,8 +37,8 @@ func (f filter) picksBelow(rel string) bool {
 	})
 }
 
-// spellsOut reports whether the glob has the last name of rel in it, as **/dist/*.js has dist.
-func (f filter) spellsOut(rel string) bool {
+// mentions reports whether the glob names the last element of rel literally, as **/dist/*.js names dist.
+func (f filter) mentions(rel string) bool {
 	return f.includesByName() && slices.ContainsFunc(f.globs, func(a alternative) bool {
 		return slices.Contains(a.names, path.Base(rel))
 	})

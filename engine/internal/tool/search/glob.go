@@ -40,7 +40,7 @@ func (s searcher) prepareGlob(_ context.Context, raw json.RawMessage) (*tool.Cal
 		return nil, err
 	}
 	// The plain start of a pattern is where the search really is, and so what must be judged.
-	dir, pattern := splitBase(filepath.ToSlash(unspellGlob(args.Pattern)))
+	dir, pattern := splitBase(filepath.ToSlash(unescapeGlob(args.Pattern)))
 	if args.Path != "" && !filepath.IsAbs(dir) && !strings.HasPrefix(dir, "~/") {
 		dir = args.Path + "/" + dir
 	}
@@ -84,7 +84,8 @@ func listMatches(ctx context.Context, w *walker, limit int) (text string, foundA
 	for f := range w.files(ctx) {
 		if info, err := os.Lstat(f.path); err == nil {
 			total++
-			if newest = append(newest, found{f, info.ModTime()}); len(newest) == 2*maxResults {
+			newest = append(newest, found{f, info.ModTime()})
+			if len(newest) == 2*maxResults {
 				trim()
 			}
 		}

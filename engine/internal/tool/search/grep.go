@@ -39,7 +39,7 @@ type grepArgs struct {
 	Literal bool `json:"literal"`
 	Count   bool `json:"count"`
 	Limit   int  `json:"limit"`
-	// IncludeIgnored is named by the result that has skipped something.
+	// The model learns of IncludeIgnored from a result that has skipped something.
 	IncludeIgnored bool `json:"include_ignored"`
 }
 
@@ -59,7 +59,7 @@ type query struct {
 	prog        *syntax.Prog
 	needles     []needle
 	beyondASCII bool
-	// escapedBar marks what may be meant as the alternation of the grep command.
+	// escapedBar says that the pattern has \|, which means "or" to the grep command but not in RE2.
 	escapedBar bool
 	// note tells the model how its pattern was taken, if not as it would think.
 	note    string
@@ -102,9 +102,11 @@ func newQuery(args grepArgs) (*query, error) {
 	q.escapedBar = strings.Contains(args.Pattern, `\|`)
 	switch {
 	case q.count:
-		q.context, q.limit = 0, math.MaxInt
+		q.context = 0
+		q.limit = math.MaxInt
 	case q.filesOnly:
-		q.context, q.limit = 0, 1
+		q.context = 0
+		q.limit = 1
 	default:
 		q.limit = q.results + 1
 	}
@@ -114,12 +116,14 @@ func newQuery(args grepArgs) (*query, error) {
 		}
 		var err error
 		args.Glob, q.scope.exclude = strings.CutPrefix(args.Glob, "!")
-		if q.scope.globs, err = parseGlob(unspellGlob(args.Glob)); err != nil {
+		q.scope.globs, err = parseGlob(unescapeGlob(args.Glob))
+		if err != nil {
 			return nil, err
 		}
 	}
 	if args.Literal {
-		args.Pattern, q.escapedBar = regexp.QuoteMeta(args.Pattern), false
+		args.Pattern = regexp.QuoteMeta(args.Pattern)
+		q.escapedBar = false
 	}
 	return q, q.compile(args.Pattern, args.IgnoreCase)
 }
@@ -143,10 +147,12 @@ func (q *query) compile(pattern string, ignoreCase bool) error {
 		return errors.New("the pattern has a line end, but lines are matched one by one: search for one of them, with context")
 	}
 	re = re.Simplify()
-	if q.prog, err = syntax.Compile(re); err != nil || len(q.prog.Inst) > maxProgram {
+	q.prog, err = syntax.Compile(re)
+	if err != nil || len(q.prog.Inst) > maxProgram {
 		return errors.New("the pattern is too complex: use smaller repeat counts")
 	}
-	q.needles, q.beyondASCII = needlesOf(re), utf8.RuneCountInString(pattern) < len(pattern)
+	q.needles = needlesOf(re)
+	q.beyondASCII = utf8.RuneCountInString(pattern) < len(pattern)
 	return nil
 }
 
@@ -190,10 +196,11 @@ func (q *query) run(ctx context.Context, w *walker) (text string, found bool) {
 			for h := range jobs {
 				err := s.scan(ctx, h.path, q.beyondASCII || w.single)
 				h.lines, h.matches = s.lines, s.found
-				w.noteScan(h.file, s.flaws, err)
+				w.noteScan(h.file, s.limitations, err)
 				if h.matches > 0 {
 					mu.Lock()
-					hits, total = append(hits, h), total+q.resultsIn(h)
+					hits = append(hits, h)
+					total += q.resultsIn(h)
 					mu.Unlock()
 				}
 			}
@@ -220,15 +227,15 @@ func (q *query) run(ctx context.Context, w *walker) (text string, found bool) {
 }
 
 // noteScan notes what kept a file from being searched whole.
-func (w *walker) noteScan(f file, flaws flaws, err error) {
+func (w *walker) noteScan(f file, limited limitations, err error) {
 	switch {
 	case err != nil:
 		w.skipped.add(unreadable, f, true)
-	case flaws.binary:
+	case limited.binary:
 		w.skipped.add(notText, f, w.includesByName())
-	case flaws.cut:
+	case limited.cut:
 		w.skipped.add(tooLarge, f, true)
-	case flaws.notUTF8:
+	case limited.notUTF8:
 		w.skipped.add(notUTF8, f, true)
 	}
 }

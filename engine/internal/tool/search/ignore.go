@@ -8,7 +8,7 @@ import (
 	"bulkhead/engine/internal/gitignore"
 )
 
-// searchIgnoreFile names what searches alone leave out. It is there to hide tracked files, so it applies to those too.
+// searchIgnoreFile lists what searches leave out although git does not. It applies to tracked files too.
 const searchIgnoreFile = ".ignore"
 
 // ignoreFiles returns the names of the files whose patterns a search honours.

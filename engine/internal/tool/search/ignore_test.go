@@ -55,7 +55,8 @@ func TestIgnoresWhatGitIgnores(t *testing.T) {
 		listed, _, _ := strings.Cut(b.Text("glob", args{"pattern": "*"}), "[Skipped as ignored")
 		got := strings.Fields(filepath.ToSlash(strings.TrimPrefix(listed, "No files match.")))
 		slices.Sort(got)
-		if slices.Sort(want); !slices.Equal(got, want) {
+		slices.Sort(want)
+		if !slices.Equal(got, want) {
 			t.Fatalf("with %q and in a/ %q:\ngot  %v\nwant %v", outer, inner, got, want)
 		}
 	}

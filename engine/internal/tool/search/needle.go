@@ -59,7 +59,8 @@ func newNeedles(text string, fold bool) []needle {
 		}
 	}
 	other := n
-	if other.rare = byte(unicode.ToUpper(rune(n.rare))); fold && other.rare != n.rare {
+	other.rare = byte(unicode.ToUpper(rune(n.rare)))
+	if fold && other.rare != n.rare {
 		return []needle{n, other}
 	}
 	return []needle{n}
@@ -107,7 +108,8 @@ func (n *needle) index(text []byte, from int) int {
 		if i < 0 {
 			break
 		}
-		if at += i; n.starts(text[at-n.offset:]) {
+		at += i
+		if n.starts(text[at-n.offset:]) {
 			return at - n.offset
 		}
 	}

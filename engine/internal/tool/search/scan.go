@@ -37,15 +37,15 @@ type scanner struct {
 	// The rest is about the file at hand. number is that of the chunk's first line.
 	lines         []line
 	found, number int
-	// owed is how many lines of context the last match still wants.
-	owed int
-	flaws
+	// contextLeft is how many lines of context are still to be shown after the last match.
+	contextLeft int
+	limitations
 	// validate has all of the file checked for UTF-8, and not only the lines that are shown.
 	validate bool
 }
 
-// flaws is what kept a file from being searched whole.
-type flaws struct{ binary, cut, notUTF8 bool }
+// limitations is what kept a file from being searched whole.
+type limitations struct{ binary, cut, notUTF8 bool }
 
 func newScanner(q *query) *scanner {
 	m := matcher{automaton: newAutomaton(q.prog), needles: q.needles, next: make([]int, len(q.needles))}
@@ -54,8 +54,12 @@ func newScanner(q *query) *scanner {
 
 // scan searches the file at path, and leaves in s the lines to show and how many of them match.
 func (s *scanner) scan(ctx context.Context, path string, validate bool) error {
-	s.lines, s.found, s.number, s.owed = nil, 0, 1, 0
-	s.flaws, s.validate = flaws{}, validate
+	s.lines = nil
+	s.found = 0
+	s.number = 1
+	s.contextLeft = 0
+	s.limitations = limitations{}
+	s.validate = validate
 	// The walk saw a regular file, but it may be a pipe by now.
 	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
@@ -63,14 +67,17 @@ func (s *scanner) scan(ctx context.Context, path string, validate bool) error {
 	}
 	defer f.Close()
 	// This fails, harmlessly, unless the file is of a kind that can make a read wait.
-	if deadline, ok := ctx.Deadline(); ok && f.SetReadDeadline(deadline) == nil {
-		defer context.AfterFunc(ctx, func() { _ = f.Close() })()
+	if deadline, ok := ctx.Deadline(); ok {
+		if err := f.SetReadDeadline(deadline); err == nil {
+			defer context.AfterFunc(ctx, func() { _ = f.Close() })()
+		}
 	}
 	return s.read(ctx, f, true)
 }
 
 func (s *scanner) read(ctx context.Context, r io.Reader, raw bool) error {
-	// The buffer starts with kept bytes: searched lines that may yet be context, up to from, and then part of a line.
+	// The first kept bytes of the buffer are left from the last chunk. Up to the index from they are searched lines,
+	// which may be needed as context. After that comes an unfinished line.
 	for kept, from := 0, 0; s.found < s.limit && ctx.Err() == nil; raw = false {
 		n, err := io.ReadFull(r, s.buffer[kept:len(s.buffer)-1])
 		atEnd := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
@@ -88,9 +95,9 @@ func (s *scanner) read(ctx context.Context, r io.Reader, raw bool) error {
 			data = append(data, '\n')
 			end = len(data)
 		case end < len(data) && split:
-			seam := s.seam(data, from)
-			data = slices.Insert(data, seam, '\n')
-			end = seam + 1
+			at := s.splitPoint(data, from)
+			data = slices.Insert(data, at, '\n')
+			end = at + 1
 		}
 		if s.validate && !utf8.Valid(data[from:end]) {
 			s.notUTF8 = true
@@ -103,10 +110,12 @@ func (s *scanner) read(ctx context.Context, r io.Reader, raw bool) error {
 		if split || end-keep > maxChunk/2 {
 			keep = end
 		}
-		if s.number += bytes.Count(data[:keep], []byte("\n")); split {
+		s.number += bytes.Count(data[:keep], []byte("\n"))
+		if split {
 			s.number--
 		}
-		if kept, from = len(data)-keep, end-keep; kept > len(s.buffer)/2 && len(s.buffer) < maxChunk {
+		kept, from = len(data)-keep, end-keep
+		if kept > len(s.buffer)/2 && len(s.buffer) < maxChunk {
 			s.buffer = make([]byte, 2*len(s.buffer))
 		}
 		copy(s.buffer, data[keep:])
@@ -114,9 +123,9 @@ func (s *scanner) read(ctx context.Context, r io.Reader, raw bool) error {
 	return nil
 }
 
-// seam returns where to part a line that starts at from and does not end in data: inside neither a character nor what
-// may be a secret.
-func (s *scanner) seam(data []byte, from int) int {
+// splitPoint returns where to split an overlong line that starts at from: inside neither a character nor what may be a
+// secret.
+func (s *scanner) splitPoint(data []byte, from int) int {
 	start := max(from, len(data)-chunkSize)
 	tail := string(data[start:])
 	tail = tool.Head(tail, len(tail)-1)
@@ -125,11 +134,11 @@ func (s *scanner) seam(data []byte, from int) int {
 
 // needsDecoding reports whether a file that starts with head is anything but plain UTF-8, as far as that matters.
 func (s *scanner) needsDecoding(head []byte, whole bool) bool {
-	return bytes.IndexByte(head, 0) >= 0 || hasMark(head) || s.beyondASCII && whole && !utf8.Valid(head) ||
+	return bytes.IndexByte(head, 0) >= 0 || hasBOM(head) || s.beyondASCII && whole && !utf8.Valid(head) ||
 		bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(head, '\r') >= 0
 }
 
-func hasMark(head []byte) bool {
+func hasBOM(head []byte) bool {
 	return bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff")) || bytes.HasPrefix(head, []byte("\uFEFF"))
 }
 
@@ -138,7 +147,7 @@ func (s *scanner) decode(ctx context.Context, head []byte, rest io.Reader) error
 		return s.read(ctx, io.MultiReader(bytes.NewReader(bytes.Clone(text)), rest), false)
 	}
 	// A zero means binary data, unless it is the upper half of a first character in UTF-16.
-	if _, err := textfile.Decode(head[:min(len(head), 512)]); err != nil || !hasMark(head) && bytes.IndexByte(head, 0) > 1 {
+	if _, err := textfile.Decode(head[:min(len(head), 512)]); err != nil || !hasBOM(head) && bytes.IndexByte(head, 0) > 1 {
 		s.binary = true
 		return nil
 	}
@@ -150,7 +159,7 @@ func (s *scanner) decode(ctx context.Context, head []byte, rest io.Reader) error
 	data = data[:min(len(data), maxChunk)]
 	text, err := textfile.Decode(data)
 	s.binary = err != nil
-	// Such a file is searched as read shows it, which is not to say that this is its encoding.
+	// A file of unknown encoding is searched as read shows it, which may be wrong beyond ASCII.
 	s.notUTF8 = textfile.IsLegacy(data)
 	if s.cut {
 		text = text[:tool.SecretStart(text, s.secrets)]
@@ -178,7 +187,8 @@ func (s *scanner) search(ctx context.Context, text []byte, from int) {
 		if s.count && len(s.lines) > 0 {
 			return end // the first line stands for the file
 		}
-		number, counted = number+bytes.Count(text[counted:start], []byte("\n")), start
+		number += bytes.Count(text[counted:start], []byte("\n"))
+		counted = start
 		if len(s.lines) == 0 || number > s.lines[len(s.lines)-1].number || matches {
 			shown := excerpt(string(text[start:end]), focus-start, s.secrets)
 			if !utf8.ValidString(shown) {
@@ -200,7 +210,7 @@ func (s *scanner) search(ctx context.Context, text []byte, from int) {
 		if at >= 0 {
 			start, _ = lineAround(text, at)
 		}
-		for ; s.owed > 0 && from < start; s.owed-- {
+		for ; s.contextLeft > 0 && from < start; s.contextLeft-- {
 			from = show(from, from, false)
 			shown = from
 		}
@@ -211,7 +221,9 @@ func (s *scanner) search(ctx context.Context, text []byte, from int) {
 			before = show(before, before, false)
 		}
 		from = show(start, at, true)
-		shown, s.found, s.owed = from, s.found+1, s.context
+		shown = from
+		s.found++
+		s.contextLeft = s.context
 	}
 }
 

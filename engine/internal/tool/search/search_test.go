@@ -98,7 +98,8 @@ func TestSearchLimits(t *testing.T) {
 	var want strings.Builder
 	for i := range 2*maxResults + 1 {
 		name := fmt.Sprintf("many/%03d", i)
-		if b.Put(name, "x\n"); i < maxResults {
+		b.Put(name, "x\n")
+		if i < maxResults {
 			want.WriteString(name + ":1:x\n")
 		}
 	}

@@ -27,8 +27,8 @@ const (
 	reasons
 )
 
-// wording has a place for the names.
-func (r reason) wording() string {
+// format returns the note for r, with a %s for the names.
+func (r reason) format() string {
 	return [reasons]string{
 		withheld:       "Skipped %s that need permission to read.",
 		unreadable:     "Could not be read: %s.",
@@ -57,8 +57,8 @@ func (t *tally) add(f file) {
 	t.first = t.first[:min(len(t.first), maxNamed)]
 }
 
-// skipLog is what a search left out. All of it is told when nothing was found, and otherwise only what is notable: most
-// searches pass over some ignored folder or image, and nobody meant them.
+// skipLog is what a search left out. If nothing was found, the model is told all of it. Otherwise it is told only what
+// is notable, since most searches pass over some ignored folder or image that nobody meant.
 type skipLog struct {
 	mu             sync.Mutex // guards the rest
 	notable, other [reasons]tally
@@ -98,7 +98,7 @@ func (l *skipLog) notes(foundAny bool, name func(file) string) string {
 		if why != withheld { // a rule hides a file's name too
 			list = t.list(name)
 		}
-		fmt.Fprintf(&out, "[%s]\n", fmt.Sprintf(why.wording(), list))
+		fmt.Fprintf(&out, "[%s]\n", fmt.Sprintf(why.format(), list))
 	}
 	if l.gitError != nil {
 		fmt.Fprintf(&out, "[Tracked files that match an ignore pattern were skipped too: %v.]\n", l.gitError)

@@ -48,7 +48,8 @@ type scope struct {
 	onlyRegular bool
 }
 
-// folder is a folder's entries, in those to walk and those that are ignored. They may be read once ready is closed.
+// folder is a folder's entries, split into those to walk and those that are ignored. They may be read once ready is
+// closed.
 type folder struct {
 	path, rel  string
 	ignores    *gitignore.Rules
@@ -57,7 +58,7 @@ type folder struct {
 	onlyTracked bool
 
 	entries []entry
-	left    []fs.DirEntry
+	ignored []fs.DirEntry
 	ready   chan struct{}
 }
 
@@ -100,23 +101,23 @@ func (w *walker) list(ctx context.Context, dir *folder) {
 		}
 		dir.ignores = ignoresIn(dir.ignores, dir.path, entries, w.home)
 		for _, e := range entries {
-			w.sort(dir, e)
+			w.classify(dir, e)
 		}
 	})
 }
 
-// sort puts e among the entries of dir that are walked, or among those that are left.
-func (w *walker) sort(dir *folder, e fs.DirEntry) {
+// classify adds e to dir.entries or to dir.ignored.
+func (w *walker) classify(dir *folder, e fs.DirEntry) {
 	by := dir.ignores.IgnoredBy(dir.path, e.Name(), e.IsDir())
 	switch {
 	case isVersionControl(e.Name()):
-		dir.left = append(dir.left, e)
+		dir.ignored = append(dir.ignored, e)
 	case w.includeIgnored || by == "" && !dir.onlyTracked:
 		dir.entries = append(dir.entries, entry{e, false})
 	case by != searchIgnoreFile && dir.repository.tracks(dir.child(e).path):
 		dir.entries = append(dir.entries, entry{e, true})
 	default:
-		dir.left = append(dir.left, e)
+		dir.ignored = append(dir.ignored, e)
 	}
 }
 
@@ -132,8 +133,8 @@ const separator = string(filepath.Separator)
 
 func (w *walker) walk(ctx context.Context, dir *folder, yield func(file) bool) bool {
 	<-dir.ready
-	for _, e := range dir.left {
-		w.leave(dir.child(e))
+	for _, e := range dir.ignored {
+		w.skipIgnored(dir.child(e))
 	}
 	var below []*folder
 	descend := w.depth() == 0 || strings.Count(dir.rel, "/")+1 < w.depth()
@@ -149,7 +150,11 @@ func (w *walker) walk(ctx context.Context, dir *folder, yield func(file) bool) b
 			return false
 		case !e.IsDir():
 			f := dir.child(e)
-			if w.admit(f) && !yield(f) {
+			admitted := w.admit(f)
+			if !admitted {
+				continue
+			}
+			if !yield(f) {
 				return false
 			}
 		case descend:
@@ -161,7 +166,8 @@ func (w *walker) walk(ctx context.Context, dir *folder, yield func(file) bool) b
 			if !w.walk(ctx, below[0], yield) {
 				return false
 			}
-			below[0], below = nil, below[1:]
+			below[0] = nil // Lets the walked folder be freed.
+			below = below[1:]
 		}
 	}
 	return true
@@ -169,12 +175,13 @@ func (w *walker) walk(ctx context.Context, dir *folder, yield func(file) bool) b
 
 // admit reports whether f is to be yielded, and notes why not if it is within the scope.
 func (w *walker) admit(f file) bool {
-	picked, isLink := w.picks(f.rel), f.mode&fs.ModeSymlink != 0
+	picked := w.picks(f.rel)
+	isLink := f.mode&fs.ModeSymlink != 0
 	switch {
 	case !picked:
 		// The name alone says whether it may be a folder: on Windows, a look at a link's target can reach another host.
 		if isLink && path.Ext(f.rel) == "" && w.picksBelow(f.rel) {
-			w.skip(link, f, w.spellsOut(f.rel))
+			w.skip(link, f, w.mentions(f.rel))
 		}
 	case w.onlyRegular && isLink:
 		w.skip(link, f, w.includesByName())
@@ -188,17 +195,17 @@ func (w *walker) admit(f file) bool {
 	return false
 }
 
-// leave notes an entry that is ignored, if it is within the scope.
-func (w *walker) leave(f file) {
+// skipIgnored notes an entry that is ignored, if it is within the scope.
+func (w *walker) skipIgnored(f file) {
 	inNamedFolder := w.root.Short != "." && !strings.Contains(f.rel, "/")
 	switch {
 	case isVersionControl(path.Base(f.rel)):
-		if w.spellsOut(f.rel) {
+		if w.mentions(f.rel) {
 			w.skip(versionControl, f, true)
 		}
 	case f.mode.IsDir():
 		if w.picksBelow(f.rel) {
-			w.skip(ignored, f, inNamedFolder || w.spellsOut(f.rel))
+			w.skip(ignored, f, inNamedFolder || w.mentions(f.rel))
 		}
 	case w.picks(f.rel):
 		w.skip(ignored, f, inNamedFolder || w.includesByName())

@@ -71,7 +71,8 @@ func splitBraces(pattern string) ([]string, error) {
 		case c == '\\':
 			i++
 		case c == '{' && depth == 0, c == ',' && depth == 1:
-			marks, depth = append(marks, i), 1
+			marks = append(marks, i)
+			depth = 1
 		case c == '{':
 			depth++
 		case c == '}' && depth > 1:
@@ -91,7 +92,7 @@ func splitBraces(pattern string) ([]string, error) {
 	return nil, nil
 }
 
-// matches also tries the path as it looks, so that a plain space finds a no-break one.
+// matches reports whether rel matches as it is or in its visible form, so that a plain space finds a no-break one.
 func (g globSet) matches(rel string) bool {
 	if g.matchesExactly(rel) {
 		return true
@@ -101,7 +102,7 @@ func (g globSet) matches(rel string) bool {
 	}
 	names := strings.Split(rel, "/")
 	for i, name := range names {
-		names[i] = tool.Looks(name)
+		names[i] = tool.VisibleForm(name)
 	}
 	return g.matchesExactly(strings.Join(names, "/"))
 }
@@ -110,13 +111,13 @@ func (g globSet) matchesExactly(rel string) bool {
 	return slices.ContainsFunc(g, func(a alternative) bool { return a.whole.Match(rel) })
 }
 
-// unspellGlob turns back the escapes with which results spell out invisible characters, with or without their quotes.
-func unspellGlob(pattern string) string {
+// unescapeGlob undoes the escapes with which results show invisible characters, with or without their quotes.
+func unescapeGlob(pattern string) string {
 	if !strings.HasPrefix(pattern, `"`) && !strings.Contains(pattern, `\u`) {
 		return pattern
 	}
 	quoted := `"` + strings.Trim(pattern, `"`) + `"`
-	if plain := tool.Unspelt(quoted); plain != quoted {
+	if plain := tool.Unescape(quoted); plain != quoted {
 		return plain
 	}
 	return pattern

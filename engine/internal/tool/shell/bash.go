@@ -76,7 +76,7 @@ func (s *Shell) prepareBash(_ context.Context, raw json.RawMessage) (*tool.Call,
 	return s.bashCallIn(dir, c), nil
 }
 
-// bashCall returns the call that runs c. It is shown and judged as the command line written.
+// bashCall returns the call that runs c. written is the command line that the user is shown and the policy judges.
 func (s *Shell) bashCall(c command, written string) *tool.Call {
 	return &tool.Call{
 		Title:   s.title(c.text),
@@ -103,7 +103,7 @@ func (s *Shell) foreground(ctx context.Context, c command, r tool.Runtime) (tool
 	}
 	defer j.detach()
 	select {
-	case <-j.settled:
+	case <-j.exited:
 		if !j.hasEnded() {
 			return s.leftRunning(j), nil
 		}
@@ -117,22 +117,23 @@ func (s *Shell) foreground(ctx context.Context, c command, r tool.Runtime) (tool
 	return s.finished(j), nil
 }
 
-// leftRunning answers for a command that has exited while something that it started goes on, as after "server &".
+// leftRunning returns the result of a command that has exited while something that it started goes on, as after "server
+// &".
 func (s *Shell) leftRunning(j *job) tool.Result {
 	note := j.process.Status() + "; "
-	if err := s.room(); err != nil {
+	if err := s.checkJobLimit(); err != nil {
 		j.interrupt("stopped")
 		<-j.ended
 		note += "what it left running was stopped: " + err.Error()
 	} else {
-		s.list(j)
+		s.register(j)
 		note += fmt.Sprintf("what it left running is now job %d", j.id)
 	}
 	return exited(s.report(j, note), j.process.ExitCode())
 }
 
 func (s *Shell) background(ctx context.Context, c command, r tool.Runtime) (tool.Result, error) {
-	if err := s.room(); err != nil {
+	if err := s.checkJobLimit(); err != nil {
 		return tool.Result{}, err
 	}
 	j, err := s.start(c, r.Output)
@@ -153,14 +154,14 @@ func (s *Shell) background(ctx context.Context, c command, r tool.Runtime) (tool
 		return s.finished(j), nil
 	case <-time.After(startGrace):
 	}
-	s.list(j)
+	s.register(j)
 	if j.hasEnded() && j.process.ExitCode() != 0 {
 		return s.finished(j), nil
 	}
 	return s.report(j, fmt.Sprintf("job %d: %s", j.id, j.reportStatus())), nil
 }
 
-// finished answers for a job that has ended.
+// finished returns the result of a job that has ended.
 func (s *Shell) finished(j *job) tool.Result {
 	j.reported.Store(true)
 	if j.outcome != j.process.Status() {
@@ -175,7 +176,8 @@ func (s *Shell) finished(j *job) tool.Result {
 }
 
 func exited(result tool.Result, code int) tool.Result {
-	result.ExitCode, result.IsError = &code, code != 0
+	result.ExitCode = &code
+	result.IsError = code != 0
 	return result
 }
 

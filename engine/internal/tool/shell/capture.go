@@ -50,7 +50,8 @@ func (c *capture) write(text string) {
 	if c.live == nil {
 		return
 	}
-	if c.shown += len(text); c.shown <= maxLive {
+	c.shown += len(text)
+	if c.shown <= maxLive {
 		c.live(text)
 		return
 	}
@@ -92,7 +93,8 @@ func (c *capture) save(text string) {
 			c.early = append(c.early, text...)
 			return
 		}
-		if c.file, c.saveErr = c.workspace.Create("bash-*.txt"); c.saveErr == nil {
+		c.file, c.saveErr = c.workspace.Create("bash-*.txt")
+		if c.saveErr == nil {
 			_, c.saveErr = c.file.Write(c.early)
 		}
 		c.early = nil
@@ -106,7 +108,8 @@ func (c *capture) close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.file != nil {
-		if err := c.file.Close(); c.saveErr == nil {
+		err := c.file.Close()
+		if c.saveErr == nil {
 			c.saveErr = err
 		}
 	}
@@ -120,8 +123,8 @@ func (c *capture) size() int64 {
 	return c.total
 }
 
-// beyond returns a channel that is closed once there is output past offset.
-func (c *capture) beyond(offset int64) <-chan struct{} {
+// outputAfter returns a channel that is closed once there is output past offset.
+func (c *capture) outputAfter(offset int64) <-chan struct{} {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.total > offset {
@@ -179,8 +182,10 @@ func (c *capture) hasUnread() bool {
 func (c *capture) read() string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	head, tail, unread := string(c.head), string(c.tail), c.unread
-	c.head, c.tail, c.unread = nil, nil, 0
+	head, tail := string(c.head), string(c.tail)
+	unread := c.unread
+	c.head, c.tail = nil, nil
+	c.unread = 0
 	if unread == int64(len(head)+len(tail)) {
 		return overwrite(head + tail)
 	}
@@ -193,10 +198,10 @@ func (c *capture) read() string {
 	}
 	head, tail = strings.ToValidUTF8(head, ""), strings.ToValidUTF8(tail, "")
 	omitted := unread - int64(len(head)+len(tail))
-	return fmt.Sprintf("%s\n[%d bytes omitted; %s]\n%s", overwrite(head), omitted, c.whereabouts(), overwrite(tail))
+	return fmt.Sprintf("%s\n[%d bytes omitted; %s]\n%s", overwrite(head), omitted, c.savedNote(), overwrite(tail))
 }
 
-func (c *capture) whereabouts() string {
+func (c *capture) savedNote() string {
 	switch {
 	case c.saveErr != nil:
 		return "the output could not be saved: " + c.saveErr.Error()

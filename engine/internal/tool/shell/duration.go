@@ -19,7 +19,7 @@ func milliseconds(name string, ms float64) (time.Duration, error) {
 	return time.Duration(ms * float64(time.Millisecond)), nil
 }
 
-// unitHint follows the news that the argument name ran out after d. It is empty unless d looks like a number of seconds.
+// unitHint returns a hint to append to "timed out", if the argument name, which gave d, looks like a number of seconds.
 func unitHint(name string, d time.Duration) string {
 	if d > maxMistakable || d%time.Second == 0 {
 		return ""

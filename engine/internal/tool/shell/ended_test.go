@@ -57,7 +57,7 @@ func TestOnlyTheLatestEndsAreKept(t *testing.T) {
 	s := newShell(t)
 	for range maxListed + 1 {
 		j := newJob("x", "", &capture{}, filter{})
-		s.list(j)
+		s.register(j)
 		s.announce(j)
 	}
 	if got := s.Ended(); len(got) != maxListed || !strings.HasPrefix(got[0], "Job 2 ") {

@@ -12,8 +12,8 @@ import (
 const (
 	// maxHeld is how much output is held back before it is cut, with or without a line end.
 	maxHeld = 128 << 10
-	// maxWordEnd is how many bytes at the end of a word are shown although a secret starts with them. Otherwise any key
-	// that starts with "sk" would turn "Running tests" into "Running test".
+	// maxWordEnd is how many bytes at the end of a word are shown at once although a secret starts with them.
+	// Otherwise, with a key that starts with "sk", "Running tests" would show as "Running test" until more output came.
 	maxWordEnd = 2
 )
 
@@ -42,7 +42,8 @@ const (
 
 const esc = 0x1b
 
-// add takes in more output, and returns what can be held no longer. Codes go first, since colour can split a secret.
+// add takes in more output. It returns text only once more than maxHeld is held back. Terminal codes are removed before
+// masking, since a colour code can stand inside a secret.
 func (f *filter) add(chunk []byte) string {
 	for _, c := range chunk {
 		switch {
@@ -90,9 +91,10 @@ func (f *filter) ready() string {
 	end := wholeRunes(f.held)
 	start := tool.SecretStart(string(f.held[:end]), f.secrets())
 	text := f.release(start)
-	if doubtful := end - start; f.inWord && f.shown < doubtful && doubtful <= maxWordEnd {
-		text += strings.ToValidUTF8(string(f.held[f.shown:doubtful]), "\uFFFD")
-		f.shown = doubtful
+	pending := end - start
+	if f.inWord && f.shown < pending && pending <= maxWordEnd {
+		text += strings.ToValidUTF8(string(f.held[f.shown:pending]), "\uFFFD")
+		f.shown = pending
 	}
 	return text
 }

@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// inputPatience is how long a call waits for a job to take what is written to its stdin.
-const inputPatience = 2 * time.Second
+// inputTimeout is how long a call waits for a job to take what is written to its stdin.
+const inputTimeout = 2 * time.Second
 
 var (
 	errInputClosed = errors.New("its stdin is closed")
@@ -52,7 +52,7 @@ func (in *input) write(ctx context.Context, text string, last bool) (taken bool,
 			return false, errInputClosed
 		}
 		return true, nil
-	case <-time.After(inputPatience):
+	case <-time.After(inputTimeout):
 		return false, nil
 	case <-ctx.Done():
 		return false, ctx.Err()
@@ -69,7 +69,8 @@ func (in *input) startWrite(text string, last bool) (<-chan error, error) {
 		return nil, errInputBusy
 	}
 	written, result := make(chan struct{}), make(chan error, 1)
-	in.written, in.closed = written, last
+	in.written = written
+	in.closed = last
 	in.line += text
 	in.line = in.line[strings.LastIndexByte(in.line, '\n')+1:]
 	go func() {

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"bulkhead/engine/internal/permission"
-	"bulkhead/engine/internal/permission/shell"
+	cmdline "bulkhead/engine/internal/permission/shell"
 	"bulkhead/engine/internal/tool"
 	"bulkhead/internal/proc"
 )
@@ -75,9 +75,9 @@ func firstProgram(env []string, names ...string) string {
 // inFolder returns the command that goes to dir and runs command there.
 func (in interpreter) inFolder(dir, command string) string {
 	if in.name == powerShell {
-		return shell.PowerShellIn(dir, command)
+		return cmdline.PowerShellIn(dir, command)
 	}
-	return shell.CommandIn(dir, command)
+	return cmdline.CommandIn(dir, command)
 }
 
 func (in interpreter) needs(command, dir, home string) []permission.Need {
@@ -93,9 +93,11 @@ func (in interpreter) argv(command string, w *tool.Workspace) (argv []string, cl
 	if !in.byFile && len(command) <= maxInline {
 		return []string{in.path, "-c", "--", command}, cleanUp, nil
 	}
-	argv, pattern := []string{in.path}, "command-*.sh"
+	argv = []string{in.path}
+	pattern := "command-*.sh"
 	if in.name == powerShell {
-		argv, pattern = append(argv, "-NoLogo", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File"), "command-*.ps1"
+		argv = append(argv, "-NoLogo", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File")
+		pattern = "command-*.ps1"
 		// Without the byte order mark, Windows PowerShell reads the file in the local code page.
 		command = "\uFEFF[Console]::OutputEncoding = [Text.UTF8Encoding]::new(); $ProgressPreference = 'SilentlyContinue'\n" +
 			command + "\nif (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE }; exit 1 }\n"

@@ -33,13 +33,14 @@ type job struct {
 	process *proc.Process
 	input   *input // nil unless it was started in the background
 	output  *capture
-	filter  filter // run's alone
+	filter  filter // used only by run
 
 	stop   context.Context // its cause says why the job was cut short
 	cancel context.CancelCauseFunc
-	// settled is closed when the command has exited and its output is in; ended, when all that it started has too.
-	settled, ended chan struct{}
-	outcome        string // written before ended is closed
+	// exited is closed when the command has exited and its output is collected. ended is closed when all that it
+	// started has exited too.
+	exited, ended chan struct{}
+	outcome       string // written before ended is closed
 
 	// calls is read-locked by each call that is attached, so that the job's end can wait to see whether one reports it.
 	calls sync.RWMutex
@@ -50,7 +51,7 @@ type job struct {
 func newJob(command, dir string, output *capture, f filter) *job {
 	j := &job{
 		command: command, dir: dir, started: time.Now(), output: output, filter: f,
-		settled: make(chan struct{}), ended: make(chan struct{}),
+		exited: make(chan struct{}), ended: make(chan struct{}),
 	}
 	j.stop, j.cancel = context.WithCancelCause(context.Background())
 	return j
@@ -97,7 +98,7 @@ func (j *job) run() {
 	lingers := j.stop.Err() == nil && (!gone || pipe.chunks != nil)
 	if lingers {
 		j.output.write(j.filter.ready())
-		close(j.settled)
+		close(j.exited)
 		j.collect(pipe, j.process.Gone(), killed, nil)
 		// Closing the pipe now would break a daemon that writes to it.
 		j.collect(pipe, pipe.closed, killed, nil)
@@ -117,7 +118,7 @@ func (j *job) run() {
 	j.output.close()
 	close(j.ended)
 	if !lingers {
-		close(j.settled)
+		close(j.exited)
 	}
 }
 
@@ -146,14 +147,14 @@ func (j *job) collect(pipe *feed, until, or <-chan struct{}, timeout <-chan time
 
 // drain takes in what exited processes left in the pipe.
 func (j *job) drain(pipe *feed) {
-	for taken, patience := 0, drainGrace; pipe.chunks != nil && taken <= maxInPipe; {
+	for taken, timeLeft := 0, drainGrace; pipe.chunks != nil && taken <= maxInPipe; {
 		waiting := time.Now()
 		select {
 		case chunk, open := <-pipe.chunks:
-			patience -= time.Since(waiting)
+			timeLeft -= time.Since(waiting)
 			taken += len(chunk)
 			j.take(pipe, chunk, open)
-		case <-time.After(patience):
+		case <-time.After(timeLeft):
 			return
 		}
 	}

@@ -83,7 +83,7 @@ func (c *jobCall) send(ctx context.Context) (note string, err error) {
 func (c *jobCall) awaitReply(ctx context.Context, offset int64) {
 	var reply <-chan struct{}
 	if !c.args.CloseStdin {
-		reply = c.job.output.beyond(offset)
+		reply = c.job.output.outputAfter(offset)
 	}
 	select {
 	case <-reply:

@@ -68,17 +68,18 @@ func (s *Shell) prepareJob(_ context.Context, raw json.RawMessage) (*tool.Call, 
 	call := &tool.Call{Needs: []permission.Need{{Action: "job", Class: permission.Harmless}}}
 	if args.ID == 0 {
 		if args.Stop || args.hasInput() || args.Pattern != "" {
-			return nil, errors.New("give the id of the job. " + s.table())
+			return nil, errors.New("give the id of the job. " + s.jobList())
 		}
 		call.Title = "List jobs"
-		call.Run = func(context.Context, tool.Runtime) (tool.Result, error) { return tool.Text(s.table()), nil }
+		call.Run = func(context.Context, tool.Runtime) (tool.Result, error) { return tool.Text(s.jobList()), nil }
 		return call, nil
 	}
 	c, err := s.newJobCall(args)
 	if err != nil {
 		return nil, err
 	}
-	call.Title, call.Run = c.title(), c.run
+	call.Title = c.title()
+	call.Run = c.run
 	if args.hasInput() {
 		if err := c.checkInput(); err != nil {
 			return nil, err
@@ -101,7 +102,7 @@ func (s *Shell) newJobCall(args jobArgs) (*jobCall, error) {
 	jobs := s.jobs()
 	i := slices.IndexFunc(jobs, func(j *job) bool { return j.id == args.ID })
 	if i < 0 {
-		return nil, fmt.Errorf("there is no job %d; jobs end when their session closes. %s", args.ID, s.table())
+		return nil, fmt.Errorf("there is no job %d; jobs end when their session closes. %s", args.ID, s.jobList())
 	}
 	if pattern != nil && wait == 0 {
 		wait = patternWait
@@ -151,7 +152,8 @@ func (c *jobCall) run(ctx context.Context, _ tool.Runtime) (tool.Result, error) 
 		before := j.output.size()
 		defer c.shell.workspace.Commands.Begin()()
 		var err error
-		if notes, err = c.send(ctx); err != nil {
+		notes, err = c.send(ctx)
+		if err != nil {
 			return tool.Result{}, fmt.Errorf("cannot write to job %d: %w", j.id, err)
 		}
 		if c.wait == 0 {
@@ -208,7 +210,7 @@ func (c *jobCall) waitNote(sc *scanner) string {
 	return note
 }
 
-func (s *Shell) table() string {
+func (s *Shell) jobList() string {
 	jobs := s.jobs()
 	if len(jobs) == 0 {
 		return "There are no jobs."

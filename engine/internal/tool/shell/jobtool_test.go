@@ -89,7 +89,7 @@ func TestWaitsHaveDefaultsAndCanBeStopped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := New(&tool.Workspace{}, Options{})
 		j := newJob("x", "", &capture{}, filter{})
-		s.list(j)
+		s.register(j)
 		start := time.Now()
 		expect(t, s, jobArgs{ID: 1, Pattern: "x"}, "timed out after "+patternWait.String())
 		(&jobCall{job: j}).awaitReply(t.Context(), 0)

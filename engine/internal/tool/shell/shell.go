@@ -121,8 +121,8 @@ func (s *Shell) start(c command, live func(string)) (*job, error) {
 	return j, nil
 }
 
-// room returns an error if no further background job may run.
-func (s *Shell) room() error {
+// checkJobLimit returns an error if no further background job may run.
+func (s *Shell) checkJobLimit() error {
 	running := 0
 	for _, j := range s.jobs() {
 		if !j.hasEnded() {
@@ -135,8 +135,8 @@ func (s *Shell) room() error {
 	return nil
 }
 
-// list gives a job its id.
-func (s *Shell) list(j *job) {
+// register gives a job its id.
+func (s *Shell) register(j *job) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.lastID++

@@ -133,7 +133,8 @@ func TestCallShowsAndNeedsEveryPart(t *testing.T) {
 	}
 	size := 0
 	for _, each := range s.Tools() {
-		if size += len(each.Name) + len(each.Description) + len(each.Schema); !json.Valid(each.Schema) || size > 950 {
+		size += len(each.Name) + len(each.Description) + len(each.Schema)
+		if !json.Valid(each.Schema) || size > 950 {
 			t.Errorf("%s: invalid, or %d bytes in all", each.Name, size)
 		}
 	}
@@ -143,7 +144,8 @@ func TestOutputIsLiveAndMaskedAcrossPauses(t *testing.T) {
 	s := newShell(t)
 	var shown []string
 	got, _ := call(t.Context(), s, bashArgs{Command: "printf 'key: %s' ${KEY:0:9}; cat gate; echo ${KEY:9}"}, func(text string) {
-		if shown = append(shown, text); len(shown) == 1 {
+		shown = append(shown, text)
+		if len(shown) == 1 {
 			open(s)
 		}
 	})
@@ -195,7 +197,8 @@ func TestWhatIsLeftRunningBecomesAJob(t *testing.T) {
 		if !proctest.Alive(pid) {
 			t.Error("it was ended")
 		}
-		if expect(t, s, jobArgs{ID: i + 1, Stop: true}, "stopped]"); proctest.Alive(pid) {
+		expect(t, s, jobArgs{ID: i + 1, Stop: true}, "stopped]")
+		if proctest.Alive(pid) {
 			t.Error("it was not stopped")
 		}
 	}
@@ -222,7 +225,8 @@ func TestBackgroundJob(t *testing.T) {
 	cancel() // the end of a turn is not the end of its jobs
 	expect(t, s, jobArgs{}, "1 (running for ")
 	open(s)
-	if seen += expect(t, s, jobArgs{ID: 1, Wait: 30000}, "two\n[job 1: exit status 4]"); strings.Count(seen, "one") != 1 {
+	seen += expect(t, s, jobArgs{ID: 1, Wait: 30000}, "two\n[job 1: exit status 4]")
+	if strings.Count(seen, "one") != 1 {
 		t.Errorf("each line is read once: %q", seen)
 	}
 	expect(t, s, jobArgs{ID: 1, Stop: true}, "(no output)\n[job 1: exit status 4]")
@@ -231,7 +235,8 @@ func TestBackgroundJob(t *testing.T) {
 func TestCloseEndsJobs(t *testing.T) {
 	s := newShell(t)
 	pid := firstPid(t, expect(t, s, bashArgs{Command: "sleep 60 & echo $!"}, "job 1"))
-	if s.Close(); proctest.Alive(pid) {
+	s.Close()
+	if proctest.Alive(pid) {
 		t.Error("a job outlived the session")
 	}
 	expect(t, s, bashArgs{Command: "true"}, "closed")
@@ -241,7 +246,8 @@ func TestJobLimits(t *testing.T) {
 	s := newShell(t)
 	for i := range maxListed + maxJobs {
 		j := newJob("x", "", nil, filter{})
-		if s.list(j); i < maxListed {
+		s.register(j)
+		if i < maxListed {
 			close(j.ended)
 		}
 	}

@@ -47,7 +47,7 @@ func (sc *scanner) more() <-chan struct{} {
 	if sc.pattern == nil {
 		return nil
 	}
-	return sc.output.beyond(sc.offset)
+	return sc.output.outputAfter(sc.offset)
 }
 
 // scan goes through the output that there is now, up to the first match.

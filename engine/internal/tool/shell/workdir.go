@@ -16,7 +16,8 @@ func (s *Shell) bashCallIn(dir tool.Path, c command) *tool.Call {
 	call := s.bashCall(c, s.interpreter().inFolder(dir.Short, c.text))
 	call.Title += " (in " + s.workspace.Title(dir) + ")"
 	if problem := checkFolder(dir); problem != nil {
-		// Nobody is asked about a command that cannot run, but to learn what is at a path takes leave to read it.
+		// The user is not asked about a command that cannot run. But the error reveals what is at the path, so the call
+		// needs permission to read it.
 		call.Needs = []permission.Need{dir.Need("read", permission.Read)}
 		call.Run = func(_ context.Context, r tool.Runtime) (tool.Result, error) {
 			return tool.Result{}, fmt.Errorf("%w, so nothing was run.%s", problem, s.workspace.Suggest(r, dir))

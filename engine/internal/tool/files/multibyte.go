@@ -12,22 +12,22 @@ import (
 	"bulkhead/internal/textfile"
 )
 
-// In Shift-JIS, GBK, Big5 and their like a letter has several bytes, and the last can be that of an ASCII character such
-// as a backslash. We do not guess which encoding a file has. Instead, a change must leave whole each run of bytes that
-// could hold such a letter in any of them.
+// In Shift-JIS, GBK, Big5 and their like a character has several bytes, and the last can be that of an ASCII character
+// such as a backslash. We do not guess which encoding a file has. Instead, a change must leave whole each run of bytes
+// that could hold such a character in any of them.
 
 const convertAdvice = "or convert the file to UTF-8 first, as with iconv, once you know its encoding"
 
-// run is a stretch of a text inside which a cut could split a letter.
+// run is a stretch of a text inside which a cut could split a character.
 type run struct{ start, end int }
 
-// runs yields those of a text in order.
+// runs yields the runs of a text in order.
 func runs(e textfile.Encoding, text string) iter.Seq[run] {
 	return func(yield func(run) bool) {
 		for at := 0; at < len(text) && e != textfile.UTF8; {
 			length := runLength(e, text[at:])
 			found := text[at : at+length]
-			// Among stray bytes, the letters that are UTF-8 are known to be whole.
+			// In a file that mixes UTF-8 with other bytes, valid UTF-8 is known to be whole characters.
 			known := e == textfile.Mixed && utf8.ValidString(found)
 			if length > 0 && !known && !yield(run{at, at + length}) {
 				return
@@ -54,7 +54,8 @@ func highRunLength(text string) int {
 	if !high(0) {
 		return 0
 	}
-	n, lowestLast := 0, byte('@')
+	n := 0
+	lowestLast := byte('@')
 	for ; n < len(text); n++ {
 		// Every other byte of GB18030's longest letters is a digit.
 		if text[n] >= '0' && text[n] <= '9' && high(n-1) && high(n+1) {
@@ -126,9 +127,9 @@ func (m match) splits(text string, r run) bool {
 	return false
 }
 
-// checkLetters fails if the new text has spoilt a letter that the model had to copy. Runs may be kept, moved, added or
-// removed, but no new one may be made from the pieces of one that goes.
-func (c *change) checkLetters() error {
+// checkCharacters fails if the model damaged a multibyte character while copying it. Runs may be kept, moved, added or
+// removed, but no new run may be made from the pieces of a removed one.
+func (c *change) checkCharacters() error {
 	e, old := c.before.format.encoding, c.before.text
 	if e == textfile.UTF8 {
 		return nil
