@@ -1,8 +1,8 @@
 // Package codemode runs a model's JavaScript, which calls MCP tools and returns only what the model needs.
 //
-// A script runs in goja, in a child process: this same binary, caught in an init function. It is given no files,
-// network or environment, and whatever it does to its memory or its processor ends with that process. Each tool call
-// travels back over a pipe to Script.Call, so the caller decides and records it like any other.
+// A script runs in goja, in a child process: this same binary, which an init function turns into a runner. It is given
+// no files, network or environment, and whatever it does to its memory or its processor ends with that process. Each
+// tool call travels back over a pipe to Script.Call, so the caller decides and records it like any other.
 //
 // run.go is the parent's half and runner.go the child's; compile.go makes a function of the script, and prelude.js its
 // globals. index.go, search.go and signature.go describe tools to the model.
@@ -27,7 +27,8 @@ type Script struct {
 	// Code is the body of an async function. If it ends in an expression, that is its result.
 	Code  string
 	Tools []Tool
-	// Call runs one tool call; its error is thrown in the script. Calls are concurrent, and have all returned when Run does.
+	// Call runs one tool call; its error is thrown in the script. Calls are concurrent, and have all returned when Run
+	// does.
 	Call func(ctx context.Context, server, name string, args json.RawMessage) (json.RawMessage, error)
 }
 
@@ -48,18 +49,19 @@ func Description() string {
 // else the text.
 func Value(structured json.RawMessage, text string) json.RawMessage {
 	if json.Valid(structured) && !bytes.Equal(bytes.TrimSpace(structured), []byte("null")) {
-		return keepDigits(structured)
+		return quoteLargeIntegers(structured)
 	}
 	trimmed := strings.TrimSpace(text)
 	if json.Valid([]byte(trimmed)) {
-		return keepDigits([]byte(trimmed))
+		return quoteLargeIntegers([]byte(trimmed))
 	}
 	quoted, _ := json.Marshal(text) // a string always encodes
 	return quoted
 }
 
-// keepDigits quotes, in valid JSON, the whole numbers that JavaScript would round: a rounded id is that of something else.
-func keepDigits(value []byte) json.RawMessage {
+// quoteLargeIntegers turns into strings the integers in valid JSON that JavaScript would round: a rounded id names
+// something else.
+func quoteLargeIntegers(value []byte) json.RawMessage {
 	const exact = 1<<53 - 1
 	decoder := json.NewDecoder(bytes.NewReader(value))
 	decoder.UseNumber()
@@ -70,10 +72,15 @@ func keepDigits(value []byte) json.RawMessage {
 			return append(kept, value[done:]...)
 		}
 		number, ok := token.(json.Number)
-		if n, err := strconv.ParseInt(string(number), 10, 64); !ok || strings.ContainsAny(string(number), ".eE") || err == nil && -exact <= n && n <= exact {
+		if !ok || strings.ContainsAny(string(number), ".eE") {
+			continue
+		}
+		if n, err := strconv.ParseInt(string(number), 10, 64); err == nil && -exact <= n && n <= exact {
 			continue
 		}
 		end := int(decoder.InputOffset())
-		kept, done = strconv.AppendQuote(append(kept, value[done:end-len(number)]...), string(number)), end
+		kept = append(kept, value[done:end-len(number)]...)
+		kept = strconv.AppendQuote(kept, string(number))
+		done = end
 	}
 }

@@ -43,7 +43,7 @@ func soleFunction(tree *ast.Program) *ast.FunctionLiteral {
 	return function
 }
 
-// returnLast makes the last of statements that runs return its value.
+// returnLast turns the last statement that runs into a return of its value.
 func returnLast(statements []ast.Statement) {
 	for i := len(statements) - 1; i >= 0; i-- {
 		switch statements[i].(type) {

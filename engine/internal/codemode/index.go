@@ -18,8 +18,9 @@ func Index(tools []Tool, budget int) string {
 	}
 	servers := slices.Sorted(maps.Keys(byServer))
 
-	// Every server that can be is at least counted. What is left over is then shared out.
-	entries, spare := map[string]string{}, budget
+	// Each server first gets a line that counts its tools. The rest of the budget is then shared out.
+	entries := map[string]string{}
+	spare := budget
 	for _, server := range servers {
 		entries[server] = nameList(server, byServer[server], 0)
 		spare -= len(entries[server])
@@ -31,10 +32,12 @@ func Index(tools []Tool, budget int) string {
 	bySize := slices.Clone(servers)
 	slices.SortStableFunc(bySize, func(a, b string) int { return cmp.Compare(len(byServer[a]), len(byServer[b])) })
 	for i, server := range bySize {
-		list, least := byServer[server], len(entries[server])
+		list := byServer[server]
+		least := len(entries[server])
 		slices.SortFunc(list, func(a, b Tool) int { return cmp.Compare(a.Name, b.Name) })
 		share := least + spare/(len(bySize)-i)
-		if entries[server] = signatureList(list, share); entries[server] == "" {
+		entries[server] = signatureList(list, share)
+		if entries[server] == "" {
 			entries[server] = nameList(server, list, share)
 		}
 		spare -= len(entries[server]) - least
@@ -54,7 +57,8 @@ func signatureList(tools []Tool, budget int) string {
 		if about := summary(t.Description, 100); about != "" {
 			list.WriteString(" // " + about)
 		}
-		if list.WriteByte('\n'); list.Len() > budget {
+		list.WriteByte('\n')
+		if list.Len() > budget {
 			return ""
 		}
 	}

@@ -8,12 +8,13 @@ import (
 	"time"
 )
 
-// These are all that the prelude can reach outside the interpreter. They take and return only strings and numbers, so
-// that no Go value is ever exposed to a script.
+// The functions here are all that the prelude can reach outside the interpreter. They take and return only strings and
+// numbers, so that no Go value is ever exposed to a script.
 
 // call queues a tool call, and returns why not if it is refused.
 func (r *runner) call(id int, server, name, args string) (refusal string) {
-	if r.calls++; r.calls > maxCalls {
+	r.calls++
+	if r.calls > maxCalls {
 		r.fail(fmt.Sprintf("the script tried to make more than %d tool calls, and was stopped; split the work", maxCalls))
 	}
 	switch {
@@ -44,7 +45,7 @@ func (r *runner) suggest(server, name string) string {
 func (r *runner) ask(req request) string {
 	r.send(req)
 	for {
-		a := <-r.answers
+		a := <-r.responses
 		if a.ID == 0 {
 			return a.Text
 		}
@@ -58,7 +59,8 @@ func (r *runner) print(line string) {
 	if room < 0 {
 		return
 	}
-	if r.printed += len(line) + 1; r.printed > maxOutput {
+	r.printed += len(line) + 1
+	if r.printed > maxOutput {
 		line = clip(line, room) + fmt.Sprintf("\n[The output is cut at %d MiB.]", maxOutput>>20)
 	}
 	r.send(request{Op: opPrint, Text: line})

@@ -87,14 +87,14 @@ func (h *host) supervise(parent context.Context) error {
 }
 
 func (h *host) serve(ctx context.Context) error {
-	first := order{Code: h.script.Code, Names: map[string][]string{}, Limits: h.limits}
+	first := startMessage{Code: h.script.Code, Names: map[string][]string{}, Limits: h.limits}
 	for _, t := range h.script.Tools {
 		first.Names[t.Server] = append(first.Names[t.Server], t.Name)
 	}
 	_ = h.encoder.Encode(first) // a runner that has gone is noticed when reading
 	for decoder := json.NewDecoder(h.process.Stdout); ; {
 		var r request
-		if decoder.Decode(&r) != nil || ctx.Err() != nil {
+		if err := decoder.Decode(&r); err != nil || ctx.Err() != nil {
 			return errRunnerGone
 		}
 		switch r.Op {
@@ -104,9 +104,9 @@ func (h *host) serve(ctx context.Context) error {
 			if h.finder == nil {
 				h.finder = newFinder(h.script.Tools)
 			}
-			h.send(answer{Text: h.finder.search(r.Text, r.Limit)})
+			h.send(response{Text: h.finder.search(r.Text, r.Limit)})
 		case opSuggest:
-			h.send(answer{Text: suggest(first.Names, r.Server, r.Name)})
+			h.send(response{Text: suggest(first.Names, r.Server, r.Name)})
 		case opPrint:
 			h.output.WriteString(r.Text + "\n")
 		case opReturn:
@@ -117,18 +117,18 @@ func (h *host) serve(ctx context.Context) error {
 	}
 }
 
-func (h *host) call(ctx context.Context, r request) answer {
+func (h *host) call(ctx context.Context, r request) response {
 	value, err := h.script.Call(ctx, r.Server, r.Name, r.Args)
 	if err == nil && len(value) > 0 && !json.Valid(value) {
 		err = errors.New("the result is not JSON")
 	}
 	if err != nil {
-		return answer{ID: r.ID, Failed: true, Text: fmt.Sprintf("%s: %v", accessor(r.Server, r.Name), err)}
+		return response{ID: r.ID, Failed: true, Text: fmt.Sprintf("%s: %v", accessor(r.Server, r.Name), err)}
 	}
-	return answer{ID: r.ID, Value: value}
+	return response{ID: r.ID, Value: value}
 }
 
-func (h *host) send(a answer) {
+func (h *host) send(a response) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	_ = h.encoder.Encode(a) // a runner that has gone is noticed when reading

@@ -26,25 +26,25 @@ func init() {
 	if len(os.Args) != 2 || os.Args[1] != runnerFlag {
 		return
 	}
-	r := &runner{encoder: json.NewEncoder(os.Stdout), answers: make(chan answer, maxParallel+1)}
+	r := &runner{encoder: json.NewEncoder(os.Stdout), responses: make(chan response, maxParallel+1)}
 	r.encoder.SetEscapeHTML(false)
 	decoder := json.NewDecoder(os.Stdin)
-	var o order
-	if decoder.Decode(&o) != nil {
+	var o startMessage
+	if err := decoder.Decode(&o); err != nil {
 		syscall.Exit(1)
 	}
 	go r.receive(decoder)
 	r.watchdog = watch(o.Limits, r.fail)
 	if err := r.run(o); err != nil {
-		r.fail(explain(err))
+		r.fail(errorText(err))
 	}
 	r.exit(request{Op: opReturn})
 }
 
 // runner is the process that runs one script. Its goroutines end with it.
 type runner struct {
-	answers  chan answer
-	watchdog *watchdog
+	responses chan response
+	watchdog  *watchdog
 
 	// These belong to the goroutine that runs the script.
 	vm        *goja.Runtime
@@ -53,7 +53,7 @@ type runner struct {
 	inFlight  int
 	calls     int
 	timers    []timer // soonest first
-	deferred  []answer
+	deferred  []response
 	printed   int
 	unhandled []*goja.Promise
 
@@ -68,11 +68,11 @@ type timer struct {
 
 func (r *runner) receive(decoder *json.Decoder) {
 	for {
-		var a answer
-		if decoder.Decode(&a) != nil {
+		var a response
+		if err := decoder.Decode(&a); err != nil {
 			syscall.Exit(1)
 		}
-		r.answers <- a
+		r.responses <- a
 	}
 }
 
@@ -89,7 +89,7 @@ func (r *runner) exit(last request) {
 
 func (r *runner) fail(why string) { r.exit(request{Op: opFail, Text: clip(why, maxOutput)}) }
 
-func (r *runner) run(o order) error {
+func (r *runner) run(o startMessage) error {
 	r.vm = goja.New()
 	// Left on, a sourceMappingURL comment would make the parser read any file.
 	r.vm.SetParserOptions(parser.WithDisableSourceMaps)
@@ -126,7 +126,7 @@ func (r *runner) run(o order) error {
 	if err := r.loop(main); err != nil {
 		return err
 	}
-	return r.conclude(main, func(p *goja.Promise) string {
+	return r.finish(main, func(p *goja.Promise) string {
 		text, err := describe(goja.Undefined(), p.Result())
 		if err != nil {
 			return "an error that cannot be shown"
@@ -144,9 +144,10 @@ func (r *runner) function(name, source string) (goja.Callable, error) {
 // loop delivers answers and timers until the script fails, or has returned and no call that it made is left.
 func (r *runner) loop(main *goja.Promise) error {
 	for main.State() != goja.PromiseStateRejected {
-		for ; len(r.queued) > 0 && r.inFlight < maxParallel; r.queued = slices.Delete(r.queued, 0, 1) {
+		for len(r.queued) > 0 && r.inFlight < maxParallel {
 			r.inFlight++
 			r.send(r.queued[0])
+			r.queued = slices.Delete(r.queued, 0, 1)
 		}
 		if r.inFlight == 0 && main.State() == goja.PromiseStateFulfilled {
 			break
@@ -167,7 +168,7 @@ func (r *runner) loop(main *goja.Promise) error {
 }
 
 // next waits for a call to be answered or a timer to be due.
-func (r *runner) next() (a answer) {
+func (r *runner) next() (a response) {
 	if len(r.deferred) > 0 {
 		a, r.deferred = r.deferred[0], r.deferred[1:]
 		r.inFlight--
@@ -182,7 +183,7 @@ func (r *runner) next() (a answer) {
 		defer r.watchdog.resume()
 	}
 	select {
-	case a = <-r.answers:
+	case a = <-r.responses:
 		r.inFlight--
 	case <-due:
 		a.ID, r.timers = r.timers[0].id, r.timers[1:]
@@ -190,7 +191,7 @@ func (r *runner) next() (a answer) {
 	return a
 }
 
-func (r *runner) conclude(main *goja.Promise, describe func(*goja.Promise) string) error {
+func (r *runner) finish(main *goja.Promise, describe func(*goja.Promise) string) error {
 	if main.State() == goja.PromiseStateRejected {
 		why := describe(main)
 		if r.inFlight+len(r.queued) > 0 {
@@ -212,8 +213,8 @@ func (r *runner) track(p *goja.Promise, operation goja.PromiseRejectionOperation
 	}
 }
 
-func explain(err error) string {
-	if overflow := (*goja.StackOverflowError)(nil); errors.As(err, &overflow) {
+func errorText(err error) string {
+	if _, ok := errors.AsType[*goja.StackOverflowError](err); ok {
 		return fmt.Sprintf("the script's functions nest more than %d deep", maxDepth)
 	}
 	return strings.Replace(err.Error(), "SyntaxError: SyntaxError:", "SyntaxError:", 1)

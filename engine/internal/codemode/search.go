@@ -96,9 +96,10 @@ func (f *finder) matches(word string) map[int]float64 {
 	for other, tools := range f.weights {
 		share := 1.0
 		if other != word {
-			if share = 0.5; !related(word, other) {
+			if !related(word, other) {
 				continue
 			}
+			share = 0.5
 		}
 		for tool, weight := range tools {
 			found[tool] = max(found[tool], share*weight)

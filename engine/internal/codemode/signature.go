@@ -82,7 +82,7 @@ func (w *typeWriter) write(s *schema, depth int) {
 		w.list(len(choices), " | ", func(i int) { w.write(choices[i], depth+1) })
 	default:
 		kinds := []string{""}
-		if json.Unmarshal(s.Type, &kinds[0]) != nil {
+		if err := json.Unmarshal(s.Type, &kinds[0]); err != nil {
 			_ = json.Unmarshal(s.Type, &kinds)
 		}
 		w.list(len(kinds), " | ", func(i int) { w.plain(kinds[i], s, depth) })
@@ -131,7 +131,8 @@ func (w *typeWriter) object(s *schema, depth int) {
 	})
 	w.WriteString("{")
 	w.list(len(names), ", ", func(i int) {
-		name, member := names[i], s.Properties[names[i]]
+		name := names[i]
+		member := s.Properties[name]
 		if !isIdentifier(name) {
 			name = strconv.Quote(name)
 		}

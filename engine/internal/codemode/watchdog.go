@@ -38,7 +38,8 @@ func (w *watchdog) run(l limits, fail func(string)) {
 			fail(l.outOfTime())
 			return
 		}
-		if metrics.Read(memory); memory[0].Value.Uint64()+memory[1].Value.Uint64() > l.Memory {
+		metrics.Read(memory)
+		if memory[0].Value.Uint64()+memory[1].Value.Uint64() > l.Memory {
 			fail(l.outOfMemory())
 			return
 		}

@@ -33,8 +33,8 @@ func (l limits) outOfMemory() string {
 	return fmt.Sprintf("the script used more than %d MiB of memory", l.Memory>>20)
 }
 
-// order is the first message to the runner. Schemas stay behind, so that a large catalog costs a script little.
-type order struct {
+// startMessage is the first message to the runner. It has no schemas, so that a large catalog costs a script little.
+type startMessage struct {
 	Code   string
 	Names  map[string][]string // tools by server
 	Limits limits
@@ -61,8 +61,8 @@ type request struct {
 	Limit        int             `json:",omitempty"`
 }
 
-// answer is a further message to the runner. ID is 0 in the answer that the runner waits for.
-type answer struct {
+// response is any later message to the runner. Its ID is that of the call, or 0 for a search or a suggestion.
+type response struct {
 	ID     int
 	Value  json.RawMessage `json:",omitempty"`
 	Failed bool            `json:",omitempty"`

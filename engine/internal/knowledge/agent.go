@@ -39,14 +39,14 @@ func builtinAgents() []Agent {
 	}}
 }
 
-func (l *loader) readAgents(s shelf) {
-	l.eachDefinition(s, []string{"agents", "agent"}, func(path string, trail []string, d definition) {
+func (l *loader) readAgents(s searchDir) {
+	l.eachDefinition(s, []string{"agents", "agent"}, func(path string, relPath []string, d definition) {
 		// opencode's primary agents take the place of the main one, and are not for handing tasks to. Gemini CLI's remote
 		// ones are the address of a service.
-		if d.meta.get("disable", "disabled").isTrue() || isAny(d.meta.get("mode").word(), "primary") || isAny(d.meta.get("kind").word(), "remote") {
+		if d.meta.get("disable", "disabled").isTrue() || equalsAnyFold(d.meta.get("mode").word(), "primary") || equalsAnyFold(d.meta.get("kind").word(), "remote") {
 			return
 		}
-		a, problems := newAgent(d, trail[len(trail)-1])
+		a, problems := newAgent(d, relPath[len(relPath)-1])
 		for _, err := range problems {
 			l.report(path, err)
 		}
@@ -54,10 +54,10 @@ func (l *loader) readAgents(s shelf) {
 			l.report(path, errors.New("left out: an agent needs a name and a description"))
 			return
 		}
-		if s.fence != "" {
-			a.confine()
+		if s.boundary != "" {
+			a.restrict()
 		}
-		admit(l, l.agents, path, a.Name, a)
+		addEntry(l, l.agents, path, a.Name, a)
 	})
 }
 
@@ -68,19 +68,20 @@ func newAgent(d definition, fileName string) (Agent, []error) {
 		a.Model = model
 	}
 	a.ReadOnly = d.meta.get("readonly").isTrue() ||
-		isAny(d.meta.get("permissionMode").word(), "plan") || isAny(d.meta.get("sandbox_mode").word(), "read-only")
+		equalsAnyFold(d.meta.get("permissionMode").word(), "plan") || equalsAnyFold(d.meta.get("sandbox_mode").word(), "read-only")
 
 	var r rights
 	r.readPermissions(d.meta.get("permission", "permissions"))
 	r.readTools(d.meta.get("tools", "allowed-tools"))
 	r.readDisallowed(d.meta.get("disallowedTools"))
-	a.Tools, a.Permissions = r.tools, r.rules
+	a.Tools = r.tools
+	a.Permissions = r.rules
 	return a, r.problems
 }
 
-// confine leaves a repository's agent only what tightens. It cannot pick a model, which would decide who is sent the
-// code and what that costs.
-func (a *Agent) confine() {
+// restrict keeps only those settings of a repository's agent that take rights away. Nor can it pick a model, which would
+// decide who is sent the code and what that costs.
+func (a *Agent) restrict() {
 	a.Model = ""
 	a.ReadOnly = a.ReadOnly || a.Name == explorer
 
@@ -104,7 +105,8 @@ func (a *Agent) confine() {
 		}
 	}
 	for name, on := range a.Tools {
-		if _, _, excepted := rule.Lookup(off, name); on && !excepted {
+		_, _, excepted := rule.Lookup(off, name)
+		if on && !excepted {
 			delete(a.Tools, name)
 		}
 	}

@@ -37,14 +37,14 @@ Check each statement against the repository. Leave out general advice. Stay unde
 	}
 }
 
-func (l *loader) readCommands(s shelf) {
-	l.eachDefinition(s, []string{"commands", "command", "prompts"}, func(path string, trail []string, d definition) {
-		c := Command{Name: slug(strings.Join(trail, ":")), Description: d.description(), Hint: d.hint(), template: d.body}
+func (l *loader) readCommands(s searchDir) {
+	l.eachDefinition(s, []string{"commands", "command", "prompts"}, func(path string, relPath []string, d definition) {
+		c := Command{Name: slug(strings.Join(relPath, ":")), Description: d.description(), Hint: d.hint(), template: d.body}
 		if c.Name == "" || c.template == "" {
 			l.report(path, errors.New("left out: a command needs a name and a text to send"))
 			return
 		}
-		admit(l, l.commands, path, c.Name, c)
+		addEntry(l, l.commands, path, c.Name, c)
 	})
 }
 
@@ -53,10 +53,12 @@ func (l *loader) readCommands(s shelf) {
 func (c Command) Expand(g Guard, arguments string) string {
 	arguments = strings.TrimSpace(arguments)
 	f := filler{arguments: arguments, words: splitWords(arguments), hinted: strings.Count(c.Hint, "[") + strings.Count(c.Hint, "<")}
-	template, note := c.template, ""
+	template := c.template
+	note := ""
 	if c.skill != nil {
 		var err error
-		if template, err = c.skill.template(g); err != nil {
+		template, err = c.skill.template(g)
+		if err != nil {
 			return strings.TrimSpace(fmt.Sprintf("Tell me that my command failed, and why: %v\n\n%s", err, arguments))
 		}
 		f.folder = c.skill.Dir
@@ -82,10 +84,12 @@ func splitWords(text string) (words []string) {
 		word := text[:end]
 		if open := strings.IndexAny(word, `"'`); open == 0 || open > 0 && word[open-1] == '=' {
 			if length := strings.IndexByte(text[open+1:], text[open]); length >= 0 {
-				word, end = text[:open]+text[open+1:open+1+length], open+length+2
+				word = text[:open] + text[open+1:open+1+length]
+				end = open + length + 2
 			}
 		}
-		words, text = append(words, word), text[end:]
+		words = append(words, word)
+		text = text[end:]
 	}
 	return words
 }

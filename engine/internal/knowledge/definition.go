@@ -25,12 +25,12 @@ type definition struct {
 	body string
 }
 
-func (l *loader) readDefinition(f fence, path string) (definition, error) {
+func (l *loader) readDefinition(f boundary, path string) (definition, error) {
 	text, err := l.read(f, path)
 	if err != nil {
 		return definition{}, err
 	}
-	if isAny(filepath.Ext(path), ".toml") {
+	if equalsAnyFold(filepath.Ext(path), ".toml") {
 		return parseTOML(text)
 	}
 	return parseMarkdown(text)
@@ -47,10 +47,13 @@ func parseMarkdown(text string) (definition, error) {
 	if !isFence(line) {
 		return definition{body: text}, nil
 	}
-	for lines := []string(nil); rest != ""; lines = append(lines, line) {
-		if line, rest, _ = strings.Cut(rest, "\n"); isFence(line) || strings.TrimRight(line, " ") == "..." {
+	var lines []string
+	for rest != "" {
+		line, rest, _ = strings.Cut(rest, "\n")
+		if isFence(line) || strings.TrimRight(line, " ") == "..." {
 			return definition{parseBlock(lines, 0), strings.TrimSpace(rest)}, nil
 		}
+		lines = append(lines, line)
 	}
 	return definition{}, errors.New("left out: its front matter is never closed; end it with a line of ---")
 }

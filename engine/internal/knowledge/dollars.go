@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Patterns of text whose numbered dollars are its own.
+// These patterns match text in which $1 and its like are code or money, and not placeholders.
 const (
 	// awk -F, '{print $1}' and sh -c 'echo $1'. Only what is inside the single quotes is the program's.
 	quotedProgram = `\b(?:[gmn]?awk|perl|ruby|(?:ba|z)?sh)(?:[ \t]+-\w*[ \t]*(?:'[^']*'|"[^"]*"|[^\s'"])*)*[ \t]+'[^']*'`
@@ -24,9 +24,9 @@ const (
 	rate          = `\$\d(?:/|\pZ(?:an?|per)\pZ)(?:hr|hour|day|week|mo|month|yr|year|seat|user|call|request|unit|1?[KM]|million|GB)\b`
 )
 
-// ownDollars returns the indexes of the dollars that belong to code or to an amount of money.
-func ownDollars(template string) map[int]bool {
-	own := map[int]bool{}
+// literalDollars returns the indexes of the dollars that belong to code or to an amount of money.
+func literalDollars(template string) map[int]bool {
+	literal := map[int]bool{}
 	mark := func(s span, onlyQuoted bool) {
 		quoted := false
 		for i := s.start; i < s.end; i++ {
@@ -34,7 +34,7 @@ func ownDollars(template string) map[int]bool {
 				quoted = !quoted
 			}
 			if template[i] == '$' && (quoted || !onlyQuoted) {
-				own[i] = true
+				literal[i] = true
 			}
 		}
 	}
@@ -51,11 +51,11 @@ func ownDollars(template string) map[int]bool {
 	for _, block := range codeBlocks(template) {
 		_, code, _ := strings.Cut(template[block.start:block.end], "\n")
 		isScript := strings.HasPrefix(strings.TrimSpace(code), "#!") || strings.Contains(code, `"$@"`) || strings.Contains(code, "$#")
-		if isScript || isAny(block.language, "awk", "perl", "sql", "pgsql", "plpgsql", "postgres", "postgresql", "nginx", "apache") {
+		if isScript || equalsAnyFold(block.language, "awk", "perl", "sql", "pgsql", "plpgsql", "postgres", "postgresql", "nginx", "apache") {
 			mark(block.span, false)
 		}
 	}
-	return own
+	return literal
 }
 
 // findAll compiles its pattern at each call: commands are rare, and starting the program is to cost nothing.

@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"bulkhead/internal/textfmt"
 )
 
 // maxNesting is how deep front matter is read; what lies deeper stays text.
@@ -30,21 +32,12 @@ func (n node) get(keys ...string) node {
 	var found node
 	for _, f := range n.fields {
 		for _, key := range keys {
-			if fold(f.key) == fold(key) {
+			if textfmt.Fold(f.key) == textfmt.Fold(key) {
 				found = f.value
 			}
 		}
 	}
 	return found
-}
-
-func fold(key string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '-' || r == '_' || unicode.IsSpace(r) {
-			return -1
-		}
-		return unicode.ToLower(r)
-	}, key)
 }
 
 func (n node) empty() bool { return n.text == "" && n.items == nil && n.fields == nil }
@@ -55,8 +48,8 @@ func (n node) word() string {
 	return strings.TrimSpace(text)
 }
 
-func (n node) isTrue() bool  { return isAny(n.word(), "true", "yes", "on") }
-func (n node) isFalse() bool { return isAny(n.word(), "false", "no", "off") }
+func (n node) isTrue() bool  { return equalsAnyFold(n.word(), "true", "yes", "on") }
+func (n node) isFalse() bool { return equalsAnyFold(n.word(), "false", "no", "off") }
 
 // list returns the items of a list, or the words of a text.
 func (n node) list() (words []string) {
@@ -104,12 +97,14 @@ func continuation(first string, following []string) []string {
 	if isBlank(first) {
 		return nil
 	}
-	indent, inList := indentOf(first), isItem(first)
+	indent := indentOf(first)
+	inList := isItem(first)
 	for i, line := range following {
 		if isBlank(line) || indentOf(line) > indent {
 			continue
 		}
-		if _, _, isKey := cutKey(line); inList || isKey && !isItem(line) {
+		_, _, isKey := cutKey(line)
+		if inList || isKey && !isItem(line) {
 			return following[:i]
 		}
 	}
@@ -149,7 +144,8 @@ func parseValue(first string, below []string, depth int) node {
 		parts = append(parts, first)
 	}
 	for _, line := range below {
-		if line = strings.TrimSpace(line); line != "" && (isBlockText || !isBlank(line)) {
+		line = strings.TrimSpace(line)
+		if line != "" && (isBlockText || !isBlank(line)) {
 			parts = append(parts, line)
 		}
 	}
@@ -221,7 +217,8 @@ func cutQuoted(text string) (inside, after string, ok bool) {
 
 // splitOutside splits text at the separators that stand outside brackets and double quotes.
 func splitOutside(text, separators string) (parts []string) {
-	depth, start, quoted := 0, 0, false
+	depth, start := 0, 0
+	quoted := false
 	flush := func(end int) {
 		if part := strings.TrimSpace(text[start:end]); part != "" {
 			parts = append(parts, part)

@@ -51,7 +51,7 @@ func FuzzFrontMatter(f *testing.F) {
 			return
 		}
 		a, _ := newAgent(d, "file")
-		a.confine()
+		a.restrict()
 		for _, r := range a.Permissions {
 			if r.Effect == "allow" || r.Validate() != nil {
 				t.Errorf("it got the rule %+v", r)

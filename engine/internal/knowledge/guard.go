@@ -1,6 +1,7 @@
 package knowledge
 
-// Guard is a session's say over what reaches its model. Each path is given without links, and then as it was named.
+// Guard is how a session controls what reaches its model. Each path is given twice: with its links resolved, and as it
+// was named.
 type Guard interface {
 	// CheckImport returns why the session's rules keep a file from being imported, or nil.
 	CheckImport(resolved, named string) error

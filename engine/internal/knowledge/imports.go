@@ -24,11 +24,11 @@ var (
 	errCycle   = errors.New("not imported again: it leads to this file, so the imports form a cycle")
 )
 
-// importer says what the file in hand may bring in.
+// importer says what the file being read may import.
 type importer struct {
-	fence fence
-	home  string
-	// chain holds the real paths of the files that led to the one in hand, and last its own.
+	boundary boundary
+	home     string
+	// chain holds the real paths of the files that imported the one being read, and last its own.
 	chain []string
 }
 
@@ -56,7 +56,7 @@ func (l *loader) importAll(doc Document, from importer) {
 }
 
 func (l *loader) importFile(path string, from importer) error {
-	resolved, err := from.fence.resolve(path)
+	resolved, err := from.boundary.resolve(path)
 	if err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (i importer) find(m mention, dir string) (name, path string, err error) {
 			return name, path, nil
 		}
 	}
-	name = m.meantName(func(name string) bool {
+	name = m.intendedName(func(name string) bool {
 		folder, _, ok := strings.Cut(name, "/")
 		return ok && folder != "" && isDir(filepath.Join(dir, folder))
 	})
@@ -117,7 +117,7 @@ func (i importer) locate(name, dir string) (string, error) {
 	switch {
 	case !filepath.IsAbs(name):
 		return path, nil
-	case i.fence == "" || i.fence.holds(name):
+	case i.boundary == "" || i.boundary.contains(name):
 		return name, nil
 	case isFile(path):
 		return path, nil // people also write /docs/a.md from the repository's root

@@ -160,7 +160,7 @@ func FuzzMentions(f *testing.F) {
 	f.Add("- @a b.md `@c` @\"d\" <!-- @e -->\n```\n@f\\ g")
 	f.Fuzz(func(t *testing.T, text string) {
 		for m := range mentions(text) {
-			if name := m.meantName(func(string) bool { return true }); strings.Contains(name, "\n") {
+			if name := m.intendedName(func(string) bool { return true }); strings.Contains(name, "\n") {
 				t.Errorf("%q spans lines", name)
 			}
 		}

@@ -35,7 +35,7 @@ func Nested(p Places, g Guard, touchedFile string) (found []Folder, problems []s
 		return nil, nil
 	}
 	l := loader{guard: g}
-	from := importer{fence: p.fence(), home: p.Home}
+	from := importer{boundary: p.boundary(), home: p.Home}
 	for _, dir := range folders {
 		l.instructions = nil
 		l.folderInstructions(dir, from, false)
@@ -54,7 +54,8 @@ func joinDocuments(docs []Document) string {
 	return text
 }
 
-// userInstructions takes the first file alone: people who use several agents keep the same text in each.
+// userInstructions adds only the first of the user's files that it finds: people who use several agents keep the same
+// text in each.
 func (l *loader) userInstructions(p Places) {
 	var paths []string
 	if p.ConfigDir != "" {
@@ -69,7 +70,8 @@ func (l *loader) userInstructions(p Places) {
 		}
 	}
 	for _, path := range paths {
-		if l.include(path, importer{home: p.Home}) {
+		added := l.include(path, importer{home: p.Home})
+		if added {
 			return
 		}
 	}
@@ -91,7 +93,8 @@ func (l *loader) folderInstructions(dir string, from importer, anyCase bool) {
 			if i := slices.IndexFunc(present, func(n string) bool { return strings.EqualFold(n, name) }); i >= 0 {
 				name = present[i]
 			}
-			if l.include(filepath.Join(dir, name), from) {
+			added := l.include(filepath.Join(dir, name), from)
+			if added {
 				break
 			}
 		}
@@ -103,7 +106,7 @@ func (l *loader) include(path string, from importer) (added bool) {
 	if _, err := os.Lstat(path); textfile.Missing(err) {
 		return false
 	}
-	resolved, err := l.resolveFound(from.fence, path)
+	resolved, err := l.resolveFound(from.boundary, path)
 	if err == nil && slices.Contains(l.included, resolved) {
 		return true
 	}

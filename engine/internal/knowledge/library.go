@@ -1,7 +1,7 @@
 // Package knowledge reads what people write for coding agents: instructions, skills, slash commands and agents.
 //
 // It looks where bulkhead keeps them and where Claude Code, opencode, Codex and Gemini CLI do, in the user's home and
-// from a repository's root down to the session's folder. A repository is a stranger: its files cannot lead outside it,
+// from a repository's root down to the session's folder. A repository is not trusted: its files cannot lead outside it,
 // and its agents can only give rights up. The session's [Guard] decides which files may be read, and masks their
 // secrets. Nothing here runs a program or fails; a file that cannot be used is named in [Library.Problems].
 package knowledge
@@ -37,14 +37,14 @@ func (l *Library) DefinedAgents() []Agent {
 // Load reads the library as it is now.
 func Load(p Places, g Guard) *Library {
 	l := &loader{guard: g, skills: map[string]Skill{}, commands: map[string]Command{}, agents: map[string]Agent{}}
-	repository := p.fence()
+	repository := p.boundary()
 	l.userInstructions(p)
 	for _, folder := range p.folders() {
-		l.folderInstructions(folder, importer{fence: repository, home: p.Home}, true)
+		l.folderInstructions(folder, importer{boundary: repository, home: p.Home}, true)
 	}
 	// The first of a name wins. For skills and commands that is the nearest; for agents it is the user's, whose
 	// restrictions a repository could otherwise replace.
-	user, project := p.userShelves(), p.projectShelves(repository)
+	user, project := p.userDirs(), p.projectDirs(repository)
 	for _, s := range slices.Concat(user, project) {
 		l.readAgents(s)
 	}
@@ -105,8 +105,8 @@ func (l *loader) listProblems() []string {
 	return append(l.problems, fmt.Sprintf("%d more such problem(s) will be named once these are solved.", l.unlisted))
 }
 
-// admit adds an entry unless its name is taken or the library is full.
-func admit[T any](l *loader, entries map[string]T, path, name string, entry T) {
+// addEntry adds an entry unless its name is taken or the library is full.
+func addEntry[T any](l *loader, entries map[string]T, path, name string, entry T) {
 	if _, taken := entries[name]; !taken && len(entries) >= maxEntries {
 		l.report(path, fmt.Errorf("left out: there are %d of its kind already", maxEntries))
 		return

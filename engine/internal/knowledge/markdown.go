@@ -13,7 +13,8 @@ type codeBlock struct {
 
 // codeBlocks returns the fenced blocks of text, also those in lists and quotes. One that is never closed runs to the end.
 func codeBlocks(text string) (blocks []codeBlock) {
-	opening, at := "", 0
+	opening := ""
+	at := 0
 	for line := range strings.Lines(text) {
 		marks, info := cutCodeFence(line)
 		switch {

@@ -121,9 +121,9 @@ func extensionEnds(text string) (ends []int) {
 	return ends
 }
 
-// meantName returns the name that m is plainly meant to import although there is no such file, or "" if m may be
-// something else. inFolder reports whether a name starts with a folder that exists.
-func (m mention) meantName(inFolder func(name string) bool) string {
+// intendedName is for a mention that names no existing file. It returns the name if m is still plainly an import, and ""
+// if m may be something else. inFolder reports whether a name starts with a folder that exists.
+func (m mention) intendedName(inFolder func(name string) bool) string {
 	first := m.names[0]
 	switch {
 	case isDocument(first) || isData(first) || isWellKnown(first):
@@ -131,7 +131,7 @@ func (m mention) meantName(inFolder func(name string) bool) string {
 	case m.quoted:
 		return onlyIf(first, strings.Contains(first, "/"))
 	}
-	if spaced := m.meantSpacedName(inFolder); spaced != "" {
+	if spaced := m.intendedSpacedName(inFolder); spaced != "" {
 		return spaced
 	}
 	explicit := strings.HasPrefix(first, "./") || strings.HasPrefix(first, "../") || strings.HasPrefix(first, "~/")
@@ -141,8 +141,8 @@ func (m mention) meantName(inFolder func(name string) bool) string {
 	return onlyIf(first, explicit || inFolder(first) && likeFile || alone && (strings.HasSuffix(first, "/") || isSource(first)))
 }
 
-// meantSpacedName tells "@docs/My Notes.md" from a sentence such as "@ann owns README.md".
-func (m mention) meantSpacedName(inFolder func(name string) bool) string {
+// intendedSpacedName tells "@docs/My Notes.md" from a sentence such as "@ann owns README.md".
+func (m mention) intendedSpacedName(inFolder func(name string) bool) string {
 	i := slices.IndexFunc(m.names, isDocument)
 	if i < 0 {
 		return ""
@@ -172,12 +172,12 @@ func onlyIf(name string, condition bool) string {
 }
 
 func isDocument(name string) bool {
-	return isAny(path.Ext(name), ".md", ".markdown", ".mdc", ".mdx", ".txt", ".rst", ".adoc")
+	return equalsAnyFold(path.Ext(name), ".md", ".markdown", ".mdc", ".mdx", ".txt", ".rst", ".adoc")
 }
 
 // isData is true of "package.json", but not of a file in a package, such as "tsconfig/node20/tsconfig.json".
 func isData(name string) bool {
-	return !strings.Contains(name, "/") && isAny(path.Ext(name), ".json", ".yaml", ".yml", ".toml")
+	return !strings.Contains(name, "/") && equalsAnyFold(path.Ext(name), ".json", ".yaml", ".yml", ".toml")
 }
 
 // isWellKnown is true of the files without an extension that many projects have.
@@ -187,6 +187,6 @@ func isWellKnown(name string) bool {
 
 // isSource is true of code and settings. It leaves out JavaScript and JSON, whose packages have names that start with @.
 func isSource(name string) bool {
-	return isAny(path.Ext(name), ".sh", ".py", ".go", ".rs", ".rb", ".java", ".kt", ".swift", ".c", ".h", ".cpp", ".cs", ".php",
+	return equalsAnyFold(path.Ext(name), ".sh", ".py", ".go", ".rs", ".rb", ".java", ".kt", ".swift", ".c", ".h", ".cpp", ".cs", ".php",
 		".sql", ".proto", ".yaml", ".yml", ".toml", ".ini", ".xml", ".csv")
 }

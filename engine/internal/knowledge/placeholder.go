@@ -17,7 +17,7 @@ type token struct {
 	span
 	// name is what follows the dollar.
 	name string
-	// escaped says that a backslash protects it. The span takes that in.
+	// escaped says that a backslash protects it. The span then includes the backslash.
 	escaped bool
 }
 
@@ -53,17 +53,17 @@ func (t token) index() (n int, ok bool) {
 	return n, ok && err == nil
 }
 
-// positions returns, by their start, the tokens from $0 to $9 that stand for a word, and the index of that word. hinted
-// is how many arguments the command says that it takes.
+// positions finds the tokens from $0 to $9 that are placeholders. It maps the start of each to the index of its
+// argument. hinted is how many arguments the command says that it takes.
 //
-// The same spelling is an awk field, a price or a parameter of a query. In doubt it is left alone: then the arguments are
+// $1 can also be an awk field, a price or a parameter of a query. In doubt it is left alone: then the arguments are
 // appended and the model can still place them, whereas it cannot restore what was overwritten.
 func positions(template string, all []token, hinted int) map[int]int {
 	var numbered []token
 	var used [10]bool
-	isOwn := ownDollars(template)
+	isLiteral := literalDollars(template)
 	for _, t := range all {
-		if n, ok := t.number(); ok && !t.escaped && !isOwn[t.start] {
+		if n, ok := t.number(); ok && !t.escaped && !isLiteral[t.start] {
 			numbered = append(numbered, t)
 			used[n] = true
 		}
@@ -80,7 +80,8 @@ func positions(template string, all []token, hinted int) map[int]int {
 	}
 	indexes := map[int]int{}
 	for _, t := range numbered {
-		if n, _ := t.number(); n-first < max(count, hinted) {
+		n, _ := t.number()
+		if n-first < max(count, hinted) {
 			indexes[t.start] = n - first
 		}
 	}

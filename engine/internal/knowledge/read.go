@@ -15,7 +15,7 @@ const (
 )
 
 // read returns the text of a file that was found in one of the usual places.
-func (l *loader) read(f fence, path string) (string, error) {
+func (l *loader) read(f boundary, path string) (string, error) {
 	resolved, err := l.resolveFound(f, path)
 	if err != nil {
 		return "", err
@@ -24,9 +24,10 @@ func (l *loader) read(f fence, path string) (string, error) {
 }
 
 // resolveFound returns the real path of a file that was found in one of the usual places, if it may be read.
-func (l *loader) resolveFound(f fence, path string) (string, error) {
+func (l *loader) resolveFound(f boundary, path string) (string, error) {
 	resolved, err := f.resolve(path)
-	// A rule that keeps the model out of ~/.claude is not meant to take away what the user has put there for it.
+	// The user's own files are not checked, unless a link leads elsewhere: a rule that keeps the model out of ~/.claude
+	// is not meant to hide the instructions that the user put there.
 	if err != nil || f == "" && resolved == path {
 		return resolved, err
 	}
@@ -63,7 +64,7 @@ func (l *loader) readResolved(resolved string) (string, error) {
 
 // legacyNote tells the model of a file that is not UTF-8. TOML has no place for it.
 func legacyNote(path string) string {
-	if isAny(filepath.Ext(path), ".toml") {
+	if equalsAnyFold(filepath.Ext(path), ".toml") {
 		return ""
 	}
 	return "\n\n[This file is not UTF-8, so its letters beyond ASCII may be garbled.]"

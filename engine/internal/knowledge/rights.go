@@ -7,12 +7,14 @@ import (
 	"strings"
 
 	"bulkhead/internal/rule"
+	"bulkhead/internal/textfmt"
 )
 
 // maxRights is how many tool switches, and how many rules, an agent may have.
 const maxRights = 500
 
-// rights translates what an agent's front matter says of tools and permissions. What it cannot read, it takes away.
+// rights translates what an agent's front matter says of tools and permissions. Whatever it cannot understand, it
+// denies.
 type rights struct {
 	tools    map[string]bool
 	rules    []rule.Rule
@@ -26,7 +28,7 @@ func ourTools(name string) []string {
 		server, tool, _ := strings.Cut(rest, "__")
 		return []string{server + "_" + cmp.Or(tool, "*")}
 	}
-	switch folded := fold(name); folded {
+	switch folded := textfmt.Fold(name); folded {
 	case "read", "readfile", "readmanyfiles", "notebookread":
 		return []string{"read"}
 	case "write", "writefile":
@@ -69,7 +71,8 @@ func (r *rights) set(tool string, on bool) {
 		names = append(names, "execute") // a server in code mode is reached through it
 	}
 	for _, name := range names {
-		if !r.full(len(r.tools)) {
+		r.checkLimit(len(r.tools))
+		if !r.overflow {
 			r.tools[name] = on
 		}
 	}
@@ -82,7 +85,9 @@ func (r *rights) add(tool, resource string, effect rule.Effect) {
 		action = "edit"
 	case "":
 		r.problems = append(r.problems, errors.New("a rule names no tool, so it denies all"))
-		action, resource, effect = "*", "", rule.Deny
+		action = "*"
+		resource = ""
+		effect = rule.Deny
 	}
 	if resource == "*" {
 		resource = ""
@@ -95,18 +100,20 @@ func (r *rights) add(tool, resource string, effect rule.Effect) {
 	if host, ok := strings.CutPrefix(resource, "domain:"); ok && action == "fetch" {
 		resource = "*://" + host + "/*"
 	}
-	if !r.full(len(r.rules)) {
+	r.checkLimit(len(r.rules))
+	if !r.overflow {
 		r.rules = append(r.rules, rule.Rule{Action: action, Resource: resource, Effect: effect})
 	}
 }
 
-// full reports whether there is no room for more. What is cut off may be a restriction, so then nothing is allowed.
-func (r *rights) full(count int) bool {
+// checkLimit sets overflow if count leaves no room for more. The agent then gets no tools, since what is cut off may be
+// a restriction.
+func (r *rights) checkLimit(count int) {
 	if count >= maxRights && !r.overflow {
-		r.overflow, r.tools = true, map[string]bool{"*": false}
+		r.overflow = true
+		r.tools = map[string]bool{"*": false}
 		r.problems = append(r.problems, fmt.Errorf("it has more than %d tools or rules, so the agent gets no tools", maxRights))
 	}
-	return r.overflow
 }
 
 // cutScope splits "Bash(git diff:*)".
@@ -149,11 +156,15 @@ func (r *rights) keepGeminiMCP(tool string) {
 	if name == "*" {
 		name = "*_*"
 	}
-	if !ok || name == "" || name[0] == '_' || !strings.Contains(name, "_") || r.full(len(r.tools)) {
+	if !ok || name == "" || name[0] == '_' || !strings.Contains(name, "_") {
+		return
+	}
+	r.checkLimit(len(r.tools))
+	if r.overflow {
 		return
 	}
 	r.tools[name] = true
-	// It is our one tool whose name looks like a server's.
+	// apply_patch is the one built-in tool whose name a pattern for a server's tools can match.
 	if _, named := r.tools["apply_patch"]; !named && rule.Match(name, "apply_patch") {
 		r.tools["apply_patch"] = false
 	}
@@ -188,7 +199,7 @@ func (r *rights) readPermissions(n node) {
 		r.add(action.word(), resource.word(), r.effect(item.get("effect")))
 	}
 	for _, tool := range n.fields {
-		if isAny(tool.key, "allow", "ask", "deny") { // the lists of Claude Code's settings
+		if equalsAnyFold(tool.key, "allow", "ask", "deny") { // the lists of Claude Code's settings
 			for _, entry := range tool.value.list() {
 				name, resource := cutScope(entry)
 				r.add(name, resource, rule.Effect(strings.ToLower(tool.key)))
@@ -205,7 +216,7 @@ func (r *rights) readPermissions(n node) {
 }
 
 func (r *rights) effect(n node) rule.Effect {
-	if word := strings.ToLower(n.word()); isAny(word, "allow", "ask", "deny") {
+	if word := strings.ToLower(n.word()); equalsAnyFold(word, "allow", "ask", "deny") {
 		return rule.Effect(word)
 	}
 	r.problems = append(r.problems, fmt.Errorf("the effect %q is not allow, ask or deny, so it denies", oneLine(n.text, maxName)))

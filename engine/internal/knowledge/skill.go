@@ -17,7 +17,7 @@ type Skill struct {
 	Dir string
 
 	file      string
-	fence     fence
+	boundary  boundary
 	hint      string
 	userOnly  bool // a slash command that the model is not offered
 	modelOnly bool
@@ -32,7 +32,7 @@ func (s Skill) Load(g Guard) (string, error) {
 
 func (s Skill) template(g Guard) (string, error) {
 	l := loader{guard: g}
-	d, err := l.readDefinition(s.fence, s.file)
+	d, err := l.readDefinition(s.boundary, s.file)
 	if err != nil {
 		return "", fmt.Errorf("cannot load the skill %s: %s: %w", s.Name, s.file, textfile.Cause(err))
 	}
@@ -43,25 +43,25 @@ func (s Skill) command() Command {
 	return Command{Name: s.Name, Description: s.Description, Hint: s.hint, skill: &s}
 }
 
-func (l *loader) readSkills(s shelf) {
+func (l *loader) readSkills(s searchDir) {
 	for _, folder := range []string{"skills", "skill"} {
-		l.walk(s, folder, func(dir string, trail, names []string) bool {
-			i := slices.IndexFunc(names, func(name string) bool { return isAny(name, "SKILL.md") })
+		l.walk(s, folder, func(dir string, relPath, names []string) bool {
+			i := slices.IndexFunc(names, func(name string) bool { return equalsAnyFold(name, "SKILL.md") })
 			if i < 0 {
 				return false
 			}
 			file := filepath.Join(dir, names[i])
-			if skill, err := l.readSkill(s.fence, file); err != nil {
+			if skill, err := l.readSkill(s.boundary, file); err != nil {
 				l.report(file, err)
 			} else {
-				admit(l, l.skills, file, skill.Name, skill)
+				addEntry(l, l.skills, file, skill.Name, skill)
 			}
-			return len(trail) > 0
+			return len(relPath) > 0
 		})
 	}
 }
 
-func (l *loader) readSkill(f fence, file string) (Skill, error) {
+func (l *loader) readSkill(f boundary, file string) (Skill, error) {
 	dir, err := f.resolve(filepath.Dir(file))
 	if err != nil {
 		return Skill{}, err
@@ -72,7 +72,7 @@ func (l *loader) readSkill(f fence, file string) (Skill, error) {
 	}
 	s := Skill{
 		Name: d.name(filepath.Base(filepath.Dir(file))), Description: d.description(), Dir: dir,
-		file: file, fence: f, hint: d.hint(),
+		file: file, boundary: f, hint: d.hint(),
 		userOnly:  d.meta.get("disable-model-invocation").isTrue(),
 		modelOnly: d.meta.get("user-invocable").isFalse(),
 	}

@@ -5,13 +5,17 @@ import (
 	"strings"
 )
 
-// skipCode passes the inline code or the fenced block that opens at pos. A block is a problem if it is meant as a call.
+// skipCode skips the inline code or the fenced block that opens at pos. It fails if a block is meant as a call.
 func (s *scanner) skipCode() error {
 	start := s.pos
 	rest := s.text[start:]
 	fence := rest[:len(rest)-len(strings.TrimLeft(rest, rest[:1]))]
 	s.pos += len(fence)
-	if fence[0] == '`' && s.skipInline(fence) || len(fence) < len("```") {
+	inline := false
+	if fence[0] == '`' {
+		inline = s.skipInline(fence)
+	}
+	if inline || len(fence) < len("```") {
 		return nil
 	}
 	info := firstLine(s.text[s.pos:])
@@ -22,7 +26,7 @@ func (s *scanner) skipCode() error {
 	return s.skipBlock(start, fence, strings.ToLower(strings.TrimSpace(info)))
 }
 
-// skipBlock passes the content of the block that opened at the offset start, and its closing fence.
+// skipBlock skips the content of the block that opened at the offset start, and its closing fence.
 func (s *scanner) skipBlock(start int, fence, language string) error {
 	content := s.pos
 	length, closed := blockLength(s.text[content:], fence, language == "markdown" || language == "md")
@@ -36,14 +40,14 @@ func (s *scanner) skipBlock(start int, fence, language string) error {
 	// Gemma's prompts ask for calls in blocks of these languages.
 	labelled := language == "tool_code" || language == "tool_call"
 	holdsData := slices.Contains([]string{"", "json", "xml", "text"}, language)
-	fillsReply := start == s.answer && (end == len(s.text) || strings.TrimSpace(block.rest()) == fence)
+	fillsReply := start == s.answerStart && (end == len(s.text) || strings.TrimSpace(block.rest()) == fence)
 	switch {
 	case attempted && (fillsReply || labelled && !before.introducesExample()):
 		return errFenced
 	case attempted && onlyCall && holdsData && meansToRun(before, firstRemark(s.text[end:])):
 		return errFenced
 	case !closed && !before.introducesExample():
-		// The model may have forgotten the fence and gone on to a call, so the search goes on too.
+		// The model may have forgotten the closing fence and then made a call, so the block's content is searched too.
 		s.inOpenFence = true
 		s.reread += length
 		return nil
@@ -52,7 +56,7 @@ func (s *scanner) skipBlock(start int, fence, language string) error {
 	return nil
 }
 
-// skipInline passes inline code if the backticks that opened it come again on their line.
+// skipInline skips inline code if the backticks that opened it come again on their line.
 func (s *scanner) skipInline(backticks string) bool {
 	for i := s.pos; i < len(s.text) && s.text[i] != '\n'; i++ {
 		if strings.HasPrefix(s.text[i:], backticks) {
@@ -100,14 +104,15 @@ func nextFence(text, fence string) (length int, bare, found bool) {
 	return length, false, false
 }
 
-// opensInnerBlock reports whether text, which follows a bare fence, has one fence to match it and one for the outer block.
+// opensInnerBlock reports whether the bare fence before text opens an inner block: text then has a bare fence that
+// closes it, and another fence for the outer block.
 func opensInnerBlock(text, fence string) bool {
 	length, bare, _ := nextFence(text, fence)
 	_, _, another := nextFence(text[length:], fence)
 	return bare && another
 }
 
-// skipQuotedLine passes a line of a block quote or of an indented block, unless it starts a call that is meant to run.
+// skipQuotedLine skips a line of a block quote or of an indented block, unless it starts a call that is meant to run.
 func (s *scanner) skipQuotedLine() error {
 	line := firstLine(s.text[s.pos:])
 	if strings.TrimSpace(line) != "" {
@@ -122,7 +127,7 @@ func (s *scanner) skipQuotedLine() error {
 	return nil
 }
 
-// skipHTMLCode passes a <pre> or <code> element that opens at pos, and reports whether there is one.
+// skipHTMLCode skips a <pre> or <code> element that opens at pos, and reports whether there is one.
 func (s *scanner) skipHTMLCode() bool {
 	for _, name := range []string{"pre", "code"} {
 		p := s.parser()
@@ -141,8 +146,8 @@ func (s *scanner) skipHTMLCode() bool {
 	return false
 }
 
-// readQuoted reads the calls at the start of quoted text. It reports whether one of a known tool is attempted there, and
-// whether all could be read.
+// readQuoted reads the calls at the start of quoted text. It reports whether a call of a known tool begins there, and
+// whether all calls could be read.
 func (p *parser) readQuoted() (attempted, wellFormed bool) {
 	p.skipSpace()
 	p.accept("print(")
@@ -158,7 +163,7 @@ func (p *parser) readQuoted() (attempted, wellFormed bool) {
 			return p.attempted, len(p.calls) > 0
 		}
 		start := p.pos
-		if p.run(f) != nil {
+		if err := p.run(f); err != nil {
 			return p.attempted, false
 		}
 		if p.pos == start || !p.isLast(f) {

@@ -98,7 +98,7 @@ func (p *parser) section(f form) error {
 	}
 }
 
-// atItem reports whether a further call of the section f starts here.
+// atItem reports whether another call within the section f starts here.
 func (p *parser) atItem(f form) bool {
 	inner, ok := p.formAt(p.rest())
 	if ok && inner.close != "" && inner.open[0] == '<' {
@@ -107,7 +107,8 @@ func (p *parser) atItem(f form) bool {
 	return p.at("{") || p.atPythonCall()
 }
 
-// endUnclosed ends a section at the offset end, unless something that is no marker follows on the same line.
+// endUnclosed ends a section that lacks its closing marker at the offset end. It fails if plain text follows on the
+// same line.
 func (p *parser) endUnclosed(end int) error {
 	lineEnded := p.done() || strings.Contains(p.text[end:p.pos], "\n")
 	if !lineEnded && !p.at("<") && !p.at("[TOOL_CALLS]") {

@@ -6,7 +6,7 @@ import (
 	"unicode"
 )
 
-// maxRemark is how many bytes of the line before a call, or after it, are searched for what the model means by it.
+// maxRemark is how many bytes of the line before or after a call are read to tell whether the model means to make it.
 const maxRemark = 300
 
 // remark is a line of prose next to a call. It holds the line's words in lower case, with a space on each side of each.
@@ -83,7 +83,7 @@ func (r remark) announcesAction() bool {
 		"creating", "fixing", "executing", "calling", "waiting")
 }
 
-// expectsResult reports whether a remark that follows a call takes it to have been made.
+// expectsResult reports whether a remark that follows a call assumes that the call was made.
 func (r remark) expectsResult() bool {
 	return r.announcesAction() || r.startsWith("this will", "that will", "it will", "this should", "this runs", "this command", "once")
 }
@@ -105,8 +105,8 @@ func (r remark) mentionsExample() bool {
 	return r.has("example", "examples", "format", "syntax") && !r.announcesAction()
 }
 
-// discusses reports whether the remarks before and after a call, of which neither is sure, suggest an example.
-func discusses(before, after remark) bool {
+// suggestsExample reports whether the remarks before and after a call suggest an example, where neither says so plainly.
+func suggestsExample(before, after remark) bool {
 	return !before.announcesAction() && (before.mentionsExample() || after.mentionsExample())
 }
 

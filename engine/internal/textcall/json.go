@@ -20,7 +20,7 @@ func (p *parser) jsonValue() (json.RawMessage, error) {
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		p.pos = len(p.text)
-		return nil, errCut
+		return nil, errTruncated
 	}
 	p.pos += int(decoder.InputOffset())
 	return compact(raw), err
@@ -51,11 +51,11 @@ func (p *parser) jsonCalls() error {
 	var message struct {
 		Calls json.RawMessage `json:"tool_calls"`
 	}
-	if json.Unmarshal(raw, &message) == nil && message.Calls != nil {
+	if err := json.Unmarshal(raw, &message); err == nil && message.Calls != nil {
 		raw = message.Calls
 	}
 	var list []json.RawMessage
-	if json.Unmarshal(raw, &list) != nil {
+	if err := json.Unmarshal(raw, &list); err != nil {
 		list = []json.RawMessage{raw}
 	}
 	for _, call := range list {
@@ -82,14 +82,15 @@ func (o object) take(names ...string) json.RawMessage {
 
 func (p *parser) jsonCall(raw json.RawMessage) error {
 	var fields, wrapped object
-	if json.Unmarshal(raw, &fields) != nil {
+	if err := json.Unmarshal(raw, &fields); err != nil {
 		return errData
 	}
-	if json.Unmarshal(fields["function"], &wrapped) == nil {
+	if err := json.Unmarshal(fields["function"], &wrapped); err == nil {
 		fields = wrapped
 	}
 	var name string
-	if json.Unmarshal(fields.take("name", "tool_name", "tool", "function"), &name) != nil || name == "" {
+	rawName := fields.take("name", "tool_name", "tool", "function")
+	if err := json.Unmarshal(rawName, &name); err != nil || name == "" {
 		return errData
 	}
 	args := fields.take("arguments", "parameters", "args", "input")
@@ -122,13 +123,14 @@ func (p *parser) jsonCall(raw json.RawMessage) error {
 // isSchema tells the parameters in a tool's definition from the arguments of a call.
 func isSchema(raw json.RawMessage) bool {
 	var fields object
-	return json.Unmarshal(raw, &fields) == nil && string(fields["type"]) == `"object"` && fields["properties"] != nil
+	err := json.Unmarshal(raw, &fields)
+	return err == nil && string(fields["type"]) == `"object"` && fields["properties"] != nil
 }
 
 // argumentObject returns arguments that are given as an object, as a string that holds one, or as nothing.
 func argumentObject(raw json.RawMessage) (json.RawMessage, error) {
 	var inner string
-	if json.Unmarshal(raw, &inner) == nil {
+	if err := json.Unmarshal(raw, &inner); err == nil {
 		raw = json.RawMessage(strings.TrimSpace(inner))
 	}
 	switch {
@@ -173,14 +175,14 @@ func encode[T string | object](value T) json.RawMessage {
 	return bytes.TrimSpace(out.Bytes())
 }
 
-// members builds a JSON object, with its fields in the order in which they are added.
-type members struct{ text []byte }
+// objectBuilder builds a JSON object, with its fields in the order in which they are added.
+type objectBuilder struct{ text []byte }
 
-func (m *members) add(name string, value json.RawMessage) {
+func (m *objectBuilder) add(name string, value json.RawMessage) {
 	if len(m.text) > 0 {
 		m.text = append(m.text, ',')
 	}
 	m.text = fmt.Appendf(m.text, "%s:%s", encode(name), value)
 }
 
-func (m *members) object() json.RawMessage { return fmt.Appendf(nil, "{%s}", m.text) }
+func (m *objectBuilder) object() json.RawMessage { return fmt.Appendf(nil, "{%s}", m.text) }

@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// Python's literals and Gemma's differ from JSON, and from each other, in little but their quotes.
+// One reader serves for Python's literals and Gemma's: they differ from JSON, and from each other, mostly in their
+// quotes.
 
 // pythonList reads the calls of [f(a=1), g()], after its opening bracket.
 func (p *parser) pythonList() error {
@@ -27,7 +28,7 @@ func (p *parser) pythonArguments(name string) error {
 	// A name alone, as in read(path), shows a signature.
 	isCall := p.at(`"`) || p.at("'") || p.at(p.peekName()+"=")
 	p.attempted = p.attempted || isCall && p.known(name)
-	var args members
+	var args objectBuilder
 	err := p.sequence(")", func() error {
 		key := p.name()
 		if key == "" || !p.acceptAfterSpace("=") {
@@ -66,7 +67,7 @@ func (p *parser) sequence(closing string, element func() error) error {
 	for !p.acceptAfterSpace(closing) {
 		p.skipSpace()
 		if p.done() {
-			return errCut
+			return errTruncated
 		}
 		if err := element(); err != nil {
 			return err
@@ -121,7 +122,7 @@ func (p *parser) listLiteral() (json.RawMessage, error) {
 }
 
 func (p *parser) objectLiteral() (json.RawMessage, error) {
-	var fields members
+	var fields objectBuilder
 	err := p.sequence("}", func() error {
 		key, err := p.key()
 		if err != nil {
@@ -171,7 +172,7 @@ func (p *parser) stringLiteral() (string, error) {
 	for !p.accept(quote) {
 		switch {
 		case p.done():
-			return "", errCut
+			return "", errTruncated
 		case p.at(`\`) && len(p.rest()) > 1:
 			text.WriteString(p.escape(raw))
 		default:

@@ -49,7 +49,7 @@ func (p *parser) form(f form) error {
 	return f.parse(p, f)
 }
 
-// skipEndTokens also passes a closing tag whose opening one the model or the server left out.
+// skipEndTokens also skips a closing tag whose opening one the model or the server left out.
 func (p *parser) skipEndTokens() {
 	for more := true; more; {
 		more = p.acceptAfterSpace("</tool_call>", "<|call|>", "<|im_end|>", "<|eot_id|>", "<|eom_id|>", "<|eot|>", "</s>",
@@ -71,7 +71,7 @@ func (p *parser) at(token string) bool { return strings.HasPrefix(p.rest(), toke
 
 func (p *parser) skipSpace() { p.pos = len(p.text) - len(strings.TrimLeft(p.rest(), space)) }
 
-// accept passes token if it is next, and reports whether it was.
+// accept skips token if it is next, and reports whether it was.
 func (p *parser) accept(token string) bool {
 	if !p.at(token) {
 		return false
@@ -89,7 +89,7 @@ func (p *parser) acceptAny(tokens ...string) bool {
 	return false
 }
 
-// acceptAfterSpace passes space only if one of tokens follows it.
+// acceptAfterSpace skips space only if one of tokens follows it.
 func (p *parser) acceptAfterSpace(tokens ...string) bool {
 	start := p.pos
 	p.skipSpace()
@@ -100,7 +100,7 @@ func (p *parser) acceptAfterSpace(tokens ...string) bool {
 	return false
 }
 
-// expect passes space and then token, which must be there.
+// expect skips space and then token, which must be there.
 func (p *parser) expect(token string) error {
 	p.skipSpace()
 	if !p.accept(token) {
@@ -112,17 +112,17 @@ func (p *parser) expect(token string) error {
 // unexpected is the error for whatever is next.
 func (p *parser) unexpected() error {
 	if p.done() {
-		return errCut
+		return errTruncated
 	}
 	return errMalformed
 }
 
-// until returns the text before the next token, and passes both.
+// until returns the text before the next token, and skips both.
 func (p *parser) until(token string) (string, error) {
 	before, _, found := strings.Cut(p.rest(), token)
 	p.pos += len(before)
 	if !found {
-		return "", errCut
+		return "", errTruncated
 	}
 	p.pos += len(token)
 	return before, nil

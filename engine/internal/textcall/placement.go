@@ -35,7 +35,8 @@ func placementAfter(before string) placement {
 
 func isDigits(text string) bool { return strings.Trim(text, "0123456789") == "" }
 
-// touchesWord reports whether before ends in a letter. Nobody writes a tag that they talk about without a space.
+// touchesWord reports whether before ends in a letter. A tag that directly follows a letter is a call: one that is only
+// talked about has a space before it.
 func touchesWord(before string) bool {
 	last, _ := utf8.DecodeLastRuneInString(before)
 	return last < utf8.RuneSelf && unicode.IsLetter(last)

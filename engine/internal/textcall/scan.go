@@ -7,8 +7,8 @@ import (
 	"bulkhead/engine/internal/model"
 )
 
-// maxRereads is how many times over a reply may be read by attempts that come to nothing. The search ends there, which
-// keeps its time linear.
+// maxRereads bounds the bytes that failed attempts may read, as a multiple of the reply's length. The search ends
+// there, which keeps its time linear.
 const maxRereads = 16
 
 // scanner walks a reply, and separates its calls from its prose.
@@ -17,11 +17,11 @@ type scanner struct {
 	// pos is the next byte to look at, and line the start of its line or the end of the last call.
 	pos, line int
 	calls     []model.Part
-	// prose holds the text before the offset copied, without its calls.
+	// prose holds the reply up to the offset in copied, without its calls.
 	prose  strings.Builder
 	copied int
-	// answer is where the text after the latest thought starts.
-	answer int
+	// answerStart is where the text after the latest thought starts.
+	answerStart int
 	// intro is the remark before the first of calls.
 	intro remark
 	// exampleEnd is where the latest example ends, or 0. A call that comes straight after it is an example too.
@@ -35,14 +35,18 @@ type scanner struct {
 func (s *scanner) scan() error {
 	for s.pos < len(s.text) && s.reread <= maxRereads*len(s.text) {
 		err := s.step()
-		if err != nil && !s.leaveThought() {
+		if err == nil {
+			continue
+		}
+		inThought := s.leaveThought()
+		if !inThought {
 			return err
 		}
 	}
 	return s.finish()
 }
 
-// finish judges the calls that were taken by what follows the last of them.
+// finish checks what follows the last call: a call must end the reply.
 func (s *scanner) finish() error {
 	rest := s.text[s.copied:]
 	s.prose.WriteString(rest)
@@ -50,7 +54,7 @@ func (s *scanner) finish() error {
 	switch {
 	case len(s.calls) == 0:
 		return nil
-	case followed && discusses(s.intro, firstRemark(rest)):
+	case followed && suggestsExample(s.intro, firstRemark(rest)):
 		s.calls = nil
 		return nil
 	case s.inOpenFence:
@@ -66,7 +70,7 @@ func isToken(text string) bool {
 	return strings.HasPrefix(text, "<") && strings.HasSuffix(text, ">") && !strings.ContainsAny(text, space)
 }
 
-// step passes a piece of the text: something quoted, a run of calls, plain words or a byte.
+// step skips a piece of the text: something quoted, a run of calls, plain words or a byte.
 func (s *scanner) step() error {
 	rest := s.text[s.pos:]
 	switch {
@@ -76,12 +80,19 @@ func (s *scanner) step() error {
 		return nil
 	case s.pos == s.line && isQuotedLine(rest):
 		return s.skipQuotedLine()
-	case rest[0] == '<' && (s.skipThought() || s.skipHTMLCode()):
-		return nil
 	case rest[0] == '`' || strings.HasPrefix(rest, "~~~") && s.placement() == startsLine:
 		return s.skipCode()
-	case len(s.calls) > 0 && isStrayTag(rest) && s.placement() == startsLine:
-		// A value that held tags ended too early.
+	}
+	if rest[0] == '<' {
+		if skipped := s.skipThought(); skipped {
+			return nil
+		}
+		if skipped := s.skipHTMLCode(); skipped {
+			return nil
+		}
+	}
+	if len(s.calls) > 0 && isStrayTag(rest) && s.placement() == startsLine {
+		// An argument's value held tags, and was taken to end at one of them.
 		return errMalformed
 	}
 	if f, ok := s.opening(); ok {
@@ -91,8 +102,8 @@ func (s *scanner) step() error {
 	return nil
 }
 
-// plainWords returns the length of the letters and digits that text starts with, and of the spaces among and after them.
-// What follows a word is within a sentence, where no form opens with a letter.
+// plainWords returns the length of the letters, digits and spaces that text starts with. They can be skipped at once,
+// since no form that starts with a letter counts in the middle of a sentence.
 func plainWords(text string) int {
 	for i := range len(text) {
 		c := text[i]
@@ -120,7 +131,7 @@ func isStrayTag(text string) bool {
 func (s *scanner) opening() (form, bool) {
 	f, ok := s.formAt(s.text[s.pos:])
 	switch {
-	case s.pos == s.answer && s.parser().atPythonCall():
+	case s.pos == s.answerStart && s.parser().atPythonCall():
 		return form{parse: (*parser).named, ambiguous: true}, true
 	case !ok:
 		return form{}, false
@@ -134,7 +145,7 @@ func (s *scanner) opening() (form, bool) {
 
 func (s *scanner) parser() *parser { return &parser{reply: s.reply, pos: s.pos} }
 
-// attempt reads the calls that open with f at pos. It takes them, passes over them, or says why they cannot be run.
+// attempt reads the calls that open with f at pos. It accepts them, skips them, or says why they cannot be run.
 func (s *scanner) attempt(f form) error {
 	place := s.placement()
 	if place == inSentence && !f.ambiguous && touchesWord(s.text[:s.pos]) {
@@ -143,7 +154,7 @@ func (s *scanner) attempt(f form) error {
 	p := s.parser()
 	err := p.run(f)
 	if err != nil {
-		return s.failed(p, f, place, err)
+		return s.handleFailure(p, f, place, err)
 	}
 	if !p.ambiguous || p.attempted {
 		err = s.judge(p, f, place)
@@ -152,7 +163,7 @@ func (s *scanner) attempt(f form) error {
 	return err
 }
 
-// judge takes the calls that p read, unless the words around them show or suggest that they are examples.
+// judge accepts the calls that p read, unless the words around them suggest that they are examples.
 func (s *scanner) judge(p *parser, f form, place placement) error {
 	span := s.text[s.pos:p.pos]
 	oneLine := !strings.Contains(span, "\n")
@@ -171,7 +182,7 @@ func (s *scanner) judge(p *parser, f form, place placement) error {
 			return errFollowed
 		}
 		return nil
-	case f.isBare() && !last && discusses(before, firstRemark(p.rest())):
+	case f.isBare() && !last && suggestsExample(before, firstRemark(p.rest())):
 		return nil
 	case f.isBare() && !last, before.introducesExample():
 		return errInProse
@@ -187,13 +198,13 @@ func (s *scanner) judge(p *parser, f form, place placement) error {
 	if len(s.calls) == 0 {
 		s.intro = before
 	}
-	s.take(p)
+	s.takeCalls(p)
 	return nil
 }
 
 // remarkBefore returns the line of prose that leads up to the offset end. Thoughts and calls are not prose.
 func (s *scanner) remarkBefore(end int) remark {
-	return lastRemark(s.text[max(s.answer, s.copied):end])
+	return lastRemark(s.text[max(s.answerStart, s.copied):end])
 }
 
 // atExample reports whether the call at pos, which follows the remark before, is surely only shown.
@@ -214,21 +225,22 @@ func (p *parser) isLast(f form) bool {
 
 // hasProse reports whether anything but calls and thoughts comes before pos.
 func (s *scanner) hasProse() bool {
-	// The text up to answer has been copied only if a call was taken after it.
-	copiedProse := s.copied > s.answer && s.prose.Len() > s.answer
-	return copiedProse || strings.TrimLeft(s.text[max(s.answer, s.copied):s.pos], space) != ""
+	// The text up to answerStart has been copied only if a call was taken after it.
+	copiedProse := s.copied > s.answerStart && s.prose.Len() > s.answerStart
+	return copiedProse || strings.TrimLeft(s.text[max(s.answerStart, s.copied):s.pos], space) != ""
 }
 
-// take moves the calls that p read out of the prose. What follows them counts as the start of a line.
-func (s *scanner) take(p *parser) {
+// takeCalls moves the calls that p read out of the prose. What follows them counts as the start of a line.
+func (s *scanner) takeCalls(p *parser) {
 	p.skipSpace()
 	s.prose.WriteString(s.text[s.copied:s.pos])
 	s.calls = append(s.calls, p.calls...)
 	s.copied, s.line = p.pos, p.pos
 }
 
-// failed returns err if the model meant to make the call that p could not read, and otherwise moves on.
-func (s *scanner) failed(p *parser, f form, place placement, err error) error {
+// handleFailure handles a call that p could not read. It returns err if the model meant to make the call, and otherwise
+// moves on.
+func (s *scanner) handleFailure(p *parser, f form, place placement, err error) error {
 	if p.ambiguous && !p.attempted && errors.Is(err, errData) {
 		s.pos = p.pos
 		return nil

@@ -1,7 +1,7 @@
 // Package textcall finds the tool calls that a model wrote as text. That happens when a server has no parser for the
 // model's own format, or the model strays from it.
 //
-// scan.go walks the reply as Markdown and passes over what is quoted (code.go) or thought (thought.go). Where one of the
+// scan.go walks the reply as Markdown, and skips quoted text (code.go) and reasoning (thought.go). Where one of the
 // forms in forms.go opens, a parser reads it: json.go, xml.go and literal.go hold the three kinds of body. Its place on
 // its line (placement.go) and the words around it (intent.go) then tell whether the model made the call or talked about
 // it. A reply's calls run only if all of them could be read, and the reply ends with them.
@@ -52,7 +52,7 @@ type problem string
 func (p problem) Error() string { return string(p) }
 
 const (
-	errCut       problem = "the call ends before it is complete"
+	errTruncated problem = "the call ends before it is complete"
 	errMalformed problem = "the call is not well formed"
 	errNoName    problem = "the call names no tool"
 	errArguments problem = "the call's arguments are not one JSON object"

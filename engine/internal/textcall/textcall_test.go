@@ -193,11 +193,11 @@ func TestValuesAreKeptExactly(t *testing.T) {
 
 func TestProblems(t *testing.T) {
 	for text, want := range map[string]problem{
-		"<tool_call>":                                           errCut,
-		"<tool_call>" + call[:30]:                               errCut,
-		call[:35]:                                               errCut,
-		hermes + "\n<tool_call>{":                               errCut,
-		strings.TrimSuffix(qwen, "</function>"):                 errCut,
+		"<tool_call>":                                           errTruncated,
+		"<tool_call>" + call[:30]:                               errTruncated,
+		call[:35]:                                               errTruncated,
+		hermes + "\n<tool_call>{":                               errTruncated,
+		strings.TrimSuffix(qwen, "</function>"):                 errTruncated,
 		"<function=bash>\n<parameter=command>\nl":               "lacks its </parameter>",
 		"<tool_call>{'name': 'bash'}</tool_call>":               "JSON is not valid",
 		"<tool_call>" + call + "}</tool_call>":                  errMalformed,

@@ -7,7 +7,7 @@ func thoughtTags() [3][2]string {
 	return [3][2]string{{"<think>", "</think>"}, {"<seed:think>", "</seed:think>"}, {"<|START_THINKING|>", "<|END_THINKING|>"}}
 }
 
-// skipThought passes the thought that opens or closes at pos, and reports whether there is one. A closing tag comes alone
+// skipThought skips the thought that opens or closes at pos, and reports whether there is one. A closing tag comes alone
 // when the chat template wrote the opening one, and then all that came before was thought.
 func (s *scanner) skipThought() bool {
 	rest := s.text[s.pos:]
@@ -33,10 +33,10 @@ func (s *scanner) opensThought(inside string) bool {
 	return place == startsLine || place != inSentence && !startsWithProse(inside)
 }
 
-// leaveThought is for a call that cannot be run. It reports whether the call lies in a thought whose opening tag the chat
-// template wrote, and if so passes the rest of that.
+// leaveThought is called for a call that cannot be run. It reports whether the call lies in a thought whose opening tag
+// the chat template wrote, and if so skips the rest of that thought.
 func (s *scanner) leaveThought() bool {
-	if s.answer > 0 {
+	if s.answerStart > 0 {
 		return false
 	}
 	for _, tags := range thoughtTags() {
@@ -61,6 +61,6 @@ func (s *scanner) forgetThought(end int) {
 }
 
 func (s *scanner) resumeAfterThought(end int) {
-	s.answer = len(s.text) - len(strings.TrimLeft(s.text[end:], space))
-	s.pos, s.line = s.answer, s.answer
+	s.answerStart = len(s.text) - len(strings.TrimLeft(s.text[end:], space))
+	s.pos, s.line = s.answerStart, s.answerStart
 }

@@ -21,7 +21,7 @@ func (p *parser) function(f form) error {
 		p.acceptAfterSpace(f.close)
 		return err
 	}
-	var args members
+	var args objectBuilder
 	for !p.acceptAfterSpace(f.close) && !p.at("</tool_call>") {
 		if err := p.expect("<parameter="); err != nil {
 			return err
@@ -50,7 +50,7 @@ func (p *parser) invoke(f form) error {
 	}
 	opening := strings.Replace(f.open, "invoke", "parameter", 1)
 	closing := strings.Replace(f.close, "invoke", "parameter", 1)
-	var args members
+	var args objectBuilder
 	for !p.acceptAfterSpace(f.close) {
 		if err := p.expect(opening); err != nil {
 			return err
@@ -69,7 +69,7 @@ func (p *parser) invoke(f form) error {
 		case attributes == `string="false"` && json.Valid([]byte(value)):
 			args.add(key, compact([]byte(value)))
 		default:
-			args.add(key, encode(unframe(value)))
+			args.add(key, encode(trimPairedNewlines(value)))
 		}
 	}
 	p.addTyped(name, args.object())
@@ -78,7 +78,7 @@ func (p *parser) invoke(f form) error {
 
 // keysAndValues reads GLM's pairs of <arg_key> and <arg_value>, up to the end of the section f.
 func (p *parser) keysAndValues(name string, f form) error {
-	var args members
+	var args objectBuilder
 	for !p.at(f.close) {
 		if err := p.expect("<arg_key>"); err != nil {
 			return err
@@ -94,7 +94,7 @@ func (p *parser) keysAndValues(name string, f form) error {
 		if err != nil {
 			return err
 		}
-		args.add(strings.TrimSpace(key), encode(unframe(value)))
+		args.add(strings.TrimSpace(key), encode(trimPairedNewlines(value)))
 		p.skipSpace()
 	}
 	p.addTyped(name, args.object())
@@ -131,7 +131,8 @@ func (p *parser) restOfTag() (name, attributes string, err error) {
 // value reads up to the closing tag of an argument. The value may hold such tags itself, so a closing tag counts only if
 // it has no partner within the value, and one of the tags in next follows it.
 func (p *parser) value(opening, closing string, next ...string) (string, error) {
-	start, nested := p.pos, 0
+	start := p.pos
+	nested := 0
 	for {
 		if _, err := p.until("<"); err != nil {
 			return "", problem("an argument lacks its " + closing)
@@ -171,8 +172,9 @@ func trimNewlines(value string) string {
 	return strings.TrimSuffix(strings.TrimPrefix(value, newline), newline)
 }
 
-// unframe is trimNewlines for forms whose values normally touch their tags, where a last line end belongs to the value.
-func unframe(value string) string {
+// trimPairedNewlines is trimNewlines for forms whose values normally touch their tags. It trims only a value that both
+// starts and ends with a line end: otherwise a final line end belongs to the value.
+func trimPairedNewlines(value string) string {
 	startsLine := strings.HasPrefix(value, "\n") || strings.HasPrefix(value, "\r\n")
 	if startsLine && strings.HasSuffix(value, "\n") {
 		return trimNewlines(value)

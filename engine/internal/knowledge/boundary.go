@@ -13,26 +13,26 @@ var (
 	errPrivate = errors.New("left out: it leads to a file that may hold secrets")
 )
 
-// fence is the real path of the repository that a file must stay in. The user's own files have none.
-type fence string
+// boundary is the real path of the repository that a file must stay in. It is empty for the user's own files.
+type boundary string
 
-func (p Places) fence() fence {
+func (p Places) boundary() boundary {
 	root := p.Dir
 	if _, ok := between(p.Root, p.Dir); ok {
 		root = p.Root
 	}
 	resolved, _ := filepath.EvalSymlinks(root)
-	return fence(cmp.Or(resolved, root))
+	return boundary(cmp.Or(resolved, root))
 }
 
-// holds reports whether path lies in the repository as it is spelt, without a look at the disk.
-func (f fence) holds(path string) bool {
+// contains reports whether path lies in the repository, going by its text alone.
+func (f boundary) contains(path string) bool {
 	_, ok := between(string(f), path)
 	return ok
 }
 
 // resolve returns the real path of a file that may be read.
-func (f fence) resolve(path string) (string, error) {
+func (f boundary) resolve(path string) (string, error) {
 	resolved, err := filepath.EvalSymlinks(path)
 	if err != nil || f == "" {
 		return resolved, err
@@ -49,12 +49,13 @@ func (f fence) resolve(path string) (string, error) {
 }
 
 // isPrivate reports whether a file of that name, in lower case, often holds the user's keys although it lies in a
-// repository. The rules may let the model read it, but a stranger's text is not to have it sent with every request.
+// repository. The rules may let the model read it, but a repository must not be able to have it sent with every
+// request.
 func isPrivate(name string) bool {
 	extension := filepath.Ext(name)
-	if isAny(extension, ".example", ".sample", ".template") {
+	if equalsAnyFold(extension, ".example", ".sample", ".template") {
 		return false
 	}
-	return strings.HasPrefix(name, ".env") || isAny(name, ".mcp.json", ".npmrc", ".yarnrc.yml") ||
-		isAny(extension, ".pem", ".key", ".tfvars", ".tfstate")
+	return strings.HasPrefix(name, ".env") || equalsAnyFold(name, ".mcp.json", ".npmrc", ".yarnrc.yml") ||
+		equalsAnyFold(extension, ".pem", ".key", ".tfvars", ".tfstate")
 }

@@ -11,29 +11,30 @@ import (
 )
 
 const (
-	// maxDepth is how many folders deep a shelf is searched, and maxVisited how many names are looked at on the way.
+	// maxDepth is how many folders deep a searchDir is searched, and maxVisited how many names are looked at on the
+	// way.
 	maxDepth   = 4
 	maxVisited = 5000
 )
 
-// shelf is one program's folder, such as .claude, that may hold skills, commands and agents.
-type shelf struct {
-	dir   string
-	fence fence
+// searchDir is one program's folder, such as .claude, that may hold skills, commands and agents.
+type searchDir struct {
+	dir      string
+	boundary boundary
 }
 
-func (p Places) userShelves() []shelf {
+func (p Places) userDirs() []searchDir {
 	dirs := []string{p.ConfigDir}
 	if p.Home != "" {
 		for _, name := range []string{".agents", ".claude", ".config/opencode", ".codex", ".gemini"} {
 			dirs = append(dirs, filepath.Join(p.Home, name))
 		}
 	}
-	return shelves(dirs, "")
+	return existingDirs(dirs, "")
 }
 
-// projectShelves lists the nearest first.
-func (p Places) projectShelves(f fence) []shelf {
+// projectDirs lists the nearest first.
+func (p Places) projectDirs(f boundary) []searchDir {
 	var dirs []string
 	for _, folder := range slices.Backward(p.folders()) {
 		if folder == p.Home {
@@ -43,13 +44,13 @@ func (p Places) projectShelves(f fence) []shelf {
 			dirs = append(dirs, filepath.Join(folder, name))
 		}
 	}
-	return shelves(dirs, f)
+	return existingDirs(dirs, f)
 }
 
-func shelves(dirs []string, f fence) (found []shelf) {
+func existingDirs(dirs []string, f boundary) (found []searchDir) {
 	for _, dir := range dirs {
 		if isDir(dir) {
-			found = append(found, shelf{dir, f})
+			found = append(found, searchDir{dir, f})
 		}
 	}
 	return found
@@ -75,16 +76,17 @@ func listDir(dir string, limit int) ([]string, error) {
 	return names, err
 }
 
-// walk calls visit for a folder of the shelf and for those below it, until visit says that it has used one up.
-func (l *loader) walk(s shelf, name string, visit func(dir string, trail, names []string) (used bool)) {
+// walk calls visit for the folder name of s, and for the folders below it. It does not go below one for which visit
+// returns true.
+func (l *loader) walk(s searchDir, name string, visit func(dir string, relPath, names []string) (skipBelow bool)) {
 	budget := maxVisited
 	var seen []string
-	var enter func(dir string, trail []string)
-	enter = func(dir string, trail []string) {
-		if budget < 0 || len(trail) > maxDepth || !isDir(dir) {
+	var enter func(dir string, relPath []string)
+	enter = func(dir string, relPath []string) {
+		if budget < 0 || len(relPath) > maxDepth || !isDir(dir) {
 			return
 		}
-		resolved, err := s.fence.resolve(dir)
+		resolved, err := s.boundary.resolve(dir)
 		if slices.Contains(seen, resolved) {
 			return
 		}
@@ -93,7 +95,8 @@ func (l *loader) walk(s shelf, name string, visit func(dir string, trail, names 
 			seen = append(seen, resolved)
 			names, err = listDir(resolved, budget+1)
 		}
-		if budget -= len(names); err == nil && budget < 0 {
+		budget -= len(names)
+		if err == nil && budget < 0 {
 			err = fmt.Errorf("left out: there are more than %d files to look through", maxVisited)
 		}
 		if err != nil {
@@ -101,30 +104,32 @@ func (l *loader) walk(s shelf, name string, visit func(dir string, trail, names 
 			return
 		}
 		names = slices.DeleteFunc(names, func(n string) bool { return n[0] == '.' || n == "node_modules" })
-		if !visit(dir, trail, names) {
+		skipBelow := visit(dir, relPath, names)
+		if !skipBelow {
 			for _, n := range names {
-				enter(filepath.Join(dir, n), append(slices.Clip(trail), n))
+				enter(filepath.Join(dir, n), append(slices.Clip(relPath), n))
 			}
 		}
 	}
 	enter(filepath.Join(s.dir, name), nil)
 }
 
-// eachDefinition calls use for every Markdown or TOML file under the named folders of a shelf. The trail leads from
-// that folder to the file, without its extension.
-func (l *loader) eachDefinition(s shelf, folders []string, use func(path string, trail []string, d definition)) {
+// eachDefinition calls use for every Markdown or TOML file under the named folders of s. relPath has the elements of
+// the path from that folder to the file, without its extension.
+func (l *loader) eachDefinition(s searchDir, folders []string, use func(path string, relPath []string, d definition)) {
 	for _, folder := range folders {
-		l.walk(s, folder, func(dir string, trail, names []string) bool {
+		l.walk(s, folder, func(dir string, relPath, names []string) bool {
 			for _, name := range names {
-				path, ext := filepath.Join(dir, name), filepath.Ext(name)
+				path := filepath.Join(dir, name)
+				ext := filepath.Ext(name)
 				stem := strings.TrimSuffix(name, ext)
-				if !isAny(ext, ".md", ".markdown", ".toml") || isAny(stem, "README") {
+				if !equalsAnyFold(ext, ".md", ".markdown", ".toml") || equalsAnyFold(stem, "README") {
 					continue
 				}
-				if d, err := l.readDefinition(s.fence, path); err != nil {
+				if d, err := l.readDefinition(s.boundary, path); err != nil {
 					l.report(path, err)
 				} else {
-					use(path, append(slices.Clip(trail), stem), d)
+					use(path, append(slices.Clip(relPath), stem), d)
 				}
 			}
 			return false
@@ -132,6 +137,6 @@ func (l *loader) eachDefinition(s shelf, folders []string, use func(path string,
 	}
 }
 
-func isAny(s string, options ...string) bool {
+func equalsAnyFold(s string, options ...string) bool {
 	return slices.ContainsFunc(options, func(option string) bool { return strings.EqualFold(s, option) })
 }
