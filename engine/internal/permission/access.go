@@ -6,11 +6,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"bulkhead/internal/rule"
-
 	"bulkhead/engine/internal/permission/fspath"
-
 	"bulkhead/engine/internal/permission/shell"
+	"bulkhead/internal/rule"
 )
 
 // maxSearched bounds the folder entries that are looked at to see what one command reaches. Past it the command asks.
@@ -101,7 +99,8 @@ func (s *search) byGuard(a shell.Access, file Need) verdict {
 
 // roots returns where to look: the parts of the folder of a in which a rule or a guard might object to a file.
 func (s *search) roots(a shell.Access) []string {
-	p, folder := s.policy, a.File.Path
+	p := s.policy
+	folder := a.File.Path
 	var roots []string
 	for i, r := range p.Rules {
 		if r.Effect == rule.Allow || !appliesTo(r, needFor(a.File)) {

@@ -8,8 +8,8 @@ import (
 	"bulkhead/engine/internal/permission/fspath"
 )
 
-// isAuxiliary reports whether n is an auxiliary command that stays in the session's folders. Such a command needs no rule of
-// its own: otherwise a rule for "go test *" would seldom spare a question, since models add a cd or a tail.
+// isAuxiliary reports whether n is an auxiliary command that stays in the session's folders. Such a command needs no
+// rule of its own: otherwise a rule for "go test *" would seldom spare a question, since models add a cd or a tail.
 func (p *Policy) isAuxiliary(n Need) bool {
 	return n.Class == Command && n.command.Auxiliary && !slices.ContainsFunc(n.command.Enters, func(dir string) bool { return !p.plainFolder(dir) })
 }

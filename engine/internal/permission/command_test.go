@@ -94,21 +94,21 @@ func TestPlanRunsOnlyWhatReads(t *testing.T) {
 func TestCommandLimits(t *testing.T) {
 	// The limits of package shell. A command past one of them must ask.
 	const (
-		maxCommand  = 256 << 10
-		maxParts    = 512
-		maxWords    = 4096
-		maxDepth    = 128
-		maxNesting  = 8
-		maxWrappers = 32
-		maxGlobbed  = 10_000
+		maxScriptLength = 256 << 10
+		maxCommands     = 512
+		maxWords        = 4096
+		maxDepth        = 128
+		maxNesting      = 8
+		maxWrappers     = 32
+		maxGlobbed      = 10_000
 	)
 	w := newWorld(t)
-	w.commands(t, Default, "allow bash ls *", allow, strings.Repeat("ls;", maxParts))
+	w.commands(t, Default, "allow bash ls *", allow, strings.Repeat("ls;", maxCommands))
 	w.commands(t, Default, "allow bash ls *", ask, strings.Repeat("ls &&", maxDepth)+"ls")
 	w.commands(t, Default, "allow bash ls *; allow bash eval *; allow bash env *", ask,
-		strings.Repeat("ls;", maxParts+1), "ls "+strings.Repeat("x", maxCommand), strings.Repeat("eval ", maxNesting)+"ls",
-		strings.Repeat("env -i ", maxWrappers)+"ls", strings.Repeat("(", maxCommand/4)+"ls"+strings.Repeat(" )", maxCommand/4),
-		strings.Repeat("ls $(", maxCommand/8)+strings.Repeat(")", maxCommand/8), "ls "+strings.Repeat("a ", maxWords))
+		strings.Repeat("ls;", maxCommands+1), "ls "+strings.Repeat("x", maxScriptLength), strings.Repeat("eval ", maxNesting)+"ls",
+		strings.Repeat("env -i ", maxWrappers)+"ls", strings.Repeat("(", maxScriptLength/4)+"ls"+strings.Repeat(" )", maxScriptLength/4),
+		strings.Repeat("ls $(", maxScriptLength/8)+strings.Repeat(")", maxScriptLength/8), "ls "+strings.Repeat("a ", maxWords))
 	for i := range 100 {
 		must(t, os.WriteFile(filepath.Join(w.dir, fmt.Sprint(i)), nil, 0o600))
 	}

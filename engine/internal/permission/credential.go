@@ -125,7 +125,8 @@ CLAUDE_CONFIG_DIR .claude
 CODEX_HOME .codex
 `
 
-// credentialNames are the files and folders that hold credentials wherever they are, as in a backup or another user's home.
+// credentialNames are the files and folders that hold credentials wherever they are, as in a backup or another user's
+// home.
 const credentialNames = ".ssh .gnupg .netrc _netrc .git-credentials .pgpass .pypirc " +
 	"id_rsa id_dsa id_ecdsa id_ecdsa_sk id_ed25519 id_ed25519_sk"
 

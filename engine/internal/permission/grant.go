@@ -4,9 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"bulkhead/internal/rule"
-
 	"bulkhead/engine/internal/permission/shell"
+	"bulkhead/internal/rule"
 )
 
 // An "always" answer is offered only while its label can show all that it covers.

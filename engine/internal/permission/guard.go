@@ -7,9 +7,8 @@ import (
 	"strings"
 	"unicode"
 
-	"bulkhead/internal/rule"
-
 	"bulkhead/engine/internal/permission/fspath"
+	"bulkhead/internal/rule"
 )
 
 // guard is a reason to ask about a file even where files of its kind are allowed.

@@ -6,9 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"bulkhead/internal/rule"
-
 	"bulkhead/engine/internal/permission/shell"
+	"bulkhead/internal/rule"
 )
 
 // isBlanket reports whether r is about every resource of its action.
@@ -18,8 +17,8 @@ func appliesTo(r rule.Rule, n Need) bool {
 	return matchesAction(r, n.Action) || n.Tool != "" && matchesAction(r, n.Tool)
 }
 
-// matchesAction reports whether r is about an action. A rule that denies or asks ignores case, so that "Bash", as other agents
-// spell it, has effect.
+// matchesAction reports whether r is about an action. A rule that denies or asks ignores case, so that "Bash", as other
+// agents spell it, has effect.
 func matchesAction(r rule.Rule, action string) bool {
 	return rule.Match(r.Action, action) || r.Effect != rule.Allow && rule.Match(strings.ToLower(r.Action), strings.ToLower(action))
 }

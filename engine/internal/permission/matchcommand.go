@@ -9,28 +9,28 @@ import (
 	"bulkhead/internal/rule"
 )
 
-// matchCommand reports whether the resource of r matches command, which is the text of p's need.
-func matchCommand(r rule.Rule, p *shell.Command, command string) bool {
+// matchCommand reports whether the resource of r matches text, which is the resource of cmd's need.
+func matchCommand(r rule.Rule, cmd *shell.Command, text string) bool {
 	pattern := strings.TrimSpace(r.Resource)
 	first, _, _ := strings.Cut(pattern, " ")
-	if r.Effect == rule.Allow && p.Assigns && !strings.Contains(first, "=") {
-		return allowedWithOuter(r, p) // "git*" is not meant for "gitx=1 rm".
+	if r.Effect == rule.Allow && cmd.Assigns && !strings.Contains(first, "=") {
+		return allowedWithOuter(r, cmd) // "git*" is not meant for "gitx=1 rm".
 	}
-	if p.FoldCase {
-		pattern, command = fspath.Fold(pattern), fspath.Fold(command)
+	if cmd.FoldCase {
+		pattern, text = fspath.Fold(pattern), fspath.Fold(text)
 	}
 	fits := func(pattern string) bool {
-		return shell.MatchPattern(pattern, command) || p.Source != "" && shell.MatchPattern(pattern, p.Source)
+		return shell.MatchPattern(pattern, text) || cmd.Source != "" && shell.MatchPattern(pattern, cmd.Source)
 	}
 	if r.Effect == rule.Allow {
-		return fits(pattern) || allowedWithOuter(r, p)
+		return fits(pattern) || allowedWithOuter(r, cmd)
 	}
-	return fits(pattern) || fits(shell.WithArguments(pattern)) || p.Compare(pattern) == shell.Same
+	return fits(pattern) || fits(shell.WithArguments(pattern)) || cmd.Compare(pattern) == shell.Same
 }
 
-// allowedWithOuter reports whether r allows the command that runs p and also names p, as "xargs grep *" names grep.
-func allowedWithOuter(r rule.Rule, p *shell.Command) bool {
-	if p.Outer == nil || p.Outer.Opaque || !matchCommand(r, p.Outer, p.Outer.Text) {
+// allowedWithOuter reports whether r allows the command that runs cmd and also names cmd, as "xargs grep *" names grep.
+func allowedWithOuter(r rule.Rule, cmd *shell.Command) bool {
+	if cmd.Outer == nil || cmd.Outer.Opaque || !matchCommand(r, cmd.Outer, cmd.Outer.Text) {
 		return false
 	}
 	if !strings.Contains(r.Resource, "*") {
@@ -38,7 +38,7 @@ func allowedWithOuter(r rule.Rule, p *shell.Command) bool {
 	}
 	spelt := strings.FieldsFunc(r.Resource, func(c rune) bool { return strings.ContainsRune(` '"=;&|`, c) })
 	for i := 1; i < len(spelt); i++ {
-		if startsLike(spelt[i:], p.Words) {
+		if startsLike(spelt[i:], cmd.Words) {
 			return true
 		}
 	}
@@ -59,10 +59,10 @@ func startsLike(pattern, words []string) bool {
 }
 
 // mightMatch reports whether the unknown end of the command could make it match pattern.
-func mightMatch(pattern string, p *shell.Command) bool {
+func mightMatch(pattern string, cmd *shell.Command) bool {
 	return slices.ContainsFunc([]string{pattern, shell.WithArguments(pattern)}, func(pattern string) bool {
 		head, _, wild := strings.Cut(pattern, "*")
-		return slices.ContainsFunc(p.KnownPrefixes, func(start string) bool {
+		return slices.ContainsFunc(cmd.KnownPrefixes, func(start string) bool {
 			return strings.HasPrefix(head+" ", start) || wild && strings.HasPrefix(start, head)
 		})
 	})

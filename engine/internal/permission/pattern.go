@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"bulkhead/internal/rule"
-
 	"bulkhead/engine/internal/permission/fspath"
+	"bulkhead/internal/rule"
 )
 
 // pathPattern matches a file, or all that is in a folder. The root is literal even if it has a * in its name.
@@ -62,7 +61,8 @@ func (p *Policy) widePatterns(resource, resolvedDir string) (patterns []pathPatt
 }
 
 func (pp pathPattern) matches(path string) bool {
-	rest, ok := path, !fspath.AnyInside(pp.except, path)
+	rest := path
+	ok := !fspath.AnyInside(pp.except, path)
 	if pp.root != "" {
 		rest, ok = fspath.Below(pp.root, path)
 	}

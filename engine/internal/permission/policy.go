@@ -5,11 +5,9 @@ import (
 	"slices"
 	"sync"
 
-	"bulkhead/internal/rule"
-
 	"bulkhead/engine/internal/permission/fspath"
-
 	"bulkhead/engine/internal/permission/shell"
+	"bulkhead/internal/rule"
 )
 
 // Mode sets what happens to the calls that no rule names.
@@ -228,7 +226,8 @@ func (p *Policy) judgeSimilar(n Need, matched *rule.Rule) verdict {
 	return verdict{effect: rule.Allow}
 }
 
-// judgeUnknown asks about a need that is not fully known before it runs, where it might turn out to be something forbidden.
+// judgeUnknown asks about a need that is not fully known before it runs, where it might turn out to be something
+// forbidden.
 func (p *Policy) judgeUnknown(n Need) verdict {
 	if !n.unresolved && (n.command == nil || len(n.command.KnownPrefixes) == 0) {
 		return verdict{effect: rule.Allow}

@@ -8,12 +8,10 @@ import (
 	"strings"
 	"testing"
 
+	"bulkhead/engine/internal/permission/fspath"
+	"bulkhead/engine/internal/permission/shell"
 	"bulkhead/fixtures/linktest"
 	"bulkhead/internal/rule"
-
-	"bulkhead/engine/internal/permission/fspath"
-
-	"bulkhead/engine/internal/permission/shell"
 )
 
 // world is a user's home with a project in it.

@@ -3,7 +3,8 @@ package tool
 import "strings"
 
 const (
-	// A change to a file of more than wholeDiff bytes is shown with diffContext lines around it, and not with all the file.
+	// A change to a file of more than wholeDiff bytes is shown with diffContext lines around it, and not with all the
+	// file.
 	wholeDiff   = 32 << 10
 	diffContext = 20
 )

@@ -60,7 +60,8 @@ func invisible(r rune) bool {
 	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }
 
-// VisibleForm returns a name as a reader sees it: without invisible characters, with plain spaces, and with accents composed.
+// VisibleForm returns a name as a reader sees it: without invisible characters, with plain spaces, and with accents
+// composed.
 func VisibleForm(name string) string {
 	if !utf8.ValidString(name) {
 		return name

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"bulkhead/engine/internal/permission"
-
 	"bulkhead/engine/internal/permission/fspath"
 )
 

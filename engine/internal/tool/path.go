@@ -11,7 +11,6 @@ import (
 	"syscall"
 
 	"bulkhead/engine/internal/permission"
-
 	"bulkhead/engine/internal/permission/fspath"
 )
 

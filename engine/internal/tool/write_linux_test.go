@@ -15,7 +15,7 @@ import (
 
 const owner, colleague = 12345, 23456
 
-// writeAs replaces the file f of b. Root, to whom nothing is refused, does so as the user uid.
+// writeAs replaces the file f of b. Since nothing is refused to root, root does so as the user uid.
 func writeAs(b *tooltest.Bench, uid uintptr, content string) (before, after fs.FileInfo, err error) {
 	before, err = os.Stat(b.Path("f"))
 	b.Must(errors.Join(err, os.Chmod(b.Home, 0o755), os.Chmod(filepath.Dir(b.Home), 0o755)))

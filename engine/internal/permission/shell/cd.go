@@ -19,7 +19,7 @@ func (c *collector) isNoopCd(args []word) bool {
 }
 
 // changeDir adds the folders that a cd may lead to. The old ones stay, since it may fail or be in a subshell.
-func (c *collector) changeDir(p *Command, args []word, in scope) {
+func (c *collector) changeDir(cmd *Command, args []word, in scope) {
 	if c.isNoopCd(args) {
 		return
 	}
@@ -35,7 +35,7 @@ func (c *collector) changeDir(p *Command, args []word, in scope) {
 		if strings.Contains(args[1].text, "..") {
 			dirs = append(dirs, fspath.ResolveOrClean(path))
 		}
-		p.Enters = append(p.Enters, dirs...)
+		cmd.Enters = append(cmd.Enters, dirs...)
 		for _, dir := range dirs {
 			if len(c.dirs) == maxDirs {
 				c.dirUnknown = true

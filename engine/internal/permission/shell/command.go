@@ -57,53 +57,53 @@ type Command struct {
 // Unparsed describes text that could not be taken apart. The result is opaque. Its Forms are the pieces that look like
 // commands, and its Files the pieces that look like paths.
 func Unparsed(command string) *Command {
-	p := &Command{Text: command, Opaque: true, KnownPrefixes: []string{""}}
-	command = command[:min(len(command), maxCommand)]
+	cmd := &Command{Text: command, Opaque: true, KnownPrefixes: []string{""}}
+	command = command[:min(len(command), maxScriptLength)]
 	for piece := range strings.FieldsFuncSeq(command, func(r rune) bool { return strings.ContainsRune(";&|(){}`\n\r", r) }) {
-		if len(p.Forms) < maxParts {
-			p.Forms = append(p.Forms, strings.Join(strings.Fields(piece), " "))
+		if len(cmd.Forms) < maxCommands {
+			cmd.Forms = append(cmd.Forms, strings.Join(strings.Fields(piece), " "))
 		}
 	}
 	for name := range strings.FieldsFuncSeq(command, func(r rune) bool { return strings.ContainsRune(" \t\n\r;&|()<>`'\"", r) }) {
-		if len(p.Files) < maxParts && strings.ContainsAny(name, `./\`) {
-			p.Files = append(p.Files, File{Op: Write, Path: name})
+		if len(cmd.Files) < maxCommands && strings.ContainsAny(name, `./\`) {
+			cmd.Files = append(cmd.Files, File{Op: Write, Path: name})
 		}
 	}
-	return p
+	return cmd
 }
 
 // addForms records args as a form of the command: as they are, with the program's bare name, and without the options
 // that come before a subcommand.
-func (p *Command) addForms(args []word) {
-	p.addForm(args)
+func (cmd *Command) addForms(args []word) {
+	cmd.addForm(args)
 	if !args[0].certain() {
 		return
 	}
 	name, rest := programName(args[0]), args[1:]
-	p.addForm(slices.Concat([]word{literal(name)}, rest))
+	cmd.addForm(slices.Concat([]word{literal(name)}, rest))
 	described, _ := describe(name)
 	if described.subcommands {
 		general := invocation{program: described, inTable: true}
 		general.parse(rest)
-		p.addForm(slices.Concat([]word{literal(name)}, general.words))
+		cmd.addForm(slices.Concat([]word{literal(name)}, general.words))
 	}
 }
 
 // addForm records words as one form of the command.
-func (p *Command) addForm(words []word) {
+func (cmd *Command) addForm(words []word) {
 	sameText := func(a, b word) bool { return a.text == b.text }
-	if n := len(p.formWords); n == 0 || !slices.EqualFunc(p.formWords[n-1], words, sameText) {
-		p.formWords = append(p.formWords, words)
+	if n := len(cmd.formWords); n == 0 || !slices.EqualFunc(cmd.formWords[n-1], words, sameText) {
+		cmd.formWords = append(cmd.formWords, words)
 	}
 	for _, form := range []string{join(words, word.String), join(words, textOf)} {
-		if !slices.Contains(p.Forms, form) {
-			p.Forms = append(p.Forms, form)
+		if !slices.Contains(cmd.Forms, form) {
+			cmd.Forms = append(cmd.Forms, form)
 		}
 	}
 	i := slices.IndexFunc(words, func(w word) bool { return !w.certain() })
 	if i == 0 {
-		p.KnownPrefixes = append(p.KnownPrefixes, "")
+		cmd.KnownPrefixes = append(cmd.KnownPrefixes, "")
 	} else if i > 0 {
-		p.KnownPrefixes = append(p.KnownPrefixes, join(words[:i], textOf)+" "+words[i].text[:words[i].known])
+		cmd.KnownPrefixes = append(cmd.KnownPrefixes, join(words[:i], textOf)+" "+words[i].text[:words[i].known])
 	}
 }

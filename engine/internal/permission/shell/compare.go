@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"bulkhead/internal/rule"
-
 	"bulkhead/engine/internal/permission/fspath"
+	"bulkhead/internal/rule"
 )
 
 // Similarity is how closely a command fits a pattern, whatever the order and spelling of their options.
@@ -22,21 +21,21 @@ const (
 	Same
 )
 
-// Compare reports how closely any form of p fits pattern, a command with * wildcards that further arguments may follow.
-func (p *Command) Compare(pattern string) Similarity {
-	if len(p.formWords) == 0 {
+// Compare reports how closely any form of cmd fits pattern, a command with * wildcards that further arguments may follow.
+func (cmd *Command) Compare(pattern string) Similarity {
+	if len(cmd.formWords) == 0 {
 		return Different
 	}
-	if p.FoldCase {
+	if cmd.FoldCase {
 		pattern = fspath.Fold(pattern)
 	}
 	wanted := patternWords(pattern)
 	best := Different
-	for _, words := range p.formWords {
+	for _, words := range cmd.formWords {
 		if !rule.Match(programName(wanted[0]), programName(words[0])) {
 			continue
 		}
-		if p.FoldCase {
+		if cmd.FoldCase {
 			words = patternWords(fspath.Fold(join(words, textOf)))
 			best = max(best, comparePlainly(program{wordOptions: true}, wanted, words))
 			continue
@@ -180,8 +179,8 @@ func WithArguments(pattern string) string {
 	return strings.TrimSuffix(strings.TrimSuffix(pattern, ":*"), " *") + " *"
 }
 
-// MatchPattern reports whether the text of a command fits pattern, in which * stands for any run of characters. "git
-// status *" also fits "git status".
+// MatchPattern reports whether the text of a command fits pattern, in which * stands for any run of characters.
+// "git status *" also fits "git status".
 func MatchPattern(pattern, command string) bool {
 	bare, ok := strings.CutSuffix(pattern, " *")
 	return rule.Match(pattern, command) || ok && rule.Match(bare, command)

@@ -4,9 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"bulkhead/internal/rule"
-
 	"bulkhead/engine/internal/permission/fspath"
+	"bulkhead/internal/rule"
 )
 
 // embedded is what a program does because of text in a language of its own: a sed script, an awk program, a git setting.

@@ -12,8 +12,8 @@ import (
 // notOpened are the programs that do not open the files that they name.
 const notOpened = "echo printf ls test [ cd stat ssh-add"
 
-// collectFiles records the files that the simple command p names, reads and changes, in every expansion of its words.
-func (c *collector) collectFiles(p *Command, args []word, in scope) {
+// collectFiles records the files that the simple command cmd names, reads and changes, in every expansion of its words.
+func (c *collector) collectFiles(cmd *Command, args []word, in scope) {
 	if among(args[0].text, notOpened) {
 		return
 	}
@@ -24,14 +24,14 @@ func (c *collector) collectFiles(p *Command, args []word, in scope) {
 			continue
 		}
 		if expands && args[0].certain() && i < maxWrappers {
-			p.addForms(r.args)
+			cmd.addForms(r.args)
 		}
 		if !in.remote {
-			f := fileCollector{Command: p, inv: parseInvocation(r.args), expansion: r, start: r, dirExists: c.dirExists}
+			f := fileCollector{Command: cmd, inv: parseInvocation(r.args), expansion: r, start: r, dirExists: c.dirExists}
 			f.collect()
 		}
 	}
-	p.Opaque = p.Opaque || c.globbed > globbed && c.globbed > maxGlobbed
+	cmd.Opaque = cmd.Opaque || c.globbed > globbed && c.globbed > maxGlobbed
 }
 
 // fileCollector works out the files of one expansion of a command.

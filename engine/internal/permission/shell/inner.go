@@ -13,8 +13,8 @@ import (
 // maxWrappers bounds how many programs may each run the next. Past it the command counts as one that cannot be parsed.
 const maxWrappers = 32
 
-// innerCommands adds the commands that the simple command p runs, and returns what p leaves of the shell's state.
-func (c *collector) innerCommands(p *Command, args, input []word, in scope) outcome {
+// innerCommands adds the commands that the simple command cmd runs, and returns what cmd leaves of the shell's state.
+func (c *collector) innerCommands(cmd *Command, args, input []word, in scope) outcome {
 	in.wrappers++
 	if in.wrappers > maxWrappers {
 		c.incomplete = true
@@ -23,59 +23,59 @@ func (c *collector) innerCommands(p *Command, args, input []word, in scope) outc
 	inv := parseInvocation(args)
 	rest := args[1:]
 	before := in
-	in.outer = p
+	in.outer = cmd
 	in.remote = in.remote || inv.remote
 	for _, dir := range inv.valuesIn(dirValue) {
 		in.dirs = c.folders(dir, in)
 		c.dirUnknown = c.dirUnknown || inv.runsOperands()
 	}
-	c.optionCommands(p, inv, in)
+	c.optionCommands(cmd, inv, in)
 	switch {
 	case inv.name == "eval":
-		return c.nested(p, rest, in)
+		return c.nested(cmd, rest, in)
 	case inv.name == "command" && inv.has("-v -V"):
 	case among(inv.name, "command builtin"):
-		return c.wrapped(p, inv, input, in)
+		return c.wrapped(cmd, inv, input, in)
 	case among(inv.name, "source ."):
 		c.dirUnknown = true
-		p.markOpaqueIf(in.hasStdin || len(rest) > 0 && !rest[0].certain())
+		cmd.markOpaqueIf(in.hasStdin || len(rest) > 0 && !rest[0].certain())
 	case inv.name == "trap" && len(inv.words) > 1:
-		c.nested(p, inv.words[:1], in.deferred())
+		c.nested(cmd, inv.words[:1], in.deferred())
 	case among(inv.name, "alias hash enable"):
-		p.markOpaqueIf(len(rest) > 0)
+		cmd.markOpaqueIf(len(rest) > 0)
 	case among(inv.name, "sh bash dash zsh ksh ash fish"):
-		c.shellScript(p, rest, input, in)
+		c.shellScript(cmd, rest, input, in)
 	case among(strings.TrimRight(inv.name, "0123456789."), "python node perl ruby php lua deno bun pwsh powershell"):
-		p.Opaque = p.Opaque || in.hasStdin && len(input) == 0 && !hasOperand(rest)
+		cmd.Opaque = cmd.Opaque || in.hasStdin && len(input) == 0 && !hasOperand(rest)
 	case inv.name == "find":
 		c.find(args, in)
 	case inv.name == "xargs":
-		c.xargs(p, inv, in)
+		c.xargs(cmd, inv, in)
 	case inv.name == "parallel":
-		c.parallel(p, inv, in)
+		c.parallel(cmd, inv, in)
 	case inv.operands == runsCommand:
-		c.wrapped(p, inv, input, in)
+		c.wrapped(cmd, inv, input, in)
 	case inv.operands == runsScript && len(inv.targets()) > 0:
-		c.nested(p, inv.targets(), in)
+		c.nested(cmd, inv.targets(), in)
 	case inv.name == "ssh":
-		c.shellScript(p, nil, input, in)
+		c.shellScript(cmd, nil, input, in)
 	case inv.operands == runsEach:
 		for _, w := range inv.words {
-			c.nested(p, []word{w}, in)
+			c.nested(cmd, []word{w}, in)
 		}
 	}
 	return before.unchanged()
 }
 
 // optionCommands adds what the options of a program, and the text in its own language, make it run.
-func (c *collector) optionCommands(p *Command, inv invocation, in scope) {
+func (c *collector) optionCommands(cmd *Command, inv invocation, in scope) {
 	found := embeddedIn(inv)
-	p.markOpaqueIf(found.unknown)
+	cmd.markOpaqueIf(found.unknown)
 	for _, script := range slices.Concat(inv.valuesIn(scriptValue), found.scripts) {
 		if inv.name == "env" {
-			c.nested(p, slices.Concat([]word{script}, inv.words), in)
+			c.nested(cmd, slices.Concat([]word{script}, inv.words), in)
 		} else {
-			c.nested(p, []word{script}, in)
+			c.nested(cmd, []word{script}, in)
 		}
 	}
 	for _, o := range inv.options {
@@ -91,7 +91,7 @@ func (c *collector) optionCommands(p *Command, inv invocation, in scope) {
 }
 
 // wrapped adds the command that is the operands of a program such as sudo.
-func (c *collector) wrapped(p *Command, inv invocation, input []word, in scope) outcome {
+func (c *collector) wrapped(cmd *Command, inv invocation, input []word, in scope) outcome {
 	args := inv.targets()
 	if len(args) > 0 && among(args[0].text, "- --") {
 		args = args[1:]
@@ -103,7 +103,7 @@ func (c *collector) wrapped(p *Command, inv invocation, input []word, in scope) 
 	if len(args) == 0 {
 		startsShell := among(inv.name, "su runuser script chroot unshare nsenter") || inv.has("-s -i") && among(inv.name, "sudo doas")
 		if startsShell && len(inv.valuesIn(scriptValue)) == 0 {
-			c.shellScript(p, nil, input, in)
+			c.shellScript(cmd, nil, input, in)
 		}
 		return in.unchanged()
 	}
@@ -111,10 +111,10 @@ func (c *collector) wrapped(p *Command, inv invocation, input []word, in scope) 
 		return in.unchanged()
 	}
 	if inv.afterUnknownOption && len(args) > 1 {
-		p.addForms(args[1:])
+		cmd.addForms(args[1:])
 	}
 	if tool, _, versioned := strings.Cut(args[0].text, "@"); versioned && tool != "" {
-		p.addForms(slices.Concat([]word{literal(tool)}, args[1:]))
+		cmd.addForms(slices.Concat([]word{literal(tool)}, args[1:]))
 	}
 	return c.simple(assigns, args, input, in)
 }
@@ -129,21 +129,21 @@ func hasOperand(args []word) bool {
 	return i >= 0 && !isOption(args[i]) && !strings.HasPrefix(args[i].text, "/dev/")
 }
 
-// markOpaqueIf marks p, if hidden is true, as running code that its text does not show.
-func (p *Command) markOpaqueIf(hidden bool) {
+// markOpaqueIf marks cmd, if hidden is true, as running code that its text does not show.
+func (cmd *Command) markOpaqueIf(hidden bool) {
 	if hidden {
-		p.Opaque = true
-		p.KnownPrefixes = append(p.KnownPrefixes, "")
+		cmd.Opaque = true
+		cmd.KnownPrefixes = append(cmd.KnownPrefixes, "")
 	}
 }
 
-// nested parses words as a script of their own, which p runs.
-func (c *collector) nested(p *Command, words []word, in scope) outcome {
-	p.markOpaqueIf(slices.ContainsFunc(words, func(w word) bool { return !w.certain() || in.isSupplied(w) }))
+// nested parses words as a script of their own, which cmd runs.
+func (c *collector) nested(cmd *Command, words []word, in scope) outcome {
+	cmd.markOpaqueIf(slices.ContainsFunc(words, func(w word) bool { return !w.certain() || in.isSupplied(w) }))
 	return c.script(join(words, textOf), in)
 }
 
-func (c *collector) shellScript(p *Command, args, input []word, in scope) {
+func (c *collector) shellScript(cmd *Command, args, input []word, in scope) {
 	flag := slices.IndexFunc(args, func(w word) bool {
 		return w.text == "--command" || isOption(w) && !strings.HasPrefix(w.text, "--") && strings.Contains(w.text, "c")
 	})
@@ -154,18 +154,18 @@ func (c *collector) shellScript(p *Command, args, input []word, in scope) {
 			before := args[flag+i].text
 			if !isOption(w) && !strings.HasSuffix(fspath.Fold(before), "o") {
 				in.state = c.withArguments(args[flag+i+2:], in)
-				c.nested(p, []word{w}, in)
+				c.nested(cmd, []word{w}, in)
 				return
 			}
 		}
-		p.markOpaqueIf(true)
+		cmd.markOpaqueIf(true)
 	case slices.ContainsFunc(args, func(w word) bool { return !w.certain() }):
-		p.markOpaqueIf(true)
+		cmd.markOpaqueIf(true)
 	case hasOperand(args):
 	case len(input) > 0:
-		c.nested(p, input[len(input)-1:], in)
+		c.nested(cmd, input[len(input)-1:], in)
 	default:
-		p.markOpaqueIf(in.hasStdin)
+		cmd.markOpaqueIf(in.hasStdin)
 		if script := strings.Join(in.inputItems(), " "); !hasMarker(script) {
 			c.script(script, in.withoutInput())
 		}
@@ -174,7 +174,7 @@ func (c *collector) shellScript(p *Command, args, input []word, in scope) {
 
 func (c *collector) find(args []word, in scope) {
 	var commands [][]word
-	deletes, movesAbout := false, false
+	deletes, changesDir := false, false
 	for rest := args[1:]; len(rest) > 0; {
 		action := rest[0].text
 		rest = rest[1:]
@@ -182,14 +182,14 @@ func (c *collector) find(args []word, in scope) {
 		if among(action, findRunners) {
 			end := findCommandEnd(rest)
 			commands, rest = append(commands, rest[:end]), rest[end:]
-			movesAbout = movesAbout || strings.HasSuffix(action, "dir")
+			changesDir = changesDir || strings.HasSuffix(action, "dir")
 		}
 	}
 	if len(commands) == 0 && !deletes {
 		return
 	}
 	in = in.supplying("{}", c.printedBy(args, in))
-	if movesAbout {
+	if changesDir {
 		c.dirUnknown = true
 		in.dirs = in.foldersOf(in.supplied)
 	}
@@ -231,7 +231,7 @@ func findCommandEnd(args []word) int {
 	return len(args)
 }
 
-func (c *collector) xargs(p *Command, inv invocation, in scope) {
+func (c *collector) xargs(cmd *Command, inv invocation, in scope) {
 	if len(inv.words) == 0 {
 		return
 	}
@@ -248,12 +248,13 @@ func (c *collector) xargs(p *Command, inv invocation, in scope) {
 		inv.words = append(slices.Clone(inv.words), word{text: appended, source: appended, dynamic: true, appended: true})
 	}
 	first := len(c.commands)
-	c.wrapped(p, inv, nil, in.supplying(name, items))
-	c.markArgsFromFile(p, first, inv.has("-a") || in.stdinFromFile)
+	c.wrapped(cmd, inv, nil, in.supplying(name, items))
+	c.markArgsFromFile(cmd, first, inv.has("-a") || in.stdinFromFile)
 }
 
-func (c *collector) parallel(p *Command, inv invocation, in scope) {
-	command, items := inv.words, in.inputItems()
+func (c *collector) parallel(cmd *Command, inv invocation, in scope) {
+	command := inv.words
+	items := in.inputItems()
 	fromFile := inv.has("-a") || in.stdinFromFile
 	if i := slices.IndexFunc(command, func(w word) bool { return strings.HasPrefix(w.text, ":::") }); i >= 0 {
 		fromFile = fromFile || slices.ContainsFunc(command, func(w word) bool { return strings.HasPrefix(w.text, "::::") })
@@ -263,18 +264,18 @@ func (c *collector) parallel(p *Command, inv invocation, in scope) {
 		items = []string{unknown}
 	}
 	if len(command) == 0 {
-		p.markOpaqueIf(true)
+		cmd.markOpaqueIf(true)
 		c.script(strings.Join(items, "\n"), in)
 		return
 	}
-	p.markOpaqueIf(slices.ContainsFunc(command, func(w word) bool { return !w.certain() }))
+	cmd.markOpaqueIf(slices.ContainsFunc(command, func(w word) bool { return !w.certain() }))
 	script := plainPlaceholders(join(command, textOf))
 	if !strings.Contains(script, "{}") {
 		script += " {}"
 	}
 	first := len(c.commands)
 	c.script(script, in.supplying("{}", items))
-	c.markArgsFromFile(p, first, fromFile)
+	c.markArgsFromFile(cmd, first, fromFile)
 }
 
 func (c *collector) fd(inv invocation, command []word, in scope) {
@@ -304,9 +305,9 @@ func plainPlaceholders(text string) string {
 
 func placeholder(text string) word { return word{text: text, source: text} }
 
-// markArgsFromFile sets p.argsFromFile if p reads arguments from a file, and one of the commands that it runs may write.
-// Those start at index first. Such a command gets no key, since the file may hold something else the next time.
-func (c *collector) markArgsFromFile(p *Command, first int, fromFile bool) {
+// markArgsFromFile sets cmd.argsFromFile if cmd reads arguments from a file, and one of the commands that it runs may
+// write. Those start at index first. Such a command gets no key, since the file may hold something else the next time.
+func (c *collector) markArgsFromFile(cmd *Command, first int, fromFile bool) {
 	mayWrite := func(cmd collected) bool { return !cmd.ReadOnly }
-	p.argsFromFile = fromFile && slices.ContainsFunc(c.commands[first:], mayWrite)
+	cmd.argsFromFile = fromFile && slices.ContainsFunc(c.commands[first:], mayWrite)
 }

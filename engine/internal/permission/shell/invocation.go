@@ -19,8 +19,8 @@ type invocation struct {
 	words []word
 	// dashes is how many operands came before a "--", or -1.
 	dashes int
-	// afterUnknownOption says that an option that is not in the table came just before the operands. The first operand might then
-	// be that option's value.
+	// afterUnknownOption says that an option that is not in the table came just before the operands. The first operand
+	// might then be that option's value.
 	afterUnknownOption bool
 	// ambiguousSubcommand says that a subcommand might likewise be the value of such an option.
 	ambiguousSubcommand bool

@@ -10,9 +10,9 @@ import (
 
 // A command past one of these limits counts as one that cannot be parsed.
 const (
-	maxCommand = 256 << 10
-	maxParts   = 512
-	maxWords   = 4096
+	maxScriptLength = 256 << 10
+	maxCommands     = 512
+	maxWords        = 4096
 	// maxDepth counts statements within statements, as in substitutions and chains of &&.
 	maxDepth = 128
 	// maxParentheses bounds the stack of the parser, which recurses on each.
@@ -97,7 +97,7 @@ type collected struct {
 func (c *collector) script(text string, in scope) outcome {
 	in.source = source(text)
 	in.nesting++
-	if in.nesting > maxNesting || len(text) > maxCommand || strings.Count(text, "(") > maxParentheses {
+	if in.nesting > maxNesting || len(text) > maxScriptLength || strings.Count(text, "(") > maxParentheses {
 		c.incomplete = true
 		return in.unchanged()
 	}
@@ -111,8 +111,8 @@ func (c *collector) script(text string, in scope) outcome {
 	return c.list(file.Stmts, in)
 }
 
-// parsedDifferently reports whether text has something that the parser and bash read differently: a control character, or a
-// backslash at the end of what may be a comment or the first half of an operator.
+// parsedDifferently reports whether text has something that the parser and bash read differently: a control character,
+// or a backslash at the end of what may be a comment or the first half of an operator.
 func parsedDifferently(text string) bool {
 	for line := range strings.Lines(text) {
 		body, continued := strings.CutSuffix(line, "\\\n")
@@ -123,7 +123,7 @@ func parsedDifferently(text string) bool {
 	return strings.ContainsFunc(text, func(r rune) bool { return r < ' ' && r != '\n' && r != '\t' })
 }
 
-func (c *collector) add(text string, p *Command) {
-	p.Text = text
-	c.commands = append(c.commands, collected{Command: p})
+func (c *collector) add(text string, cmd *Command) {
+	cmd.Text = text
+	c.commands = append(c.commands, collected{Command: cmd})
 }

@@ -55,15 +55,15 @@ func TestWhatIsKnownOfTheLastCommand(t *testing.T) {
 	type flags struct{ opaque, readOnly, auxiliary bool }
 	dir := newFolder(t)
 	for command, want := range map[string]flags{
-		"make":                            {},
-		"git log":                         {readOnly: true},
-		"make | tail -5":                  {readOnly: true, auxiliary: true},
-		"make | tail file":                {readOnly: true},
-		"make $target":                    {opaque: true},
-		"cat x | sh":                      {opaque: true},
-		"ls '":                            {opaque: true},
-		strings.Repeat("ls;", maxParts):   {readOnly: true},
-		strings.Repeat("ls;", maxParts+1): {opaque: true},
+		"make":                               {},
+		"git log":                            {readOnly: true},
+		"make | tail -5":                     {readOnly: true, auxiliary: true},
+		"make | tail file":                   {readOnly: true},
+		"make $target":                       {opaque: true},
+		"cat x | sh":                         {opaque: true},
+		"ls '":                               {opaque: true},
+		strings.Repeat("ls;", maxCommands):   {readOnly: true},
+		strings.Repeat("ls;", maxCommands+1): {opaque: true},
 	} {
 		cmd := last(Parse(command, dir, ""))
 		if got := (flags{cmd.Opaque, cmd.ReadOnly, cmd.Auxiliary}); got != want {

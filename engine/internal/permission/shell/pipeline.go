@@ -37,7 +37,8 @@ func stagesOf(cmd *syntax.BinaryCmd) (stmts []*syntax.Stmt, withErrors []bool) {
 			stmts = append(stmts, cmd.X)
 			break
 		}
-		stmts, cmd = append(stmts, left.Y), left
+		stmts = append(stmts, left.Y)
+		cmd = left
 	}
 	slices.Reverse(stmts)
 	slices.Reverse(withErrors)

@@ -15,7 +15,7 @@ func ParsePowerShell(command string) Script {
 	var commands []*Command
 	for _, piece := range pieces {
 		fields := strings.Fields(piece)
-		if len(command) > maxCommand || len(pieces) > maxParts || strings.ContainsFunc(piece, specialInPowerShell) {
+		if len(command) > maxScriptLength || len(pieces) > maxCommands || strings.ContainsFunc(piece, specialInPowerShell) {
 			commands = nil
 			break
 		}
@@ -63,28 +63,28 @@ func powerShellCommand(fields []string) *Command {
 		args[i] = word{text: f, source: f}
 	}
 	name := programName(args[0])
-	p := &Command{Text: strings.Join(fields, " "), FoldCase: true, Words: fields}
-	p.ReadOnly = name == "git" && args[0].text == name && gitOnlyReads(args[1:]) || among(fspath.Fold(fields[0]),
+	cmd := &Command{Text: strings.Join(fields, " "), FoldCase: true, Words: fields}
+	cmd.ReadOnly = name == "git" && args[0].text == name && gitOnlyReads(args[1:]) || among(fspath.Fold(fields[0]),
 		"get-childitem gci ls dir get-content gc cat type get-location pwd get-item select-string sls test-path "+
 			"measure-object select-object sort-object write-output echo")
-	p.markOpaqueIf(among(name, "iex invoke-expression icm invoke-command start saps start-process cmd powershell pwsh bash sh wsl sal set-alias new-alias"))
+	cmd.markOpaqueIf(among(name, "iex invoke-expression icm invoke-command start saps start-process cmd powershell pwsh bash sh wsl sal set-alias new-alias"))
 	names := []string{name}
 	if among(name, powerShellRemovers) {
 		names = strings.Fields(powerShellRemovers)
 	}
 	for _, name := range names {
-		p.addForms(slices.Concat([]word{literal(name)}, args[1:]))
+		cmd.addForms(slices.Concat([]word{literal(name)}, args[1:]))
 	}
-	p.Accesses = powerShellAccesses(name, args[1:])
+	cmd.Accesses = powerShellAccesses(name, args[1:])
 	// These stay relative, since the folder is not known here.
 	for _, f := range fields[1:] {
-		if p.ReadOnly {
-			p.Files = append(p.Files, File{Op: Read, Path: f})
+		if cmd.ReadOnly {
+			cmd.Files = append(cmd.Files, File{Op: Read, Path: f})
 		} else {
-			p.Files = append(p.Files, File{Op: Write, Path: f})
+			cmd.Files = append(cmd.Files, File{Op: Write, Path: f})
 		}
 	}
-	return p
+	return cmd
 }
 
 const powerShellRemovers = "remove-item rm ri del erase rd rmdir"

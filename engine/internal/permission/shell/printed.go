@@ -10,7 +10,6 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"bulkhead/engine/internal/git"
-
 	"bulkhead/engine/internal/permission/fspath"
 )
 
@@ -167,7 +166,8 @@ func findOutput(args []word) []string {
 // finds all such files, and unknown if it has further tests.
 func findNames(args []word) (names []string, wild string) {
 	wild = everyName
-	name, negated, pruned := "*", false, false
+	name := "*"
+	negated, pruned := false, false
 	for i := 0; i < len(args); i++ {
 		switch test := args[i].text; {
 		case among(test, "-name -iname") && i+1 < len(args):
@@ -182,7 +182,8 @@ func findNames(args []word) (names []string, wild string) {
 			if !pruned {
 				names = append(names, name)
 			}
-			name, pruned = "*", false
+			name = "*"
+			pruned = false
 		case test == "-type":
 			i++
 		case among(test, "( ) -a -and -print -print0 -delete -depth"):

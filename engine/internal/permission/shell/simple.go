@@ -12,24 +12,24 @@ import (
 func (c *collector) simple(assigns, args, input []word, in scope) outcome {
 	all := slices.Concat(assigns, args)
 	c.words += len(all)
-	if c.words > maxWords || len(c.commands) > maxParts {
+	if c.words > maxWords || len(c.commands) > maxCommands {
 		c.incomplete = true
 		return in.unchanged()
 	}
-	p := newPart(assigns, args, input, in)
-	c.commands = append(c.commands, collected{Command: p, args: args, state: in.state, supplied: in.placeholder != ""})
+	cmd := newCommand(assigns, args, input, in)
+	c.commands = append(c.commands, collected{Command: cmd, args: args, state: in.state, supplied: in.placeholder != ""})
 	for _, script := range assignedScripts(assigns) {
 		inner := in
-		inner.outer = p
-		c.nested(p, []word{script}, inner)
+		inner.outer = cmd
+		c.nested(cmd, []word{script}, inner)
 	}
 	if len(args) == 0 {
-		return in.unchanged().setUpBy(p)
+		return in.unchanged().setUpBy(cmd)
 	}
 	c.dirUnknown = c.dirUnknown || !args[0].certain()
-	p.addForms(args)
-	c.collectFiles(p, args, in)
-	if after, ok := c.builtin(p, args, in); ok {
+	cmd.addForms(args)
+	c.collectFiles(cmd, args, in)
+	if after, ok := c.builtin(cmd, args, in); ok {
 		return after
 	}
 	for _, a := range assigns {
@@ -40,29 +40,29 @@ func (c *collector) simple(assigns, args, input []word, in scope) outcome {
 		}
 		in.state = in.with(name, union(in.valuesOf(name), []string{value}))
 	}
-	after := c.innerCommands(p, args, input, in)
+	after := c.innerCommands(cmd, args, input, in)
 	if among(args[0].text, "source .") {
-		return after.setUpBy(p)
+		return after.setUpBy(cmd)
 	}
 	return after
 }
 
-func newPart(assigns, args, input []word, in scope) *Command {
-	p := &Command{Assigns: len(assigns) > 0, hasStdin: in.hasStdin, Outer: in.outer}
-	p.Text = commandText(assigns, args)
-	p.Source = join(slices.Concat(assigns, args), sourceOf)
+func newCommand(assigns, args, input []word, in scope) *Command {
+	cmd := &Command{Assigns: len(assigns) > 0, hasStdin: in.hasStdin, Outer: in.outer}
+	cmd.Text = commandText(assigns, args)
+	cmd.Source = join(slices.Concat(assigns, args), sourceOf)
 	for _, w := range input {
-		p.Text += " <<< " + Quote(w.text)
-		p.Source += " <<< " + Quote(w.text)
+		cmd.Text += " <<< " + Quote(w.text)
+		cmd.Source += " <<< " + Quote(w.text)
 	}
 	for _, w := range args {
-		p.Words = append(p.Words, w.text)
+		cmd.Words = append(cmd.Words, w.text)
 	}
 	everything := slices.Concat(assigns, args, input)
-	p.Opaque = slices.ContainsFunc(everything, func(w word) bool { return w.dynamic && !w.appended }) ||
+	cmd.Opaque = slices.ContainsFunc(everything, func(w word) bool { return w.dynamic && !w.appended }) ||
 		len(args) > 0 && (args[0].glob || in.isSupplied(args[0]))
-	p.ReadOnly = onlyReads(assigns, args) && !slices.ContainsFunc(everything, func(w word) bool { return w.evaluates })
-	return p
+	cmd.ReadOnly = onlyReads(assigns, args) && !slices.ContainsFunc(everything, func(w word) bool { return w.evaluates })
+	return cmd
 }
 
 // commandText returns the text of a command, quoted so that a program's name never looks like an assignment or a keyword.

@@ -84,25 +84,25 @@ func (s state) with(name string, values []string) state {
 	return s
 }
 
-// setUpBy adds p to the setup of both states of o.
-func (o outcome) setUpBy(p *Command) outcome {
+// setUpBy adds cmd to the setup of both states of o.
+func (o outcome) setUpBy(cmd *Command) outcome {
 	for _, s := range []*state{&o.succeeded, &o.ended} {
-		s.setup = append(slices.Clip(s.setup), p.Text)
-		s.opaqueSetup = s.opaqueSetup || p.Opaque
+		s.setup = append(slices.Clip(s.setup), cmd.Text)
+		s.opaqueSetup = s.opaqueSetup || cmd.Opaque
 	}
 	o.ended.maybeFailed = true
 	return o
 }
 
 // builtin returns the state after a builtin such as cd or export. It reports false for any other command.
-func (c *collector) builtin(p *Command, args []word, in scope) (outcome, bool) {
+func (c *collector) builtin(cmd *Command, args []word, in scope) (outcome, bool) {
 	switch name := args[0].text; {
 	case among(name, "cd pushd popd"):
 		if c.isNoopCd(args) && len(in.setup) == 0 {
 			return in.unchanged(), true
 		}
-		c.changeDir(p, args, in)
-		return c.afterCd(args, in).setUpBy(p), true
+		c.changeDir(cmd, args, in)
+		return c.afterCd(args, in).setUpBy(cmd), true
 	case among(name, "read mapfile readarray"):
 		items := in.inputItems()
 		names := slices.DeleteFunc(slices.Clone(args[1:]), func(w word) bool { return !syntax.ValidName(w.text) })
@@ -117,10 +117,10 @@ func (c *collector) builtin(p *Command, args []word, in scope) (outcome, bool) {
 		for _, w := range args[1:] {
 			in.state = in.with(w.text, []string{unknown})
 		}
-		return in.unchanged().setUpBy(p), true
+		return in.unchanged().setUpBy(cmd), true
 	case among(name, "export declare typeset local readonly umask shopt"):
-		c.globStar = c.globStar || name == "shopt" && slices.Contains(p.Words, "globstar")
-		return in.unchanged().setUpBy(p), true
+		c.globStar = c.globStar || name == "shopt" && slices.Contains(cmd.Words, "globstar")
+		return in.unchanged().setUpBy(cmd), true
 	}
 	return outcome{}, false
 }

@@ -20,7 +20,7 @@ func (c *collector) list(stmts []*syntax.Stmt, in scope) outcome {
 // statement adds the commands and redirections of stmt, and returns what it makes of the shell's state.
 func (c *collector) statement(stmt *syntax.Stmt, in scope) outcome {
 	in.depth++
-	if in.depth > maxDepth || len(c.commands)+len(c.redirections) >= maxParts || len(stmt.Redirs) > maxParts {
+	if in.depth > maxDepth || len(c.commands)+len(c.redirections) >= maxCommands || len(stmt.Redirs) > maxCommands {
 		c.incomplete = true
 		return in.unchanged()
 	}

@@ -8,8 +8,8 @@ import (
 // Candidate is a tool of the session. Server and ServerTool are empty for a built-in one.
 type Candidate struct{ Name, Server, ServerTool string }
 
-// Match returns the name of the one tool that is surely meant by name, or "". It allows another letter case, other agents'
-// ways to join a server's name to its tool's, and an MCP tool's name without its server's.
+// Match returns the name of the one tool that is surely meant by name, or "". It allows another letter case, other
+// agents' ways to join a server's name to its tool's, and an MCP tool's name without its server's.
 //
 // unlisted names the servers whose tools are not known, as when they have failed. A call that could be meant for one of
 // them matches nothing, so that it never falls through to another server.

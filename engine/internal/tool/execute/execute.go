@@ -20,7 +20,8 @@ import (
 
 // Runtime is what the tool needs of the engine.
 type Runtime interface {
-	// CallNested makes a call as a part of this one, on the path that every call takes. The result is not cut.
+	// CallNested makes a tool call from within this one. It is judged and recorded like any other, but its result is
+	// not cut.
 	CallNested(ctx context.Context, name string, args json.RawMessage) (tool.Result, error)
 }
 

@@ -8,8 +8,8 @@ import (
 	"bulkhead/internal/budget"
 )
 
-// pageWeight is how many bytes of the budget a byte that is fetched counts for. The budget is sized for JSON, and the tree
-// of a page is far larger than its text.
+// pageWeight is how many bytes of the budget a byte that is fetched counts for. The budget is sized for JSON, and the
+// tree of a page is far larger than its text.
 const pageWeight = 4
 
 // load waits for the response's share of bodies, and then returns its result. It returns as soon as ctx ends, although

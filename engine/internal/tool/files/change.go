@@ -137,7 +137,8 @@ func (s *session) propose(title, summary string, needs []permission.Need, change
 			notes += c.notes()
 		}
 		result := tool.Text(text + onNewLine(notes))
-		result.Diffs, result.Unsaved = diffs, unsavedTexts(changes)
+		result.Diffs = diffs
+		result.Unsaved = unsavedTexts(changes)
 		return result, nil
 	}
 	return call

@@ -22,7 +22,8 @@ func applyHunks(text string, hunks []hunk, hidden secrets) (patched, error) {
 	body, endsLine := strings.CutSuffix(text, "\n")
 	s := seeker{lines: strings.Split(body, "\n"), secrets: hidden}
 	if text == "" {
-		s.lines, endsLine = nil, true
+		s.lines = nil
+		endsLine = true
 	}
 	var out []string
 	var places []int

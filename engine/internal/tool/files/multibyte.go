@@ -48,7 +48,8 @@ func runLength(e textfile.Encoding, text string) int {
 	return 0
 }
 
-// highRunLength measures the characters beyond ASCII that text starts with, and the one after them if it can end a letter.
+// highRunLength measures the characters beyond ASCII that text starts with, and the one after them if it can end a
+// letter.
 func highRunLength(text string) int {
 	high := func(i int) bool { return i < len(text) && text[i] >= utf8.RuneSelf }
 	if !high(0) {
@@ -130,7 +131,8 @@ func (m match) splits(text string, r run) bool {
 // checkCharacters fails if the model damaged a multibyte character while copying it. Runs may be kept, moved, added or
 // removed, but no new run may be made from the pieces of a removed one.
 func (c *change) checkCharacters() error {
-	e, old := c.before.format.encoding, c.before.text
+	e := c.before.format.encoding
+	old := c.before.text
 	if e == textfile.UTF8 {
 		return nil
 	}

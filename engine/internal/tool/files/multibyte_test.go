@@ -17,7 +17,7 @@ import (
 	"bulkhead/internal/textfile"
 )
 
-// sample is a word in an encoding. Where that has letters whose last byte is ASCII, the word has some.
+// sample is a word in an encoding. If the encoding has characters whose last byte is ASCII, the word includes some.
 type sample struct {
 	xencoding.Encoding
 	word string
@@ -71,7 +71,7 @@ func TestOtherEncodingsAreNamedAndKept(t *testing.T) {
 	}
 }
 
-// Whatever character a change is after, by whatever tool, it is refused or the letters stay whole.
+// Whichever character a change targets, with whichever tool, it is refused or the characters stay whole.
 func TestNoChangeSplitsALetter(t *testing.T) {
 	for name, s := range samples() {
 		t.Run(name, func(t *testing.T) {

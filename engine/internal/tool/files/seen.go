@@ -20,7 +20,8 @@ func (s *session) seenFile(path string) string {
 }
 
 func (s *session) markSeen(f *snapshot) {
-	path, now := f.path.Real, digestOf(f.text)
+	path := f.path.Real
+	now := digestOf(f.text)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if f.exists && s.seen[path] == now {

@@ -200,8 +200,8 @@ func (f *snapshot) awaitReload(ctx context.Context, read func(context.Context, s
 	return ok && buffer == f.text
 }
 
-// markBufferWritten records that a buffer's unsaved changes were written together with ours. now is saved if the write went
-// through the editor, and stale if it went to the disk.
+// markBufferWritten records that a buffer's unsaved changes were written together with ours. now is saved if the write
+// went through the editor, and stale if it went to the disk.
 func (s *session) markBufferWritten(p tool.Path, now bufferState) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -104,8 +104,8 @@ func (s *session) loadToChange(ctx context.Context, p tool.Path) (*snapshot, err
 	return f, s.checkChangeable(f)
 }
 
-// normalize converts content to the form of f.text: without the byte order mark and the CRs, which are put back on writing.
-// A new file is written as given.
+// normalize converts content to the form of f.text: without the byte order mark and the CRs, which are put back on
+// writing. A new file is written as given.
 func (f *snapshot) normalize(content string) string {
 	if f.format.bom {
 		content = strings.TrimPrefix(content, textfile.ByteOrderMark)

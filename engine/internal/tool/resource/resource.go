@@ -44,7 +44,7 @@ func NewList(tools func() *toolset.Set) *tool.Tool {
 	}
 }
 
-// list describes the resources of the server named only, or of all servers if only is empty.
+// list describes the resources of one server, or of all if only, its name, is empty.
 func list(servers []mcpsession.ServerInfo, only string) string {
 	var b strings.Builder
 	line := func(words ...string) {

@@ -181,7 +181,8 @@ func lineAround(text []byte, at int) (start, end int) {
 
 // search notes the matches in text, which is whole lines, from the index from on.
 func (s *scanner) search(ctx context.Context, text []byte, from int) {
-	counted, number := 0, s.number
+	counted := 0
+	number := s.number
 	show := func(start, focus int, matches bool) (end int) {
 		_, end = lineAround(text, start)
 		if s.count && len(s.lines) > 0 {

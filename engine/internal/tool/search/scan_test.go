@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// agreesWithRegexp compares a scan, in chunks so small that every seam is tried, with package regexp line by line.
+// agreesWithRegexp compares a scan, in chunks so small that every boundary is tried, with package regexp line by line.
 func agreesWithRegexp(t *testing.T, pattern, text string, context int) *scanner {
 	t.Helper()
 	re, reErr := regexp.Compile(pattern)

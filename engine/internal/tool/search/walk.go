@@ -12,9 +12,8 @@ import (
 
 	"bulkhead/engine/internal/git"
 	"bulkhead/engine/internal/gitignore"
-	"bulkhead/engine/internal/tool"
-
 	"bulkhead/engine/internal/permission/fspath"
+	"bulkhead/engine/internal/tool"
 )
 
 // readAhead is how many of a folder's subfolders are listed while the one before them is walked.

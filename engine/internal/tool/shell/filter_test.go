@@ -97,7 +97,8 @@ func FuzzFilter(f *testing.F) {
 		if !utf8.ValidString(got) || strings.ContainsAny(got, "\x1b\x00") || strings.Contains(got, secret) {
 			t.Errorf("unclean: %q", got)
 		}
-		// A run of invalid bytes is one mark only if it comes at once, and a secret may show the end of a word.
+		// Invalid bytes become one replacement mark only if they come in one piece, and the end of a word may be shown
+		// although a secret starts with it.
 		whole := filtered(input, len(input))
 		if got != whole && utf8.ValidString(input) && !strings.Contains(whole, "***") {
 			t.Errorf("%q in pieces, %q whole", got, whole)

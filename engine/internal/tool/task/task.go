@@ -24,7 +24,7 @@ const (
 
 // Runtime is what the tool needs of the engine.
 type Runtime interface {
-	// RunSubagent plays one turn in a new session, and returns its answer. If the turn does not finish, it returns the
+	// RunSubagent runs one turn in a new session, and returns its answer. If the turn does not finish, it returns the
 	// answer so far and an error.
 	RunSubagent(ctx context.Context, agent knowledge.Agent, title, prompt string) (answer string, err error)
 }

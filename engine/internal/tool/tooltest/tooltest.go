@@ -13,11 +13,10 @@ import (
 
 	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/permission"
+	"bulkhead/engine/internal/permission/fspath"
 	"bulkhead/engine/internal/tool"
 	"bulkhead/fixtures/linktest"
 	"bulkhead/internal/rule"
-
-	"bulkhead/engine/internal/permission/fspath"
 )
 
 // Args are a call's arguments.
