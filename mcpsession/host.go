@@ -76,7 +76,7 @@ func NewHost(o Options) *Host {
 			HTTP2: &http.HTTP2Config{SendPingTimeout: time.Minute},
 		},
 	}
-	h.transport = httpclient.New(h.web, slices.Concat(o.Environ, os.Environ()))
+	h.transport = httpclient.New(h.web, slices.Concat(os.Environ(), o.Environ))
 	if o.Log == nil {
 		h.options.Log = zap.NewNop()
 	}

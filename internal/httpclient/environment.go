@@ -1,6 +1,7 @@
 package httpclient
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -8,19 +9,18 @@ import (
 // environment has the form of os.Environ.
 type environment []string
 
-// get returns a variable's value. If it has none, the same name in another letter case serves.
+// get returns a variable's value. If it is unset or empty, the same name in another letter case serves.
 func (env environment) get(name string) string {
-	var otherCase string
+	var exact, otherCase string
 	for _, entry := range env {
 		key, value, _ := strings.Cut(entry, "=")
-		if key == name && value != "" {
-			return value
-		}
-		if otherCase == "" && strings.EqualFold(key, name) {
+		if key == name {
+			exact = value
+		} else if strings.EqualFold(key, name) {
 			otherCase = value
 		}
 	}
-	return otherCase
+	return cmp.Or(exact, otherCase)
 }
 
 // Variables returns the entries of environ that New reads, for a caller that must not pass on the others.

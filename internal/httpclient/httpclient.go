@@ -27,7 +27,7 @@ type Transport struct {
 }
 
 // New returns a transport that is base with the set-up of environ, which has the form of os.Environ. Of two entries with
-// one name, the first counts. New takes base over.
+// one name, the last counts, as in os/exec. New takes base over.
 func New(base *http.Transport, environ []string) *Transport {
 	env := environment(environ)
 	all := env.get("ALL_PROXY")

@@ -20,7 +20,8 @@ func TestWhichProxyARequestTakes(t *testing.T) {
 		{"ALL_PROXY=http://all:1 https_proxy=http://secure:1", "https://a.test", "http://secure:1"},
 		{"https_proxy=http://lower:1 HTTPS_PROXY=http://upper:1", "https://a.test", "http://upper:1"},
 		{"HTTPS_PROXY= https_proxy=http://lower:1", "https://a.test", "http://lower:1"},
-		{"ALL_PROXY=http://first:1 ALL_PROXY=http://second:1", "https://a.test", "http://first:1"},
+		{"ALL_PROXY=http://first:1 ALL_PROXY=http://second:1", "https://a.test", "http://second:1"},
+		{"HTTPS_PROXY=http://first:1 HTTPS_PROXY=", "https://a.test", "<nil>"},
 		{"ALL_PROXY=http://all:1 no_proxy=a.test", "https://a.test", "<nil>"},
 		{"ALL_PROXY=http://all:1", "http://127.0.0.1:8080", "<nil>"},
 	} {
