@@ -92,7 +92,7 @@ func (s *Session) Configure(ctx context.Context, p ConfigPatch) error {
 	if err := s.engine.checkPatch(ctx, s.project.Dir, s.Config(), p); err != nil {
 		return err
 	}
-	defer s.servers.followRecord()
+	defer s.servers.applySwitches()
 	return s.record.Configure(func(c record.Config) record.Config { return record.Config(p.apply(Config(c))) })
 }
 

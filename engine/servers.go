@@ -91,12 +91,6 @@ func (sv *servers) attach(v *view.View, defs []mcpsession.Definition) error {
 	return err
 }
 
-// followRecord brings the scope and the record in line after the record's Config may have changed.
-func (sv *servers) followRecord() {
-	sv.applySwitches()
-	sv.storeOwnNames()
-}
-
 // applySwitches gives the scope the session's choice of servers. A child can only switch off: it gets what is on from its parent.
 func (sv *servers) applySwitches() {
 	sv.mu.Lock()

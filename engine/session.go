@@ -102,7 +102,7 @@ func (s *Session) Events(ctx context.Context, after Cursor) iter.Seq2[Event, err
 
 // acquire makes this process the session's writer, if it is not yet. Another process may have changed the record until now.
 func (s *Session) acquire() error {
-	defer s.servers.followRecord()
+	defer s.servers.applySwitches()
 	return s.record.Acquire()
 }
 

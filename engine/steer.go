@@ -16,7 +16,7 @@ func (s *Session) Steer(prompt ...Block) error {
 	}
 	idle := errs.New(ErrIdle, "no turn is running: send this as a prompt")
 	t := s.turn.Load()
-	if t == nil || t.ctx.Err() != nil {
+	if t == nil {
 		return idle
 	}
 	prompt = maskBlocks(s.workspace, prompt)
@@ -24,7 +24,7 @@ func (s *Session) Steer(prompt ...Block) error {
 	if slices.ContainsFunc(prompt, hasData) {
 		message.Complete = func() []model.Part { return t.convert(prompt) }
 	}
-	taken, err := t.record.Steer(message, encodeEvent(Event{Type: EventSteered, Prompt: prompt}))
+	taken, err := t.record.Steer(t.ctx, message, encodeEvent(Event{Type: EventSteered, Prompt: prompt}))
 	if err == nil && !taken {
 		return idle
 	}

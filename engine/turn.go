@@ -147,10 +147,7 @@ func (t *turn) describeEnd(reason StopReason, err error) TurnEnd {
 // end stores the end of the turn, and frees the session for the next.
 func (t *turn) end(end TurnEnd) {
 	t.outcome = end
-	err := t.record.End(string(end.Reason), encodeEvent(Event{Type: EventTurnEnded, End: &end}), t.freeSession)
-	if err != nil && end.Reason != StopError {
-		emit(t.s.record, Event{Type: EventNotice, Level: LevelWarning, Text: "The end of the turn is not saved yet: " + err.Error()})
-	}
+	t.record.End(string(end.Reason), encodeEvent(Event{Type: EventTurnEnded, End: &end}), t.freeSession)
 	close(t.done)
 }
 

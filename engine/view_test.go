@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"bulkhead/engine/internal/record"
 )
 
 func (l *lab) hasTool(s *Session, name string) bool {
@@ -60,5 +62,24 @@ func TestTakingASessionOverTakesUpAllThatChanged(t *testing.T) {
 	l.must(err)
 	if !slices.Equal(stored.AdditionalDirs, extra) {
 		t.Errorf("the stored folders are %q, and the second window works in %q", stored.AdditionalDirs, extra)
+	}
+}
+
+func TestTakingASessionOverKeepsTheNameOfAnotherWindowsServer(t *testing.T) {
+	l := newLab(t)
+	first := l.session()
+	window, err := New(Options{Environ: l.env})
+	l.must(err)
+	defer window.Close()
+	second, err := window.Open(l.ctx, first.ID(), Attachment{})
+	l.must(err)
+	l.must(first.AddServer(l.ctx, l.server("ctx", "alpha")))
+	l.must(first.Close())
+	l.turn(second)
+
+	row, err := record.Find(l.store, first.ID())
+	l.must(err)
+	if got := record.StoredOwnServers(row); !slices.Equal(got, []string{"ctx"}) {
+		t.Errorf("the stored session owns %q, so Reopen would put no placeholder over the project's server", got)
 	}
 }

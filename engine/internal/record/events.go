@@ -26,6 +26,7 @@ const (
 	typeToolResult   = "tool_result"
 	typeRequest      = "request"
 	typeRequestEnded = "request_ended"
+	typeNotice       = "notice"
 	typeTitle        = "title"
 	typeConfig       = "config"
 	typePlan         = "plan"
@@ -35,6 +36,7 @@ const (
 // payload has the fields of engine.Event that the record's own events use.
 type payload struct {
 	Text      string      `json:"text,omitempty"`
+	Level     string      `json:"level,omitempty"`
 	RequestID string      `json:"requestId,omitempty"`
 	Result    *result     `json:"result,omitempty"`
 	Plan      []PlanEntry `json:"plan,omitempty"`

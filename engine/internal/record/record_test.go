@@ -1,6 +1,7 @@
 package record
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -65,7 +66,7 @@ func (d disk) play(r *Record, prompt, reply string) {
 	turn := d.begin(r, prompt)
 	_, err := r.AddReply(model.Message{Parts: []model.Part{model.Text(reply)}}, 0, Window{})
 	d.must(err)
-	d.must(turn.End("end_turn", Event{Type: typeTurnEnded}, func() {}))
+	turn.End("end_turn", Event{Type: typeTurnEnded}, func() {})
 }
 
 func (d disk) wantHistory(r *Record, want ...string) {
@@ -174,7 +175,7 @@ func TestSteering(t *testing.T) {
 	r := d.acquire("/project")
 	turn := d.begin(r, "go")
 	steer := func(text string, complete func() []model.Part) (bool, error) {
-		return turn.Steer(Steering{Parts: []model.Part{model.Text(text)}, Complete: complete}, Event{Type: "steered"})
+		return turn.Steer(t.Context(), Steering{Parts: []model.Part{model.Text(text)}, Complete: complete}, Event{Type: "steered"})
 	}
 	_, err := steer("a stand-in", func() []model.Part { return []model.Part{model.Text("the picture")} })
 	d.must(err)
@@ -184,6 +185,11 @@ func TestSteering(t *testing.T) {
 	d.must(turn.PrepareStep(noFacts(), ""))
 	d.wantHistory(r, "go", "the picture")
 
+	stopped, stop := context.WithCancel(t.Context())
+	stop()
+	if taken, err := turn.Steer(stopped, Steering{}, Event{Type: "steered"}); taken || err != nil {
+		t.Errorf("after Stop: %v, %v", taken, err)
+	}
 	for range maxSteering {
 		_, err := steer("more", nil)
 		d.must(err)

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"context"
 	"slices"
 
 	"bulkhead/engine/internal/errs"
@@ -25,12 +26,13 @@ type incompleteMessage struct {
 	complete func() []model.Part
 }
 
-// Steer stores a message for the turn's next step, with the event that shows it. It reports false if the turn takes none.
-func (t *Turn) Steer(message Steering, steered Event) (taken bool, err error) {
+// Steer stores a message for the turn's next step, with the event that shows it. It reports false if the turn takes none,
+// or if ctx, which is the turn's, has ended: a stopped turn may be past its last CompleteSteering.
+func (t *Turn) Steer(ctx context.Context, message Steering, steered Event) (taken bool, err error) {
 	r := t.r
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !t.steerable {
+	if !t.steerable || ctx.Err() != nil {
 		return false, nil
 	}
 	if len(r.state.Steering) >= maxSteering {

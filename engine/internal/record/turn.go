@@ -116,7 +116,7 @@ func (t *Turn) Drop(notes []string, notice Event) error {
 // End commits the event that ends the turn, and syncs the store. It calls free just before, with the record locked:
 // a client that sees the event may prompt at once, so the session must be free by then, yet the next turn must not begin
 // before the event is in the journal.
-func (t *Turn) End(reason string, ended Event, free func()) error {
+func (t *Turn) End(reason string, ended Event, free func()) {
 	r := t.r
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -125,5 +125,9 @@ func (t *Turn) End(reason string, ended Event, free func()) error {
 	}
 	t.steerable = false
 	free()
-	return r.commit(store.Change{Touch: true, Sync: true}, ended)
+	err := r.commit(store.Change{Touch: true, Sync: true}, ended)
+	if err != nil && reason != "error" { // a turn that failed has most likely reported the store's error already
+		warning := payload{Level: "warning", Text: "The end of the turn is not saved yet: " + err.Error()}
+		_ = r.commit(store.Change{}, newEvent(typeNotice, warning)) // readers get it even if the store fails again
+	}
 }
