@@ -62,8 +62,7 @@ func shown(replay editor.Updates) (lines []string) {
 			calls = calls[1:]
 			lines = append(lines, fmt.Sprintf("call: %s %s: %s", c.RawInput, c.Status, unfenced(c.Content)))
 			for _, diff := range c.Content {
-				old, _ := json.Marshal(diff.OldText)
-				if diff.Type == "diff" {
+				if old, _ := json.Marshal(diff.OldText); diff.Type == "diff" {
 					lines = append(lines, fmt.Sprintf("diff: %s from %s to %q", diff.Path, old, diff.NewText))
 				}
 			}

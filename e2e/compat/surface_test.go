@@ -111,8 +111,7 @@ func (d *describer) spell(t types.Type) string {
 	case *types.Named:
 		name := t.Obj().Name()
 		if pkg := t.Obj().Pkg(); pkg != nil {
-			name = pkg.Path() + "." + name
-			if ours(pkg) {
+			if name = pkg.Path() + "." + name; ours(pkg) {
 				name = pkg.Name() + "." + t.Obj().Name()
 			}
 			if d.promised[pkg] {
@@ -126,8 +125,7 @@ func (d *describer) spell(t types.Type) string {
 		return name + enclose("[", args, "]")
 	case *types.Signature:
 		params := d.tuple(t.Params())
-		last := len(params) - 1
-		if t.Variadic() {
+		if last := len(params) - 1; t.Variadic() {
 			params[last] = "..." + strings.TrimPrefix(params[last], "[]")
 		}
 		return "func" + d.typeParams(t.TypeParams()) + "(" + strings.Join(params, ", ") + ")" + enclose(" (", d.tuple(t.Results()), ")")
