@@ -69,8 +69,8 @@ func BenchmarkGrep(b *testing.B) {
 	}
 }
 
-// searchWithRegexp is the least that grep would have to do with package regexp in the place of its automaton: it matches
-// only the lines that have a needle, and reports nothing.
+// searchWithRegexp is a sketch of grep with package regexp in the place of its automaton. It matches only the lines that
+// have a needle, and reports nothing. It reads each file whole, which grep would not.
 func searchWithRegexp(b *testing.B, pattern, root string) {
 	q, err := newQuery(grepArgs{Pattern: pattern})
 	if err != nil {
