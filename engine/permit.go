@@ -66,15 +66,15 @@ func (v *invocation) decide(needs []permission.Need) (*permission.Policy, permis
 // options lists the answers to a permission request. "Always allow" is there only if it would be honoured.
 func (v *invocation) options(decision permission.Decision, needs []permission.Need) []Option {
 	options := []Option{{AllowOnce, "Allow"}}
+	reject := Option{RejectOnce, "Reject"}
+	if len(decision.Always) == 0 {
+		return append(options, reject)
+	}
 	granted := v.s.views.Current().Policy(withEffect(decision.Always, rule.Allow)...)
-	if len(decision.Always) > 0 && granted.Decide(needs...).Effect == rule.Allow {
+	if granted.Decide(needs...).Effect == rule.Allow {
 		options = append(options, Option{AllowAlways, "Always allow " + decision.AlwaysLabel})
 	}
-	options = append(options, Option{RejectOnce, "Reject"})
-	if len(decision.Always) > 0 {
-		options = append(options, Option{RejectAlways, "Always reject " + decision.AlwaysLabel})
-	}
-	return options
+	return append(options, reject, Option{RejectAlways, "Always reject " + decision.AlwaysLabel})
 }
 
 func withEffect(grants []permission.Grant, effect rule.Effect) []permission.Grant {
