@@ -89,3 +89,11 @@ func (t *Transport) usesTLS(u *url.URL) bool {
 	proxy, _ := t.proxy(u) // the request itself reports a proxy that is not valid
 	return u.Scheme == "https" || proxy != nil && proxy.Scheme == "https"
 }
+
+// WithoutURL strips the URL, which may hold a credential, from the error of a request.
+func WithoutURL(err error) error {
+	if request, ok := errors.AsType[*url.Error](err); ok {
+		return request.Err
+	}
+	return err
+}

@@ -87,11 +87,3 @@ func (c *Client) checkRedirect(req *http.Request, via []*http.Request) error {
 	}
 	return c.checkAddress(req.URL.String())
 }
-
-// withoutURL strips the URL, which may hold a credential, from the error of a request.
-func withoutURL(err error) error {
-	if request, ok := errors.AsType[*url.Error](err); ok {
-		return request.Err
-	}
-	return err
-}

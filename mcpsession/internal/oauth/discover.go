@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"strings"
 
+	"bulkhead/internal/httpclient"
+
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 )
 
@@ -132,7 +134,7 @@ func fetchFirst[T any](ctx context.Context, c *Client, addresses []string) (none
 		}
 		body, err := c.get(ctx, address)
 		if err != nil && failure == nil {
-			failure = fmt.Errorf("cannot get authorization metadata from %s: %w", origin(canonical(address)), withoutURL(err))
+			failure = fmt.Errorf("cannot get authorization metadata from %s: %w", origin(canonical(address)), httpclient.WithoutURL(err))
 		}
 		// Many sites answer every path with their front page.
 		var document T

@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 	"golang.org/x/oauth2"
 
+	"bulkhead/internal/httpclient"
 	"bulkhead/internal/version"
 )
 
@@ -158,7 +159,7 @@ func (c *Client) register(ctx context.Context, a *authority, g *grant, redirectU
 	}, c.http)
 	if err != nil {
 		// The SDK's error can end in the whole answer, with a secret in it.
-		reason, _, _ := strings.Cut(strings.ReplaceAll(withoutURL(err).Error(), "<", "{"), "{")
+		reason, _, _ := strings.Cut(strings.ReplaceAll(httpclient.WithoutURL(err).Error(), "<", "{"), "{")
 		return fmt.Errorf("%s did not register bulkhead (%s): %s", origin(canonical(a.RegistrationEndpoint)), oneLine(strings.TrimRight(reason, ": (")), advice)
 	}
 	g.ClientID, g.ClientSecret = client.ClientID, client.ClientSecret

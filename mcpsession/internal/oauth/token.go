@@ -14,6 +14,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
+	"bulkhead/internal/httpclient"
 	"bulkhead/internal/textfmt"
 )
 
@@ -120,7 +121,7 @@ func (c *Client) requestToken(ctx context.Context, g *grant, form url.Values) er
 		return c.tokenError(refusal)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", origin(canonical(g.TokenURL)), withoutURL(err))
+		return fmt.Errorf("%s: %w", origin(canonical(g.TokenURL)), httpclient.WithoutURL(err))
 	}
 	g.AccessToken, g.RefreshToken, g.Expiry = token.AccessToken, cmp.Or(token.RefreshToken, g.RefreshToken), token.Expiry
 	c.noteSecrets(*g)

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"bulkhead/internal/budget"
+	"bulkhead/internal/httpclient"
 	"bulkhead/internal/textfmt"
 	"bulkhead/internal/version"
 )
@@ -88,14 +89,6 @@ func (e Endpoint) send(original *http.Request, more http.Header) (*http.Response
 	return resp, nil
 }
 
-// withoutURL strips the URL, which may hold a credential, from the error of a request.
-func withoutURL(err error) error {
-	if request, ok := errors.AsType[*url.Error](err); ok {
-		return request.Err
-	}
-	return err
-}
-
 // drain reads a body to its end and closes it, so that the next request can use the same connection. After drainTimeout
 // it calls cancel, which must end the body's request.
 func drain(body io.ReadCloser, cancel func()) {
@@ -107,7 +100,7 @@ func drain(body io.ReadCloser, cancel func()) {
 
 // explain names the host in the error of a request, and marks it as ErrUnsent if no connection was made.
 func explain(err error, host string) error {
-	err = withoutURL(err)
+	err = httpclient.WithoutURL(err)
 	if op, ok := errors.AsType[*net.OpError](err); ok && (op.Op == "dial" || op.Op == "proxyconnect") {
 		if err.Error() != op.Error() { // it was another host, such as the one that renews a token
 			return Unsent(err)

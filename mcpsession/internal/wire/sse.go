@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"bulkhead/internal/budget"
+	"bulkhead/internal/httpclient"
 )
 
 var (
@@ -111,7 +112,7 @@ func (s *SSE) Send(ctx context.Context, m Message) error {
 		<-s.done
 		return Unsent(errStreamClosed)
 	}
-	return withoutURL(err)
+	return httpclient.WithoutURL(err)
 }
 
 // Close implements [Transport].

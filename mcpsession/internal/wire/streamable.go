@@ -15,6 +15,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"bulkhead/internal/budget"
+	"bulkhead/internal/httpclient"
 )
 
 const (
@@ -118,7 +119,7 @@ func (p *post) run() error {
 	}
 	defer conn.Close()
 	if err := conn.Write(p.screen.ctx, p.message.Body); err != nil {
-		return withoutURL(err)
+		return httpclient.WithoutURL(err)
 	}
 	for answered := p.message.Reply == nil; !answered; {
 		answered, err = p.screen.deliverNext(conn)

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"bulkhead/engine/internal/model"
+	"bulkhead/internal/httpclient"
 	"bulkhead/internal/textfmt"
 )
 
@@ -103,9 +104,7 @@ func (t *Target) sentence(summary string, f *Fault, advice string) string {
 }
 
 func (t *Target) explainTransport(err error) (model.Failure, string) {
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapped.Err // without the URL, which may hold a key
-	}
+	err = httpclient.WithoutURL(err)
 	detail := t.quote(err.Error())
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	op, _ := errors.AsType[*net.OpError](err)
