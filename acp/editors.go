@@ -39,7 +39,7 @@ func habitsOf(name string) habits {
 		}
 	case "CodeCompanion.nvim":
 		return habits{
-			display:             v1.Habits{CutsTitleAtColon: true, AsksWithTitleOnly: true},
+			display:             v1.Habits{CutsTitleAtColon: true, AsksWithTitleOnly: true, NamesOptionsByKind: true},
 			losesUnsavedChanges: true, opensUnusedSessions: true, resendsStoppedPrompt: true, putsMessageLast: true,
 		}
 	case "agent-shell":

@@ -9,6 +9,7 @@ import (
 	"bulkhead/engine/internal/knowledge"
 	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/note"
+	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/record"
 	"bulkhead/engine/internal/tool"
 	"bulkhead/engine/internal/tool/mcptool"
@@ -84,6 +85,10 @@ func (c commandTurn) Servers() command.Servers   { return c.t.s.servers.scope }
 func (c commandTurn) ForgetGrants() error        { return c.t.s.record.ForgetGrants() }
 func (c commandTurn) Note(text string) error     { return c.t.s.record.AddNote(text) }
 func (c commandTurn) Shorten(path string) string { return c.t.s.workspace.Shorten(path) }
+
+func (c commandTurn) RemoveSaved(grants []permission.Grant) error {
+	return c.t.s.project.Saved.Remove(grants)
+}
 
 func (c commandTurn) Say(format string, args ...any) {
 	c.t.s.record.Stream(string(EventText), "", fmt.Sprintf(format, args...))

@@ -76,7 +76,7 @@ func New(o Options) (*Engine, error) {
 	}
 	e.providers = provider.NewRegistry(e.env, e.keys, e.bodies, e.log)
 	e.host = mcpsession.NewHost(mcpsession.Options{Environ: httpclient.Variables(e.env), DataDir: paths.Data, Log: e.log, Keeper: e.keeper})
-	e.projects = project.NewPool(e.env, e.settings, e.host)
+	e.projects = project.NewPool(e.env, paths.Data, e.settings, e.host)
 	e.close = sync.OnceValue(e.shutDown)
 	return e, nil
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"slices"
 
 	"bulkhead/engine/internal/errs"
 	"bulkhead/engine/internal/permission"
@@ -35,18 +34,11 @@ func (v *invocation) permit(ctx context.Context, call ToolCall, needs []permissi
 			return policy, err
 		}
 	}
-	answer, err := v.ask(ctx, Request{Kind: RequestPermission, Call: &call, Options: v.options(decision, needs)})
+	allowed, err := v.askPermission(ctx, call, needs, decision)
 	if err != nil {
 		return nil, err
 	}
-	// If storing an answer fails, so does the call's own commit, which stops the call.
-	switch answer.Choice {
-	case AllowAlways:
-		_ = v.s.main.record.AddGrants(withEffect(decision.Always, rule.Allow))
-	case RejectAlways:
-		_ = v.s.main.record.AddGrants(withEffect(decision.Always, rule.Deny))
-	}
-	if answer.Choice != AllowOnce && answer.Choice != AllowAlways {
+	if !allowed {
 		return nil, errs.New(ErrDenied, "the user rejected this call, and it was not run")
 	}
 	v.s.views.ReloadSettings()
@@ -61,26 +53,4 @@ func (v *invocation) decide(needs []permission.Need) (*permission.Policy, permis
 		return nil, decision, errs.New(ErrDenied, "this call is denied, and was not run: %s", decision.Reason)
 	}
 	return policy, decision, nil
-}
-
-// options lists the answers to a permission request. "Always allow" is there only if it would be honoured.
-func (v *invocation) options(decision permission.Decision, needs []permission.Need) []Option {
-	options := []Option{{AllowOnce, "Allow"}}
-	reject := Option{RejectOnce, "Reject"}
-	if len(decision.Always) == 0 {
-		return append(options, reject)
-	}
-	granted := v.s.views.Current().Policy(withEffect(decision.Always, rule.Allow)...)
-	if granted.Decide(needs...).Effect == rule.Allow {
-		options = append(options, Option{AllowAlways, "Always allow " + decision.AlwaysLabel})
-	}
-	return append(options, reject, Option{RejectAlways, "Always reject " + decision.AlwaysLabel})
-}
-
-func withEffect(grants []permission.Grant, effect rule.Effect) []permission.Grant {
-	grants = slices.Clone(grants)
-	for i := range grants {
-		grants[i].Effect = effect
-	}
-	return grants
 }

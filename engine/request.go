@@ -39,7 +39,7 @@ type Request struct {
 
 // Option is a possible answer to a permission request.
 type Option struct {
-	// ID is AllowOnce, AllowAlways, RejectOnce or RejectAlways.
+	// ID is AllowOnce, AllowAlways, RejectOnce or RejectAlways, which come first and in that order, or a further choice.
 	ID    Choice `json:"id"`
 	Label string `json:"label"`
 }
@@ -54,6 +54,10 @@ const (
 	AllowAlways  Choice = "allow_always"
 	RejectOnce   Choice = "reject_once"
 	RejectAlways Choice = "reject_always"
+	// AllowProject allows the call, and saves the answer for all sessions of the project. Only an Attended client is offered it.
+	AllowProject Choice = "allow_project"
+	// AcceptEdits allows the call, and switches the session to the mode "accept-edits".
+	AcceptEdits Choice = "accept_edits"
 	// These two answer a form or a URL.
 	Accept  Choice = "accept"
 	Decline Choice = "decline"

@@ -119,6 +119,7 @@ func (s *Session) reload() *view.View {
 		problems = append(problems, problem.String())
 	}
 	s.notices.warnOnce("settings", problems...)
+	s.notices.warnOnce("saved answers", v.Saved.Problem)
 	s.client.announceCommands(s.Commands())
 	return v
 }

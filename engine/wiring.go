@@ -89,8 +89,8 @@ func (e *Engine) openServers(s *Session, a Attachment, wired <-chan struct{}) *s
 func (e *Engine) newViews(s *Session) *view.Source {
 	place := view.Place{Kind: s.kind, Dir: s.dir, Paths: e.paths, Env: e.env, Outputs: e.outputFolder(s.main.id), OutputsOf: e.outputFolder}
 	owners := view.Owners{
-		Project: s.project, Servers: s.servers.scope, Keys: e.keys, Choices: s.record.Choices, Client: s.client.abilities,
-		Jobs: func() bool { return s.shell.HasJobs() },
+		Project: s.project, Saved: s.project.Saved.Answers, Servers: s.servers.scope, Keys: e.keys,
+		Choices: s.record.Choices, Client: s.client.abilities, Jobs: func() bool { return s.shell.HasJobs() },
 	}
 	if s.parent != nil {
 		owners.Parent = s.parent.views

@@ -262,6 +262,7 @@ func TestPermissionAndElicitation(t *testing.T) {
 	h.refused(codeBusy, "POST "+s+"/prompt", `{"text":"again"}`)
 	h.refused(codeNoRequest, "POST "+other+"/requests/"+request.ID, `{"choice":"allow_once"}`)
 	h.refused(codeInvalid, "POST "+s+"/requests/"+request.ID, `{"choice":"accept"}`)
+	h.refused(codeInvalid, "POST "+s+"/requests/"+request.ID, `{"choice":"allow_project"}`) // it would hold for other users too
 	h.want(204, "POST "+s+"/requests/"+request.ID, `{"choice":"allow_once"}`)
 	events.rest()
 	h.refused(codeNoRequest, "POST "+s+"/requests/"+request.ID, `{"choice":"allow_once"}`)

@@ -91,6 +91,20 @@ func TestRunAsksOnATerminal(t *testing.T) {
 	}
 }
 
+func TestRunSavesAnAnswerAndAcceptsEdits(t *testing.T) {
+	u := testUser(t)
+	u.expect(scripted.Call("bash", `{"command":"mkdir a"}`), scripted.Call("write", `{"path":"a/1","content":""}`),
+		scripted.Call("bash", `{"command":"mkdir b"}`), scripted.Call("write", `{"path":"b/2","content":""}`), scripted.Say("All made."))
+	cmd := u.command(t, "run", "go")
+	v := onTerminal(t, cmd)
+	v.sees("p  Always allow `mkdir *` in this project", "[y/a/n/d/p]")
+	v.types("p\n")
+	v.sees("e  Accept all edits", "[y/a/n/d/p/e]")
+	v.types("edits\n")
+	v.sees("All made.", "session ses_")
+	wantExit(t, cmd, 0)
+}
+
 func TestRunFillsInAForm(t *testing.T) {
 	u := testUser(t)
 	u.output(t, "mcp", "add", "db", "identity")

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"bulkhead/internal/textfile"
 )
 
 const keysFile = "home/.local/share/bulkhead/credentials.json"
@@ -51,7 +53,7 @@ func TestTableLimits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start := time.Now()
 		contains(t, fmt.Sprint(NewKeys(w.paths).Set("a", "key")), "cannot lock")
-		equal(t, time.Since(start), lockTimeout)
+		equal(t, time.Since(start), textfile.LockTimeout)
 	})
 	equal(t, held.Close(), nil)
 }

@@ -1,23 +1,14 @@
 package config
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"bulkhead/internal/textfile"
 )
 
-const (
-	maxTableSize = 8 << 20
-	lockTimeout  = 10 * time.Second
-)
+const maxTableSize = 8 << 20
 
 // table is the path of a private file that holds one JSON object of strings, and that processes share.
 type table string
@@ -44,16 +35,11 @@ func (t table) parse(text string, err error) (map[string]string, error) {
 
 // update changes the table under a lock. It never overwrites a file that it cannot read.
 func (t table) update(change func(map[string]string)) error {
-	if err := os.MkdirAll(filepath.Dir(string(t)), 0o700); err != nil {
+	unlock, err := textfile.Lock(string(t))
+	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
-	defer cancel()
-	lock := flock.New(string(t) + ".lock")
-	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-		return fmt.Errorf("cannot lock %s: %w", t, err)
-	}
-	defer lock.Close()
+	defer unlock()
 
 	entries, err := t.read()
 	if err != nil {

@@ -31,6 +31,8 @@ type Habits struct {
 	AsksWithTitleOnly bool
 	// AsksWithRawCommand, the one in rawInput: we leave out our copy of it.
 	AsksWithRawCommand bool
+	// NamesOptionsByKind, so that two of one kind look the same: we offer only the four that are named after their kind.
+	NamesOptionsByKind bool
 	// MisreadsAlways, by approving everything after one "always allow": we offer no "always".
 	MisreadsAlways bool
 	// HidesNewFileDiffs, those without an old text: we give them an empty one in a permission request.
@@ -57,10 +59,12 @@ func (h Habits) adaptPermission(p *permission, call *engine.ToolCall) (restore b
 	if h.AsksWithRawCommand && inputShowsCommand(call) && !strings.Contains(call.Command, "```") {
 		p.subject.Content, restore = nil, true
 	}
+	if h.NamesOptionsByKind {
+		p.options = slices.DeleteFunc(p.options, func(o sdk.PermissionOption) bool { return string(o.OptionId) != string(o.Kind) })
+	}
 	if h.MisreadsAlways {
 		p.options = slices.DeleteFunc(p.options, func(o sdk.PermissionOption) bool {
-			choice := engine.Choice(o.OptionId)
-			return choice == engine.AllowAlways || choice == engine.RejectAlways
+			return o.Kind == sdk.PermissionOptionKindAllowAlways || o.Kind == sdk.PermissionOptionKindRejectAlways
 		})
 	}
 	if h.HidesNewFileDiffs {

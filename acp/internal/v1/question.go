@@ -94,11 +94,19 @@ func (tr *Translator) permissionRequest(callID string, request *engine.Request) 
 		p.subject.Content = slices.Insert(p.subject.Content, 0, textContent(message))
 	}
 	for _, o := range request.Options {
-		p.options = append(p.options, sdk.PermissionOption{OptionId: sdk.PermissionOptionId(o.ID), Name: o.Label, Kind: sdk.PermissionOptionKind(o.ID)})
+		p.options = append(p.options, sdk.PermissionOption{OptionId: sdk.PermissionOptionId(o.ID), Name: o.Label, Kind: optionKind(o.ID)})
 	}
 	restore := client.adaptPermission(&p, c.call)
 	c.restoreContent = c.restoreContent || restore
 	return sdk.RequestPermissionRequest{SessionId: tr.sessionID, ToolCall: asUpdate(p.subject), Options: p.options}
+}
+
+// optionKind returns the nearest of ACP's four kinds. Each choice beyond those four allows the call and more like it.
+func optionKind(choice engine.Choice) sdk.PermissionOptionKind {
+	if slices.Contains([]engine.Choice{engine.AllowOnce, engine.RejectOnce, engine.RejectAlways}, choice) {
+		return sdk.PermissionOptionKind(choice)
+	}
+	return sdk.PermissionOptionKindAllowAlways
 }
 
 // asUpdate returns a call in the form that a permission request takes.

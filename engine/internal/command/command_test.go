@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"bulkhead/engine/internal/knowledge"
+	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/record"
 	"bulkhead/engine/internal/tool/mcptool"
 	"bulkhead/engine/internal/toolset"
@@ -93,12 +94,17 @@ func (f *fakePermissionsTurn) ForgetGrants() error {
 	return nil
 }
 
+func (f *fakePermissionsTurn) RemoveSaved([]permission.Grant) error { return f.ForgetGrants() }
+
 func TestOnlyAPersonForgetsAnswers(t *testing.T) {
 	for _, attended := range []bool{false, true} {
-		turn := &fakePermissionsTurn{view: viewtest.New(t)}
-		turn.view.Client.Attended = attended
-		if err := permissions(turn, "Forget"); err != nil || turn.forgot != attended {
-			t.Errorf("attended %v: forgot %v, %v", attended, turn.forgot, err)
+		for _, args := range []string{"Forget", "remove 1", "remove all"} {
+			turn := &fakePermissionsTurn{view: viewtest.New(t)}
+			turn.view.Client.Attended = attended
+			turn.view.Saved.Grants = []permission.Grant{{Action: "bash"}}
+			if err := permissions(turn, args); err != nil || turn.forgot != attended {
+				t.Errorf("%s, attended %v: forgot %v, %v", args, attended, turn.forgot, err)
+			}
 		}
 	}
 }

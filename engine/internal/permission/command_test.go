@@ -40,7 +40,7 @@ func TestNarrowRuleAllowsOnlyWhatItNames(t *testing.T) {
 		"git status 1<main.go >/dev/stdout", "head <<E\n$(rm x)\nE", "head <<< $(rm x)", "{ head; } <<E\n${PATH:=x}\nE",
 		"PATH=. git status", "PATH=.; git status", "export PATH=.; git status", "for PATH in .; do git status; done",
 		"((PATH=1)); git status", "[[ PATH=1 -eq 1 ]] && git status", "case $(rm x) in a) git status;; esac",
-		"git() { git status; }; git status", "'git status'", "./git status", "env git status", "sudo git status",
+		"git() { git status; }; git status", "'git status'", "./git status", "env -i git status", "sudo git status",
 		"lsx=1 rm x", "'CI=1' make", "CI='1 make'", "git status\r#; rm x", "git status #\\\nrm x", "git status '", "g?t status",
 		"cd .. && git status", "coproc git status", "git status \x00")
 }

@@ -2,7 +2,8 @@
 //
 // A call states its needs: each file, simple command, URL or server that it would touch. A [Policy] judges every need,
 // and the strictest verdict stands. For one need the order is: denials by rule or by the user, plan mode, guarded files
-// (guard.go), the user's "always" answers (grant.go), the last matching rule (match.go), and the mode's default.
+// (guard.go), the user's "always" answers (grant.go, prefix.go), the last matching rule (match.go), and the mode's
+// default.
 //
 // Rules that allow match narrowly, and rules that deny or ask match widely. To allow something, a rule must match it as
 // it really is. To deny or ask, it is enough to match the link that led to a file, or the command inside a wrapper such

@@ -14,14 +14,25 @@ const (
 	maxGrantLength = shell.MaxKeyLength
 )
 
-// Grant is an "always" answer. Unlike a rule it has no wildcards: it covers the needs that equal it. Its JSON is stored
-// with the session.
+// Grant is an "always" answer. Unlike a rule it has no wildcards: it covers the needs that equal it, or as a prefix the
+// commands that start with it. Its JSON is stored with the session or the project.
 type Grant struct {
 	Effect rule.Effect `json:"effect"`
 	Action string      `json:"action"`
 	// Resource is a path, a command with its setup and what feeds it, the origin of a URL, or empty.
 	Resource string `json:"resource,omitempty"`
 	Server   string `json:"server,omitempty"`
+	// Prefix says that Resource is the first words of a command, which any arguments may follow.
+	Prefix bool `json:"prefix,omitempty"`
+}
+
+// Rule returns the rule that reads like g.
+func (g Grant) Rule() rule.Rule {
+	r := rule.Rule{Action: g.Action, Resource: g.Resource, Effect: g.Effect}
+	if g.Prefix {
+		r.Resource += " *"
+	}
+	return r
 }
 
 // grantFor returns the grant that covers n, and whether there can be one.
@@ -64,14 +75,15 @@ func (p *Policy) granted(n Need, effect rule.Effect) bool {
 	})
 }
 
-func label(grants []Grant) string {
+// Label says what grants cover, to follow "Always allow" or "Always reject".
+func Label(grants []Grant) string {
 	names := make([]string, len(grants))
 	for i, g := range grants {
 		switch {
 		case g.Resource == "":
 			names[i] = g.Action
 		case g.Action == commandAction && g.Server == "":
-			names[i] = "`" + g.Resource + "`"
+			names[i] = "`" + g.Rule().Resource + "`"
 		default:
 			names[i] = g.Action + " " + g.Resource
 		}

@@ -27,6 +27,9 @@ func matchesAction(r rule.Rule, action string) bool {
 // asks matches one of its equivalents.
 func (p *Policy) match(n Need) *rule.Rule {
 	found := p.lastMatch(n)
+	if n.command != nil {
+		found = p.matchPlain(n.command, found)
+	}
 	for _, equivalent := range equivalents(n) {
 		r := p.lastMatch(equivalent)
 		if r != nil && !isBlanket(*r) && r.Effect != rule.Allow && (found == nil || found.Effect != rule.Deny) {

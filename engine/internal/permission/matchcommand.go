@@ -28,9 +28,26 @@ func matchCommand(r rule.Rule, cmd *shell.Command, text string) bool {
 	return fits(pattern) || fits(shell.WithArguments(pattern)) || cmd.Compare(pattern) == shell.Same
 }
 
+// matchPlain returns the rule that decides the plain command of cmd, such as "make" for "CI=1 timeout 9 make". found is
+// the last rule that matches cmd as written. It stands if it is about the variables or the wrapper.
+func (p *Policy) matchPlain(cmd *shell.Command, found *rule.Rule) *rule.Rule {
+	plain := cmd.Plain()
+	if plain == cmd || found != nil && !isBlanket(*found) && (found.Effect == rule.Allow || !matchCommand(*found, plain, plain.Text)) {
+		return found
+	}
+	return p.lastMatch(commandNeed(plain))
+}
+
 // allowedWithOuter reports whether r allows the command that runs cmd and also names cmd, as "xargs grep *" names grep.
 func allowedWithOuter(r rule.Rule, cmd *shell.Command) bool {
-	if cmd.Outer == nil || cmd.Outer.Opaque || !matchCommand(r, cmd.Outer, cmd.Outer.Text) {
+	outer := cmd.Outer
+	if outer == nil || outer.Opaque {
+		return false
+	}
+	if first, _, _ := strings.Cut(strings.TrimSpace(r.Resource), " "); !strings.Contains(first, "=") {
+		outer = outer.WithoutVariables()
+	}
+	if !matchCommand(r, outer, outer.Text) {
 		return false
 	}
 	if !strings.Contains(r.Resource, "*") {

@@ -113,7 +113,7 @@ func (p *Policy) Decide(needs ...Need) Decision {
 	}
 	d := Decision{Effect: all.effect, Reason: all.reason}
 	if all.effect == rule.Ask && !all.everyTime && len(always) <= maxGrants {
-		d.Always, d.AlwaysLabel = always, label(always)
+		d.Always, d.AlwaysLabel = always, Label(always)
 	}
 	return d
 }
@@ -162,7 +162,8 @@ func (p *Policy) judge(n Need) verdict {
 		return verdict{effect: rule.Deny, reason: reason}
 	}
 	v := p.judgeByRuleAndMode(n, r).stricter(p.judgeGuards(n)).stricter(p.judgeUnknown(n)).stricter(p.judgeSimilar(n, r))
-	if v.effect == rule.Ask && !v.everyTime && p.granted(n, rule.Allow) {
+	// A prefix is too wide to answer a rule that asks about this very command.
+	if v.effect == rule.Ask && !v.everyTime && (p.granted(n, rule.Allow) || !v.specific && p.grantedByPrefix(n)) {
 		return verdict{effect: rule.Allow}
 	}
 	return v

@@ -3,6 +3,8 @@ package project
 import (
 	"sync"
 
+	"bulkhead/engine/internal/permission/fspath"
+	"bulkhead/engine/internal/saved"
 	"bulkhead/internal/config"
 	"bulkhead/mcpsession"
 )
@@ -10,6 +12,7 @@ import (
 // Pool holds the projects that have open sessions. It is safe for concurrent use.
 type Pool struct {
 	env    config.Env
+	data   string // bulkhead's data folder
 	loader *config.Loader
 	host   *mcpsession.Host
 
@@ -19,16 +22,17 @@ type Pool struct {
 }
 
 // NewPool returns an empty pool.
-func NewPool(env config.Env, loader *config.Loader, host *mcpsession.Host) *Pool {
-	return &Pool{env: env, loader: loader, host: host, projects: map[string]*Project{}, declined: map[string]bool{}}
+func NewPool(env config.Env, dataDir string, loader *config.Loader, host *mcpsession.Host) *Pool {
+	return &Pool{env: env, data: dataDir, loader: loader, host: host, projects: map[string]*Project{}, declined: map[string]bool{}}
 }
 
 // Join returns the project of a folder, with its settings read. The caller must call Leave.
 func (pool *Pool) Join(dir string) *Project {
+	identity := fspath.ResolveOrClean(dir)
 	pool.mu.Lock()
 	p := pool.projects[dir]
 	if p == nil {
-		p = &Project{Dir: dir, pool: pool}
+		p = &Project{Dir: dir, Saved: saved.Open(pool.data, identity), pool: pool}
 		p.Scope = pool.host.NewScope(nil, mcpsession.ScopeOptions{Dir: dir, Roots: []string{dir}, Project: true, Environ: p.ServerEnviron})
 		pool.projects[dir] = p
 	}

@@ -1,12 +1,13 @@
-// Package project holds what the open sessions of one project share: its settings, the user's trust in them, and the MCP
-// servers that they name. A project is known by the folder that its settings are read for. Sessions keep their working
-// folder apart from it.
+// Package project holds what the open sessions of one project share: its settings, the user's trust in them, the MCP
+// servers that they name, and the saved answers. A project is known by the folder that its settings are read for. Sessions
+// keep their working folder apart from it.
 package project
 
 import (
 	"slices"
 	"sync"
 
+	"bulkhead/engine/internal/saved"
 	"bulkhead/engine/internal/secret"
 	"bulkhead/internal/config"
 	"bulkhead/mcpsession"
@@ -18,6 +19,8 @@ type Project struct {
 	Dir string
 	// Scope has the servers that the settings name.
 	Scope *mcpsession.Scope
+	// Saved has the answers that the user gave for all of its sessions.
+	Saved *saved.File
 
 	pool  *Pool
 	users int // guarded by pool.mu
@@ -26,8 +29,9 @@ type Project struct {
 	settings *config.Settings
 }
 
-// Reload returns the settings as the files now have them, and brings the project's servers in line.
+// Reload returns the settings as the files now have them, and brings the project's servers and saved answers in line.
 func (p *Project) Reload() *config.Settings {
+	p.Saved.Reload()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	settings := p.pool.loader.Load(p.Dir)

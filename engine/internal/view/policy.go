@@ -20,6 +20,12 @@ func (v *View) Policy(extra ...permission.Grant) *permission.Policy {
 	return v.policy(readable, extra)
 }
 
+// UsesSaved reports whether the answers saved for the project count. They do not while rules cannot be read, since those may
+// deny what an answer allows.
+func (v *View) UsesSaved() bool {
+	return v.main().Saved.Problem == "" && !v.Settings.RulesLost
+}
+
 func (v *View) policy(readable []string, extra []permission.Grant) *permission.Policy {
 	agent := v.Choices.Agent
 	p := &permission.Policy{
@@ -28,6 +34,9 @@ func (v *View) policy(readable []string, extra []permission.Grant) *permission.P
 		Mode:      v.Mode(),
 		Rules:     append(v.Settings.RulesAfter(agent.Permissions), v.Choices.Config.Permissions...),
 		Grants:    slices.Concat(v.main().Choices.Grants, extra),
+	}
+	if v.UsesSaved() {
+		p.Grants = append(p.Grants, v.main().Saved.Grants...)
 	}
 	if v.Settings.RulesLost && p.Mode != permission.Plan {
 		p.Mode = permission.Default // the rules that cannot be read may deny what a looser mode would let through

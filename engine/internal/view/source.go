@@ -7,6 +7,7 @@ import (
 
 	"bulkhead/engine/internal/knowledge"
 	"bulkhead/engine/internal/record"
+	"bulkhead/engine/internal/saved"
 	"bulkhead/engine/internal/secret"
 	"bulkhead/internal/config"
 	"bulkhead/internal/textfmt"
@@ -29,6 +30,7 @@ type Servers interface {
 // Owners is where a Source gets the parts of a View. Each must return the same value until its part changes.
 type Owners struct {
 	Project Project
+	Saved   func() *saved.Answers
 	Servers Servers
 	Keys    *config.Keys
 	Choices func() *record.Choices
@@ -64,7 +66,7 @@ func NewSource(place Place, owners Owners) *Source {
 func (s *Source) Current() *View {
 	v := View{
 		Place: s.place, Settings: s.owners.Project.Settings(), Choices: s.owners.Choices(), Library: s.library.Load(),
-		Servers: s.owners.Servers.View(), Client: s.owners.Client(), Model: *s.model.Load(),
+		Saved: s.owners.Saved(), Servers: s.owners.Servers.View(), Client: s.owners.Client(), Model: *s.model.Load(),
 	}
 	if v.Model.Small {
 		v.Jobs = s.owners.Jobs()

@@ -14,6 +14,7 @@ import (
 	"bulkhead/engine/internal/knowledge"
 	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/record"
+	"bulkhead/engine/internal/saved"
 	"bulkhead/internal/config"
 	"bulkhead/mcpsession"
 )
@@ -58,6 +59,7 @@ type Model struct {
 type View struct {
 	*Place
 	Settings *config.Settings
+	Saved    *saved.Answers
 	Choices  *record.Choices
 	Library  *knowledge.Library
 	Servers  *mcpsession.View
@@ -90,6 +92,19 @@ func (v *View) Depth() int {
 
 // Mode returns the mode in force.
 func (v *View) Mode() permission.Mode { return permission.Mode(v.main().Choices.Config.Mode) }
+
+// InMode returns the view that the session would have after a switch to that mode.
+func (v *View) InMode(mode permission.Mode) *View {
+	changed := *v
+	if v.Kind == Subagent {
+		changed.Parent = v.Parent.InMode(mode)
+		return &changed
+	}
+	choices := *v.Choices
+	choices.Config.Mode = string(mode)
+	changed.Choices = &choices
+	return &changed
+}
 
 // ReadOnly reports whether the session is a subagent that may change nothing: by its own definition, by that of a subagent
 // above it, or because of plan mode.

@@ -7,6 +7,7 @@ import (
 
 	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/record"
+	"bulkhead/engine/internal/saved"
 	"bulkhead/engine/internal/view"
 	"bulkhead/engine/internal/view/viewtest"
 	"bulkhead/internal/config"
@@ -69,6 +70,7 @@ func (o *owners) Secrets() []string          { return o.secrets }
 func (o *owners) source(parent *view.Source) *view.Source {
 	return view.NewSource(*o.parts.Place, view.Owners{
 		Project: o, Servers: o, Keys: config.NewKeys(o.parts.Paths), Parent: parent,
+		Saved:   func() *saved.Answers { return o.parts.Saved },
 		Choices: func() *record.Choices { return o.parts.Choices },
 		Client:  func() view.Abilities { return o.parts.Client },
 		Jobs:    func() bool { return o.parts.Jobs },
@@ -81,6 +83,7 @@ func TestTheViewChangesExactlyWhenAPartDoes(t *testing.T) {
 	for what, change := range map[string]func(){
 		"its settings":          func() { child.parts.Settings = &config.Settings{} },
 		"its choices":           func() { child.parts.Choices = &record.Choices{} },
+		"its saved answers":     func() { child.parts.Saved = &saved.Answers{} },
 		"its servers":           func() { child.parts.Servers = &mcpsession.View{} },
 		"its client":            func() { child.parts.Client.Forms = true },
 		"its model":             func() { source.SetModel(view.Model{Small: true}) },

@@ -44,6 +44,10 @@ type Command struct {
 	// FoldCase says that its shell ignores case.
 	FoldCase bool
 
+	// bareText and bareSource are Text and Source without the variables. They are set only if all of those are harmless.
+	bareText, bareSource string
+	// wrapped is the command that this one runs, if this one is a harmless wrapper such as timeout.
+	wrapped *Command
 	// formWords are the words of each form.
 	formWords [][]word
 	// hasStdin says that something may be on its standard input.

@@ -15,7 +15,9 @@
 //   - invocation.go tells options from operands, using the table of programs in program.go.
 //   - inner.go and embedded.go find the commands that other programs run, as sudo, xargs and awk do.
 //   - files.go finds the files that each command reads and changes.
+//   - constant.go and plain.go see through constant substitutions, and through harmless variables and wrappers.
 //   - auxiliary.go and key.go relate each command to those around it.
 //
-// To teach the package a program, add it to program.go. [ParsePowerShell] understands only plain words and pipes.
+// To teach the package a program, add it to program.go, and to prefix.go if it is safe to allow with any arguments.
+// [ParsePowerShell] understands only plain words and pipes.
 package shell

@@ -54,7 +54,11 @@ func (c *collector) innerCommands(cmd *Command, args, input []word, in scope) ou
 	case inv.name == "parallel":
 		c.parallel(cmd, inv, in)
 	case inv.operands == runsCommand:
+		first := len(c.commands)
 		c.wrapped(cmd, inv, input, in)
+		if len(c.commands) > first && !cmd.WithoutVariables().Assigns && isHarmlessWrapper(args[0], inv) {
+			cmd.wrapped = c.commands[first].Command
+		}
 	case inv.operands == runsScript && len(inv.targets()) > 0:
 		c.nested(cmd, inv.targets(), in)
 	case inv.name == "ssh":

@@ -49,11 +49,15 @@ func (c *collector) simple(assigns, args, input []word, in scope) outcome {
 
 func newCommand(assigns, args, input []word, in scope) *Command {
 	cmd := &Command{Assigns: len(assigns) > 0, hasStdin: in.hasStdin, Outer: in.outer}
-	cmd.Text = commandText(assigns, args)
-	cmd.Source = join(slices.Concat(assigns, args), sourceOf)
+	fed := ""
 	for _, w := range input {
-		cmd.Text += " <<< " + Quote(w.text)
-		cmd.Source += " <<< " + Quote(w.text)
+		fed += " <<< " + Quote(w.text)
+	}
+	cmd.Text = commandText(assigns, args) + fed
+	cmd.Source = join(slices.Concat(assigns, args), sourceOf) + fed
+	if len(assigns) > 0 && len(args) > 0 && areHarmless(assigns) {
+		cmd.bareText = commandText(nil, args) + fed
+		cmd.bareSource = join(args, sourceOf) + fed
 	}
 	for _, w := range args {
 		cmd.Words = append(cmd.Words, w.text)

@@ -67,7 +67,9 @@ func (c *collector) substitutions(stmt *syntax.Stmt, in scope) {
 		case *syntax.Stmt:
 			return n == stmt
 		case *syntax.CmdSubst:
-			c.list(n.Stmts, in)
+			if _, constant := in.constant(n); !constant {
+				c.list(n.Stmts, in)
+			}
 			return false
 		case *syntax.ProcSubst:
 			inner := in
@@ -124,6 +126,9 @@ func (c *collector) compound(cmd syntax.Command, in scope) outcome {
 		}
 	case *syntax.FuncDecl:
 		c.add(strings.TrimSpace(in.between(cmd.Pos(), cmd.Body.Pos())), &Command{Opaque: true})
+		if cmd.Name != nil && among(cmd.Name.Value, constantPrinters) {
+			c.incomplete = true // What was taken for constant text may be anything.
+		}
 		body := in.deferred()
 		body.hasStdin = true
 		after := c.statement(cmd.Body, body)

@@ -155,7 +155,7 @@ func (b *wordBuilder) quoted(parts []syntax.WordPart, escapable string) {
 	for _, p := range parts {
 		lit, ok := p.(*syntax.Lit)
 		if !ok {
-			b.part(p)
+			b.quotedPart(p)
 			continue
 		}
 		b.written.WriteString(lit.Value)
@@ -166,6 +166,18 @@ func (b *wordBuilder) quoted(parts []syntax.WordPart, escapable string) {
 			b.value.WriteByte(s[i])
 		}
 	}
+}
+
+// quotedPart is part within quotes, where the output of a substitution is neither split nor matched against files.
+func (b *wordBuilder) quotedPart(p syntax.WordPart) {
+	if subst, ok := p.(*syntax.CmdSubst); ok {
+		if text, constant := b.script.constant(subst); constant {
+			b.written.WriteString(b.script.of(p))
+			b.value.WriteString(text)
+			return
+		}
+	}
+	b.part(p)
 }
 
 func (b *wordBuilder) part(p syntax.WordPart) {

@@ -8,6 +8,7 @@ import (
 	"bulkhead/engine/internal/knowledge"
 	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/record"
+	"bulkhead/engine/internal/saved"
 	"bulkhead/engine/internal/view"
 	"bulkhead/internal/config"
 	"bulkhead/mcpsession"
@@ -18,6 +19,7 @@ func New(t testing.TB, servers ...mcpsession.ServerInfo) *view.View {
 	return &view.View{
 		Place:    &view.Place{Dir: t.TempDir(), Outputs: t.TempDir(), Paths: config.Paths{Home: t.TempDir(), Data: t.TempDir()}},
 		Settings: &config.Settings{},
+		Saved:    &saved.Answers{},
 		Choices:  &record.Choices{Config: record.Config{Mode: string(permission.Default)}},
 		Library:  &knowledge.Library{},
 		Servers:  &mcpsession.View{Servers: servers},
