@@ -23,7 +23,9 @@ func (a *agent) newSession(r *rpc.Request, p attachParams) (any, error) {
 			return nil, err
 		}
 	}
-	s, err := a.engine.Create(r.Context(), engine.CreateOptions{Attachment: at, Config: p.choices(), SystemPrompt: p.Meta.Bulkhead.SystemPrompt})
+	s, err := a.engine.Create(r.Context(), engine.CreateOptions{
+		Attachment: at, Config: p.choices(), SystemPrompt: p.Meta.Bulkhead.SystemPrompt, Worktree: p.Meta.Bulkhead.Worktree,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +48,7 @@ func (a *agent) picksModel(ctx context.Context, p attachParams) bool {
 
 func (a *agent) forkSession(r *rpc.Request, p attachParams) (any, error) {
 	at, err := a.attachment(p)
-	err = cmp.Or(needsSession(r), err)
+	err = cmp.Or(needsSession(r), err, a.checkWorktree(r, p))
 	if err != nil {
 		return nil, err
 	}
@@ -61,6 +63,18 @@ func (a *agent) forkSession(r *rpc.Request, p attachParams) (any, error) {
 	t, _ := a.threadFor(s)
 	t.answerAndFollow(r, pickers, sdk.UnstableForkSessionResponse{SessionId: sdk.SessionId(s.ID()), Modes: pickers.Modes, ConfigOptions: pickers.Options})
 	return nil, nil
+}
+
+// checkWorktree refuses to open or fork a session that the client takes to have a worktree, if it has none.
+func (a *agent) checkWorktree(r *rpc.Request, p attachParams) error {
+	if !p.Meta.Bulkhead.Worktree {
+		return nil
+	}
+	info, err := a.engine.Info(r.Context(), r.Session)
+	if err == nil && info.Worktree == nil {
+		return invalid("This session has no worktree, and only session/new can give one. Leave out _meta.bulkhead.worktree.")
+	}
+	return err
 }
 
 // configureCreated configures a session that the request has created, and deletes it if that fails.
@@ -86,7 +100,7 @@ func (t *thread) answerAndFollow(r *rpc.Request, pickers v1.Pickers, result any)
 
 func (a *agent) open(r *rpc.Request, p attachParams) (*engine.Session, v1.Pickers, error) {
 	at, err := a.attachment(p)
-	err = cmp.Or(needsSession(r), err)
+	err = cmp.Or(needsSession(r), err, a.checkWorktree(r, p))
 	if err != nil {
 		return nil, v1.Pickers{}, err
 	}

@@ -33,6 +33,7 @@ type attachMeta struct {
 	Servers      map[string]bool `json:"servers"`
 	Permissions  []engine.Rule   `json:"permissions"`
 	SystemPrompt string          `json:"systemPrompt"`
+	Worktree     bool            `json:"worktree"`
 }
 
 // UnmarshalJSON refuses a field that it does not know: a rule whose "resource" is misspelt would match everything.
@@ -43,7 +44,7 @@ func (m *attachMeta) UnmarshalJSON(raw []byte) error {
 	err := d.Decode((*fields)(m))
 	if err != nil {
 		if field, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
-			return fmt.Errorf("_meta.bulkhead has the unknown field %.100s: it takes tools, servers, systemPrompt "+
+			return fmt.Errorf("_meta.bulkhead has the unknown field %.100s: it takes tools, servers, systemPrompt, worktree "+
 				"and permissions, each with action, resource and effect", field)
 		}
 	}

@@ -55,6 +55,7 @@ func (s *Session) attach(a Attachment) error {
 func (s *Session) attachServers(defs []mcpsession.Definition) error {
 	if s.kind != view.Subagent {
 		s.project.RetryServers()
+		s.place.announce(s.notices)
 	}
 	return s.servers.attach(s.reload(), defs)
 }
@@ -64,6 +65,7 @@ func (a *Attachment) complete(row store.Session) error {
 	if a.Cwd == "" {
 		a.Cwd = row.Cwd
 	}
+	a.Cwd = originalCwd(row, a.Cwd)
 	return a.check()
 }
 

@@ -13,6 +13,7 @@ import (
 	"bulkhead/engine/internal/tool"
 	"bulkhead/engine/internal/tool/resource"
 	"bulkhead/engine/internal/view"
+	"bulkhead/engine/internal/worktree"
 )
 
 // CallTool calls a server's tool for a host, and returns the server's result untouched. The call uses the session's
@@ -98,6 +99,6 @@ func (e *Engine) ambientSession(ctx context.Context, dir string) (*Session, erro
 		s.project.RetryServers() // for other sessions, each attach does this
 		return s, nil
 	}
-	row := store.Session{ID: newID(), State: record.NewState(record.Config{Mode: string(permission.Default)}, record.Agent{})}
-	return e.start(row, origin{kind: view.Ambient}, Attachment{Cwd: dir})
+	row := store.Session{ID: newID(), State: record.NewState(record.Config{Mode: string(permission.Default)}, record.Agent{}, worktree.Spec{})}
+	return e.start(ctx, row, origin{kind: view.Ambient}, Attachment{Cwd: dir})
 }

@@ -23,6 +23,9 @@ type CreateOptions struct {
 	Config   ConfigPatch
 	// SystemPrompt is added to bulkhead's own.
 	SystemPrompt string
+	// Worktree has the session work in a new git worktree, on a new branch from the HEAD of Cwd. Cwd stays its folder for
+	// settings, List and Open. Close removes the worktree unless it has changes.
+	Worktree bool
 }
 
 // Create stores a new session and opens it. It does not wait for the session's servers, and needs no usable model.
@@ -40,12 +43,16 @@ func (e *Engine) create(ctx context.Context, o CreateOptions, agent record.Agent
 	inherited := Config{Mode: string(permission.Default)}
 	if parent != nil {
 		inherited = parent.Config()
-		o.Cwd = cmp.Or(o.Cwd, parent.dir)
+		o.Cwd = cmp.Or(o.Cwd, parent.project.Dir)
 	}
 	if err := o.check(); err != nil {
 		return nil, err
 	}
 	if err := e.checkPatch(ctx, o.Cwd, inherited, o.Config); err != nil {
+		return nil, err
+	}
+	tree, err := e.nameWorktree(o)
+	if err != nil {
 		return nil, err
 	}
 	id := newID()
@@ -54,12 +61,16 @@ func (e *Engine) create(ctx context.Context, o CreateOptions, agent record.Agent
 		return nil, err
 	}
 	defer unlock()
-	state := record.NewState(record.Config(o.Config.apply(inherited)), agent)
+	state := record.NewState(record.Config(o.Config.apply(inherited)), agent, tree)
 	row, err := e.store.Create(store.Session{ID: id, Parent: o.ParentID, Cwd: o.Cwd, Dirs: o.AdditionalDirs, Title: title, State: state})
 	if err != nil {
 		return nil, err
 	}
-	return e.start(row, childOf(parent, task), o.Attachment)
+	s, err := e.start(ctx, row, childOf(parent, task), o.Attachment)
+	if err != nil && o.Worktree {
+		err = errors.Join(err, e.store.Delete(id))
+	}
+	return s, err
 }
 
 // Open opens a stored session. If it is open already, it takes the attachment in place of the last and keeps running,
@@ -92,7 +103,7 @@ func (e *Engine) open(ctx context.Context, id string, a Attachment, takeOver boo
 		if !takeOver && !s.life.closing() {
 			return s, nil
 		}
-		if sameFolder(s.dir, a.Cwd) {
+		if sameFolder(s.project.Dir, a.Cwd) {
 			if err := s.attach(a); !errors.Is(err, ErrClosed) {
 				return s, err
 			}
@@ -109,7 +120,7 @@ func (e *Engine) open(ctx context.Context, id string, a Attachment, takeOver boo
 	if !takeOver {
 		a.Servers = slices.Concat(a.Servers, e.placeholders(row, parent, a))
 	}
-	return e.start(row, childOf(parent, nil), a)
+	return e.start(ctx, row, childOf(parent, nil), a)
 }
 
 // Fork opens a copy of a stored session, with its history and Config, and with the attachment's servers alone.
@@ -140,7 +151,7 @@ func (e *Engine) Fork(ctx context.Context, id string, a Attachment) (*Session, e
 	if err != nil {
 		return nil, record.ExplainNotFound(id, err)
 	}
-	return e.start(row, childOf(parent, nil), a)
+	return e.start(ctx, row, childOf(parent, nil), a)
 }
 
 // holdParent returns the open session of that id, or nil for no id, and keeps it open until release.
@@ -162,9 +173,14 @@ func (e *Engine) holdParent(ctx context.Context, id string) (parent *Session, re
 }
 
 // start makes a stored session an open one. The caller has locked its id, and holds its parent.
-func (e *Engine) start(row store.Session, o origin, a Attachment) (*Session, error) {
-	s, err := e.newSession(row, o, a)
+func (e *Engine) start(ctx context.Context, row store.Session, o origin, a Attachment) (*Session, error) {
+	place, err := e.openWorkplace(ctx, row, o.parent, a.Cwd)
 	if err != nil {
+		return nil, err
+	}
+	s, err := e.newSession(row, o, a, place)
+	if err != nil {
+		place.close()
 		return nil, err
 	}
 	if err := s.attachServers(a.Servers); err != nil {

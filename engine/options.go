@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"bulkhead/engine/internal/permission"
+	"bulkhead/engine/internal/saved"
 	"bulkhead/engine/internal/view"
 	"bulkhead/internal/rule"
 )
@@ -96,7 +97,7 @@ func (q permissionQuestion) allowInProject() *offer {
 			return nil
 		}
 	}
-	save := func(context.Context) error { return q.s.main.project.Saved.Add(grants) }
+	save := func(context.Context) error { return q.s.project.Saved.Add(saved.Relative(grants, q.s.place.spec.Root)) }
 	return &offer{Option{AllowProject, "Always allow " + permission.Label(grants) + " in this project"}, true, save}
 }
 

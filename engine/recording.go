@@ -77,6 +77,9 @@ func (v *invocation) undoCall() undo.Call {
 	// The user has let this call change the file, so only a denial keeps it from being copied.
 	call := undo.Call{MayCopy: func(path string) bool { return v.policy.Decide(readNeed(path)).Effect != rule.Deny }}
 	for _, need := range v.call.Needs {
+		if need.Class == permission.Edit && v.inTaskWorktree(need.Resource) {
+			continue
+		}
 		if need.Class == permission.Edit && filepath.IsAbs(need.Resource) {
 			call.Files = append(call.Files, need.Resource)
 		} else if need.Class == permission.Edit || need.MayWrite() {

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"bulkhead/engine/internal/knowledge"
 	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/record"
 	"bulkhead/engine/internal/tool"
@@ -89,9 +88,9 @@ func (v *invocation) SetMode(ctx context.Context, mode permission.Mode) error {
 	return v.s.Configure(ctx, ConfigPatch{Mode: new(string(mode))})
 }
 
-func (v *invocation) RunSubagent(ctx context.Context, agent knowledge.Agent, title, prompt string) (answer string, err error) {
-	s := v.s
-	o := CreateOptions{ParentID: s.id, Attachment: Attachment{AdditionalDirs: s.record.Choices().AdditionalDirs}}
+func (v *invocation) RunSubagent(ctx context.Context, work task.Task) (answer string, err error) {
+	s, agent := v.s, work.Agent
+	o := CreateOptions{ParentID: s.id, Worktree: work.Worktree, Attachment: Attachment{AdditionalDirs: s.record.Choices().AdditionalDirs}}
 	if agent.Model != "" {
 		_, err := s.engine.openModel(ctx, s.project.Settings(), agent.Model, "")
 		if err == nil {
@@ -101,12 +100,17 @@ func (v *invocation) RunSubagent(ctx context.Context, agent knowledge.Agent, tit
 		}
 	}
 	definition := record.Agent{Prompt: agent.Prompt, Tools: agent.Tools, Permissions: agent.Permissions, ReadOnly: agent.ReadOnly}
-	child, err := s.engine.create(ctx, o, definition, title, v)
+	child, err := s.engine.create(ctx, o, definition, work.Title, v)
 	if err != nil {
 		return "", err
 	}
-	defer child.Close() // it fails only to store, which this session's next commit reports
-	t, err := startTurn(ctx, child, []Block{Text(prompt)})
+	defer func() {
+		_ = child.Close() // it fails only to store, which this session's next commit reports
+		if report := child.place.report(); report != "" {
+			answer += "\n\n[" + report + "]"
+		}
+	}()
+	t, err := startTurn(ctx, child, []Block{Text(work.Prompt)})
 	if err != nil {
 		return "", err
 	}

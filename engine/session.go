@@ -21,6 +21,7 @@ type Session struct {
 	// A session has no lock of its own. These fields are set once, and each part guards its own state.
 	engine  *Engine
 	id, dir string
+	place   workplace
 	origin
 	// main is the session that the user talks to: this one, or the one that a subagent works for.
 	main *Session
@@ -78,6 +79,10 @@ func (s *Session) tearDown() error {
 		s.undo.Close()
 	}
 	s.project.Leave()
+	s.place.close()
+	if s.place.closing != "" {
+		s.notices.send(LevelInfo, "%s", s.place.closing)
+	}
 	err = errors.Join(err, s.record.Close())
 	s.conversation = conversation{} // a client may keep its closed session for a long time
 	s.engine.sessions.remove(s)
@@ -89,7 +94,11 @@ func (s *Session) tearDown() error {
 func (s *Session) ID() string { return s.id }
 
 // Info describes the session.
-func (s *Session) Info() Info { return infoOf(s.record.Row()) }
+func (s *Session) Info() Info {
+	info := infoOf(s.record.Row())
+	info.Worktree = worktreeInfo(s.place.spec)
+	return info
+}
 
 // Usage says how full the context is and what has been spent, as of the model's last reply.
 func (s *Session) Usage() Usage { return Usage(s.record.Usage()) }

@@ -23,6 +23,8 @@ type Info struct {
 	Archived       bool      `json:"archived,omitempty"`
 	CreatedAt      time.Time `json:"createdAt"`
 	UpdatedAt      time.Time `json:"updatedAt"`
+	// Worktree is nil for a session without one, and in a List.
+	Worktree *Worktree `json:"worktree,omitempty"`
 }
 
 // The sizes of a page of sessions.
@@ -41,7 +43,9 @@ func infoOf(row store.Session) Info {
 // Info describes a stored session, open or not.
 func (e *Engine) Info(_ context.Context, id string) (Info, error) {
 	row, err := record.Find(e.store, id)
-	return infoOf(row), err
+	info := infoOf(row)
+	info.Worktree = worktreeInfo(storedWorktree(row, row.Cwd))
+	return info, err
 }
 
 // ListOptions chooses a page of sessions.
@@ -112,7 +116,11 @@ func (e *Engine) Archive(_ context.Context, id string, archived bool) error {
 // Delete closes a session and its children, which ends their servers, and removes all that is stored of them.
 func (e *Engine) Delete(ctx context.Context, id string) error {
 	return e.whileClosed(ctx, id, func() error {
-		e.undo.RemoveAbandoned() // a killed process may have left copies of this session's files
+		e.undo.RemoveAbandoned()           // a killed process may have left copies of this session's files
+		row, _ := record.Find(e.store, id) // without a row there is no worktree
+		if spec := record.StoredWorktree(row); spec.Root != "" {
+			_, _ = e.worktrees(row.Cwd).Tidy(spec) // and its worktree, which stays if it has changes or cannot be checked
+		}
 		return e.store.Delete(id)
 	})
 }

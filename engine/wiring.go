@@ -16,8 +16,13 @@ import (
 )
 
 // newSession builds a session's parts and ties them together. The session has none of its own servers yet.
-func (e *Engine) newSession(row store.Session, o origin, a Attachment) (*Session, error) {
-	s := &Session{engine: e, id: row.ID, dir: a.Cwd, origin: o, life: newLifetime(row.ID), project: e.projects.Join(a.Cwd)}
+func (e *Engine) newSession(row store.Session, o origin, a Attachment, place workplace) (*Session, error) {
+	s := &Session{engine: e, id: row.ID, dir: place.dir(a.Cwd), place: place, origin: o, life: newLifetime(row.ID)}
+	serversIn := place.spec
+	if o.parent != nil && o.parent.project.Dir == a.Cwd {
+		serversIn = o.parent.project.Tree // it uses its parent's servers, even from a worktree of its own
+	}
+	s.project = e.projects.Join(a.Cwd, serversIn)
 	var err error
 	s.record, err = e.openRecord(row, o.kind, s.project, a)
 	if err != nil {
@@ -39,7 +44,10 @@ func (e *Engine) newSession(row store.Session, o origin, a Attachment) (*Session
 	s.servers = e.openServers(s, a, wired)
 	s.views = e.newViews(s)
 	s.workspace = &tool.Workspace{
-		Dir: s.dir, Home: e.paths.Home, Spill: e.outputFolder(s.main.id), Editor: s.client.editor, Secrets: s.views.Secrets,
+		Dir: s.dir, Home: e.paths.Home, Spill: e.outputFolder(s.main.id), Secrets: s.views.Secrets,
+	}
+	if place.checkouts == nil { // an editor has no buffers for a worktree, and may refuse paths outside its project
+		s.workspace.Editor = s.client.editor
 	}
 	s.shell = shell.New(s.workspace, shell.Options{
 		Keeper: e.keeper, Environ: s.project.ShellEnviron, Mask: s.views.Mask,
@@ -87,7 +95,10 @@ func (e *Engine) openServers(s *Session, a Attachment, wired <-chan struct{}) *s
 }
 
 func (e *Engine) newViews(s *Session) *view.Source {
-	place := view.Place{Kind: s.kind, Dir: s.dir, Paths: e.paths, Env: e.env, Outputs: e.outputFolder(s.main.id), OutputsOf: e.outputFolder}
+	place := view.Place{
+		Kind: s.kind, Dir: s.dir, Checkouts: s.place.checkouts, Paths: e.paths, Env: e.env,
+		Outputs: e.outputFolder(s.main.id), OutputsOf: e.outputFolder,
+	}
 	owners := view.Owners{
 		Project: s.project, Saved: s.project.Saved.Answers, Servers: s.servers.scope, Keys: e.keys,
 		Choices: s.record.Choices, Client: s.client.abilities, Jobs: func() bool { return s.shell.HasJobs() },

@@ -76,6 +76,7 @@ type createBody struct {
 	AdditionalDirs []string `json:"additionalDirectories,omitempty"`
 	ParentID       string   `json:"parentId,omitempty" jsonschema:"An open session. The child sees its servers, never has more rights, and closes with it."`
 	SystemPrompt   string   `json:"systemPrompt,omitempty" jsonschema:"Appended to bulkhead's own."`
+	Worktree       bool     `json:"worktree,omitempty" jsonschema:"Work in a new git worktree and branch, which are removed at close unless they have changes."`
 	engine.ConfigPatch
 }
 
@@ -90,6 +91,7 @@ func (a *api) createSession(r *http.Request, in createBody) (created, error) {
 		ParentID:     in.ParentID,
 		Config:       in.ConfigPatch,
 		SystemPrompt: in.SystemPrompt,
+		Worktree:     in.Worktree,
 	})
 	if err != nil {
 		return created{}, err

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -284,4 +285,24 @@ func TestPermissionAndElicitation(t *testing.T) {
 func TestPromptWithoutAModel(t *testing.T) {
 	h := newHost(t, setup{inMemory: true})
 	h.refused(codeNoModel, "POST "+h.create()+"/prompt", `{"text":"hi"}`)
+}
+
+func TestAWorktreeIsAskedForAtCreation(t *testing.T) {
+	h := newHost(t, setup{})
+	h.refused(codeInvalid, "POST /api/session", `{"worktree":true,"cwd":`+toJSON(h.dir)+`}`)
+	for _, args := range []string{"init -q", "-c user.name=T -c user.email=t@example.test commit -q --allow-empty -m start"} {
+		if out, err := exec.CommandContext(t.Context(), "git", append([]string{"-C", h.dir}, strings.Fields(args)...)...).CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
+	}
+	s := h.create(`"worktree":true`)
+	state := h.state(s)
+	child := h.state(h.create(`"parentId":` + toJSON(idOf(s))))
+	if state.Cwd != h.dir || state.Worktree == nil || child.Worktree == nil || *child.Worktree != *state.Worktree {
+		t.Fatalf("the session is %+v, and its child %+v", state, child)
+	}
+	h.want(204, "DELETE "+s, "")
+	if _, err := os.Stat(state.Worktree.Path); err == nil {
+		t.Error("the worktree is left")
+	}
 }

@@ -24,6 +24,7 @@ const (
 type runFlags struct {
 	session, cwd      string
 	latest, json      bool
+	worktree          bool
 	model, mode       string
 	effort            string
 	mcpConfigs, allow []string
@@ -60,6 +61,7 @@ session, 7 the session is open elsewhere.`,
 	flags.StringArrayVar(&f.allow, "allow", nil, "allow `ACTION[:RESOURCE]` without asking; * is a wildcard (repeatable)")
 	flags.StringArrayVar(&f.mcpConfigs, "mcp-config", nil, "give the session the MCP servers in `FILE` (repeatable)")
 	flags.BoolVar(&f.json, "json", false, "print each event as a line of JSON")
+	flags.BoolVar(&f.worktree, "worktree", false, "work in a new git worktree and branch, which are kept only if they have changes")
 	cmd.MarkFlagsMutuallyExclusive("session", "continue")
 	cmd.MarkFlagsMutuallyExclusive("session", "cwd")
 	_ = cmd.MarkFlagDirname("cwd")
@@ -78,6 +80,9 @@ func modeIDs() []string {
 }
 
 func (a *app) run(ctx context.Context, f runFlags, args []string) error {
+	if f.worktree && (f.latest || f.session != "") {
+		return usage("--worktree is for a new session: one that is continued goes back to the worktree that it had")
+	}
 	prompt, err := a.readPrompt(ctx, args)
 	if err != nil {
 		return err
@@ -95,7 +100,11 @@ func (a *app) run(ctx context.Context, f runFlags, args []string) error {
 		return err
 	}
 	t := &turn{session: s, console: console, out: a.out, err: a.err, json: f.json}
-	return t.follow(ctx)
+	err = t.follow(ctx)
+	if s.Info().Worktree != nil {
+		t.closeWorktree(ctx)
+	}
+	return err
 }
 
 // readPrompt keeps stdin apart from the arguments, which may be a slash command.
@@ -155,7 +164,7 @@ func (a *app) openSession(ctx context.Context, f runFlags, attended bool) (s *en
 		}
 	}
 	if f.session == "" {
-		s, err = a.engine.Create(ctx, engine.CreateOptions{Attachment: attachment, Config: f.patch(nil)})
+		s, err = a.engine.Create(ctx, engine.CreateOptions{Attachment: attachment, Config: f.patch(nil), Worktree: f.worktree})
 		return s, true, err
 	}
 	s, err = a.engine.Open(ctx, f.session, attachment)

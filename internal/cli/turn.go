@@ -19,6 +19,7 @@ type turn struct {
 	spoke   bool                        // some of the answer has been printed
 	paused  bool                        // and a call has come since
 	refused int
+	last    engine.Cursor // of the latest event that was read
 }
 
 // sessionLine is the first line of JSON output. Each of the others is an event.
@@ -39,6 +40,7 @@ func (t *turn) follow(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		t.last = event.Cursor
 		// What precedes the start may close an older turn, whose process died.
 		started = started || event.Type == engine.EventTurnStarted
 		if !started && event.Type != engine.EventNotice {
@@ -62,6 +64,20 @@ func (t *turn) follow(ctx context.Context) error {
 		}
 	}
 	return errors.New("the session closed before the turn ended")
+}
+
+// closeWorktree closes the session, and tells what became of its worktree even if nobody is watching.
+func (t *turn) closeWorktree(ctx context.Context) {
+	_ = t.session.Close() // the engine's Close reports the same error
+	for event, err := range t.session.Events(context.WithoutCancel(ctx), t.last) {
+		switch {
+		case err != nil || event.Type != engine.EventNotice:
+		case t.json:
+			t.out.json(event)
+		default:
+			t.report(event.Text)
+		}
+	}
 }
 
 func (t *turn) show(event engine.Event) {

@@ -95,7 +95,9 @@ func (m *merger) admit(s source, root *jsonc.Value) bool {
 	if err != nil {
 		m.report([]Problem{{File: s.path, Message: "cannot tell whether it is trusted: " + err.Error()}})
 	}
-	if _, ok := trusted[request.digest]; ok {
+	_, shared := trusted[request.digest]
+	_, own := trusted[request.ownDigest]
+	if shared || own {
 		return true
 	}
 	d, problems := s.bind(root, nil)

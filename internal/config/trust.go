@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"bulkhead/internal/checkout"
 	"bulkhead/internal/config/jsonc"
 )
 
@@ -22,22 +23,26 @@ type trustRequest struct {
 	// digest covers the file's place, since the same command means another program in another clone, and its values
 	// but not its comments or layout.
 	digest string
-	asks   []string
+	// ownDigest is the digest for this worktree alone, which is how release 0.1.0 stored trust.
+	ownDigest string
+	asks      []string
 }
 
 func newTrustRequest(s source, root *jsonc.Value) trustRequest {
-	identity := s.identity()
-	return trustRequest{file: s.path, identity: identity, digest: digestOf(identity, root.String())}
+	shared, own := s.identities()
+	content := root.String()
+	return trustRequest{file: s.path, identity: shared, digest: digestOf(shared, content), ownDigest: digestOf(own, content)}
 }
 
-// identity is the file's path, the same by whatever link the project is reached. The file's own links are not
-// followed, or a clone could borrow the trust of another project's file.
-func (s source) identity() string {
+// identities returns the file's path in the repository's main checkout, and in its own. Both are the same by whatever link
+// the project is reached. The file's own links are not followed, or a clone could borrow the trust of another project's file.
+func (s source) identities() (shared, own string) {
 	folder, err := filepath.EvalSymlinks(s.project)
 	if err != nil {
-		return s.path
+		return s.path, s.path
 	}
-	return filepath.Join(folder, strings.TrimPrefix(s.path, s.project))
+	name := strings.TrimPrefix(s.path, s.project)
+	return filepath.Join(checkout.InMain(folder), name), filepath.Join(folder, name)
 }
 
 func digestOf(parts ...string) string {
@@ -82,7 +87,10 @@ func (l *Loader) Untrust(dir string) error {
 	list := l.load(dir).sources
 	return l.trusted.update(func(trusted map[string]string) {
 		maps.DeleteFunc(trusted, func(_, identity string) bool {
-			return slices.ContainsFunc(list, func(s source) bool { return s.project != "" && s.identity() == identity })
+			return slices.ContainsFunc(list, func(s source) bool {
+				shared, own := s.identities()
+				return s.project != "" && (identity == shared || identity == own)
+			})
 		})
 	})
 }

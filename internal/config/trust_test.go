@@ -134,3 +134,16 @@ func FuzzUntrusted(f *testing.F) {
 		}
 	})
 }
+
+func TestTrustThatWasStoredForOneWorktreeStillHolds(t *testing.T) {
+	w := newWorld(t).write("linked/.bulkhead/config.json", `{"model": "a/b"}`).
+		write("linked/.git", "gitdir: ../main/.git/worktrees/a").write("main/.git/worktrees/a/gitdir", "../../../../linked/.git")
+	dir := w.path("linked")
+	request := w.load(dir).waiting[0]
+	_, own := w.load(dir).sources[2].identities()
+	equal(t, request.identity != own, true)
+	equal(t, w.trusted.update(func(trusted map[string]string) { trusted[request.ownDigest] = own }), nil)
+	equal(t, w.Load(dir).Model, "a/b")
+	equal(t, w.Untrust(dir), nil)
+	equal(t, w.Load(dir).Model, "")
+}

@@ -107,7 +107,7 @@ func (tr *Translator) showCall(id string, call *engine.ToolCall) {
 		u.Meta = withMeta(u.Meta, "bulkhead", callOrigin{call.Server, call.Parent})
 	}
 	if c.terminal {
-		u.Meta = withMeta(u.Meta, "terminal_info", terminalEvent{ID: c.id, Cwd: tr.session.Info().Cwd})
+		u.Meta = withMeta(u.Meta, "terminal_info", terminalEvent{ID: c.id, Cwd: workingFolder(tr.session.Info())})
 	}
 	tr.send(sdk.SessionUpdate{ToolCall: &u})
 }
@@ -243,4 +243,11 @@ func appendResult(content []sdk.ToolCallContent, call *engine.ToolCall, blocks [
 		content = append(content, sdk.ToolContent(fromEngine(b)))
 	}
 	return content
+}
+
+func workingFolder(info engine.Info) string {
+	if info.Worktree != nil {
+		return info.Worktree.Cwd
+	}
+	return info.Cwd
 }

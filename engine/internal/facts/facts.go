@@ -66,6 +66,7 @@ func (in Input) ofSession() []history.Fact {
 	v := in.Tools.View
 	facts := []history.Fact{
 		{Key: "Working folder", Text: v.Dir},
+		{Key: "Worktree", Text: worktree(v)},
 		{Key: "In that folder as this turn began", Text: in.Overview.Tree},
 		{Key: "Further folders", Text: strings.Join(v.Choices.AdditionalDirs, "\n")},
 		{Key: "Git branch", Text: in.Overview.Branch},
@@ -111,6 +112,14 @@ func (in Input) clean(facts []history.Fact) []history.Fact {
 		}
 	}
 	return kept
+}
+
+// worktree says that the working folder is a copy, since a prompt may name the files of the original.
+func worktree(v *view.View) string {
+	if v.Checkouts == nil {
+		return ""
+	}
+	return fmt.Sprintf(prompts.Worktree, v.Checkouts[0], strings.Join(v.Checkouts[1:], " or "))
 }
 
 // mode says what the mode allows.

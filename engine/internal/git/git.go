@@ -1,4 +1,4 @@
-// Package git runs git to read a repository, in a way that takes no lock, starts no monitor and reaches no network.
+// Package git runs git for bulkhead itself, in a way that takes no optional lock, starts no monitor and reaches no network.
 package git
 
 import (
@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"bulkhead/internal/checkout"
 	"bulkhead/internal/proc"
 	"bulkhead/internal/textfmt"
 )
@@ -27,14 +28,7 @@ type Runner struct {
 }
 
 // FindRoot returns the work tree that dir lies in, or "".
-func FindRoot(dir string) string {
-	for ; !IsRoot(dir); dir = filepath.Dir(dir) {
-		if filepath.Dir(dir) == dir {
-			return ""
-		}
-	}
-	return dir
-}
+func FindRoot(dir string) string { return checkout.Root(dir) }
 
 // IsRoot reports whether dir is the top of a work tree.
 func IsRoot(dir string) bool { return exists(filepath.Join(dir, ".git")) }

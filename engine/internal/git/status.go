@@ -75,7 +75,7 @@ type Change struct {
 // Status calls each with every uncommitted change below dir, which lies in the work tree root. It runs none of the
 // programs that a repository's settings can name, because the user may not have trusted the repository.
 func (g Runner) Status(ctx context.Context, root, dir string, each func(Change)) error {
-	args, err := g.withoutFilters(ctx, root)
+	args, err := g.WithoutPrograms(ctx, root)
 	if err != nil {
 		return err
 	}
@@ -93,19 +93,4 @@ func (g Runner) Status(ctx context.Context, root, dir string, each func(Change))
 		each(Change{Code: record[:2], Path: path})
 		return nil
 	}), args...)
-}
-
-// withoutFilters returns the options that switch off every configured filter, which git would run to compare a file.
-func (g Runner) withoutFilters(ctx context.Context, root string) (options []string, err error) {
-	err = g.Run(ctx, root, "", Each(0, func(key string) error {
-		if !strings.HasPrefix(key, "filter.") {
-			return nil
-		}
-		if strings.Contains(key, "=") {
-			return fmt.Errorf("the setting %q cannot be switched off", key)
-		}
-		options = append(options, "-c", key+"=")
-		return nil
-	}), "config", "--list", "--name-only", "-z")
-	return options, err
 }

@@ -11,7 +11,7 @@ func (p *Policy) ReadFingerprint() string {
 	read := Need{Action: "read", Class: Read}
 	var text strings.Builder
 	for ; p != nil; p = p.Parent {
-		_, _ = fmt.Fprintf(&text, "%q %q %q", p.Dir, p.Folders, p.Protected)
+		_, _ = fmt.Fprintf(&text, "%q %q %q %q", p.Dir, p.Folders, p.Protected, p.Checkouts)
 		for _, r := range p.Rules {
 			if appliesTo(r, read) {
 				_, _ = fmt.Fprintf(&text, " %q", r)

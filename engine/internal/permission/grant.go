@@ -35,6 +35,9 @@ func (g Grant) Rule() rule.Rule {
 	return r
 }
 
+// MayNamePath reports whether Resource is a file's path if it looks like one. A command or a server's URI can look like one too.
+func (g Grant) MayNamePath() bool { return g.Action != commandAction && g.Server == "" }
+
 // grantFor returns the grant that covers n, and whether there can be one.
 func grantFor(n Need) (Grant, bool) {
 	g := Grant{Effect: rule.Allow, Action: n.Action, Resource: n.Resource, Server: n.Server}
@@ -62,6 +65,9 @@ func (p *Policy) granted(n Need, effect rule.Effect) bool {
 	keys := []string{g.Resource}
 	if n.command != nil {
 		keys = n.command.Keys
+	}
+	if n.isPath() {
+		keys = append(keys, p.Checkouts.originals(n.Resource, effect)...)
 	}
 	if effect == rule.Deny {
 		// A rejection holds wherever the command runs, and whatever feeds it.

@@ -131,7 +131,7 @@ func (p *Policy) guardFor(n Need) (guard, bool) {
 }
 
 // isOwn reports whether n touches bulkhead's own settings or data. A project's settings files do not count, nor do the
-// session's folders and the readable ones where they lie inside a protected folder.
+// worktrees, the session's folders and the readable ones where they lie inside a protected folder.
 func (p *Policy) isOwn(n Need) bool {
 	paths := p.paths()
 	for _, protected := range paths.protected {
@@ -145,6 +145,9 @@ func (p *Policy) isOwn(n Need) bool {
 		opens := func(dir string) bool {
 			rest, ok := fspath.Below(protected, dir)
 			return ok && rest != "" && fspath.Inside(dir, n.Resource)
+		}
+		if p.Worktrees != "" && opens(fspath.ResolveOrClean(p.Worktrees)) {
+			continue
 		}
 		if !slices.ContainsFunc(paths.folders, opens) && (n.Class != Read || !slices.ContainsFunc(paths.readable, opens)) {
 			return true

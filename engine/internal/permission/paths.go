@@ -31,7 +31,7 @@ func (p *Policy) paths() *resolvedPaths {
 				r.Resource = resource
 				patterns = append(patterns, p.pathPatterns(r, dir)...)
 			}
-			p.resolved.patterns = append(p.resolved.patterns, patterns)
+			p.resolved.patterns = append(p.resolved.patterns, p.Checkouts.mirror(patterns, r.Effect))
 		}
 	})
 	return p.resolved

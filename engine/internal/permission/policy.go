@@ -36,6 +36,10 @@ type Policy struct {
 	Readable []string
 	// Protected are bulkhead's own settings files and its data folder.
 	Protected []string
+	// Worktrees is the folder of the sessions' worktrees. It lies in the data folder, but is not protected.
+	Worktrees string
+	// Checkouts is set for a session that works in a worktree.
+	Checkouts Checkouts
 	// Getenv reads the variables that move credentials out of Home. It may be nil.
 	Getenv func(name string) string
 	// Parent is the policy of the session above. The stricter of the two wins.

@@ -3,8 +3,8 @@ package project
 import (
 	"sync"
 
-	"bulkhead/engine/internal/permission/fspath"
 	"bulkhead/engine/internal/saved"
+	"bulkhead/engine/internal/worktree"
 	"bulkhead/internal/config"
 	"bulkhead/mcpsession"
 )
@@ -17,24 +17,35 @@ type Pool struct {
 	host   *mcpsession.Host
 
 	mu       sync.Mutex // guards all below, and each project's users
-	projects map[string]*Project
+	projects map[key]*Project
 	declined map[string]bool // by the digest of the settings
+}
+
+// key tells projects apart. The sessions in a worktree have one of their own, since its servers run there.
+type key struct {
+	dir  string
+	tree worktree.Spec
 }
 
 // NewPool returns an empty pool.
 func NewPool(env config.Env, dataDir string, loader *config.Loader, host *mcpsession.Host) *Pool {
-	return &Pool{env: env, data: dataDir, loader: loader, host: host, projects: map[string]*Project{}, declined: map[string]bool{}}
+	return &Pool{env: env, data: dataDir, loader: loader, host: host, projects: map[key]*Project{}, declined: map[string]bool{}}
 }
 
-// Join returns the project of a folder, with its settings read. The caller must call Leave.
-func (pool *Pool) Join(dir string) *Project {
-	identity := fspath.ResolveOrClean(dir)
+// Join returns the project of a folder, with its settings read. tree is zero unless the caller works in a worktree of that
+// folder. The caller must call Leave.
+func (pool *Pool) Join(dir string, tree worktree.Spec) *Project {
+	answers := saved.Open(pool.data, dir)
+	serverDir := dir
+	if tree.Root != "" {
+		serverDir = tree.Dir()
+	}
 	pool.mu.Lock()
-	p := pool.projects[dir]
+	p := pool.projects[key{dir, tree}]
 	if p == nil {
-		p = &Project{Dir: dir, Saved: saved.Open(pool.data, identity), pool: pool}
-		p.Scope = pool.host.NewScope(nil, mcpsession.ScopeOptions{Dir: dir, Roots: []string{dir}, Project: true, Environ: p.ServerEnviron})
-		pool.projects[dir] = p
+		p = &Project{Dir: dir, Tree: tree, Saved: answers, pool: pool}
+		p.Scope = pool.host.NewScope(nil, mcpsession.ScopeOptions{Dir: serverDir, Roots: []string{serverDir}, Project: true, Environ: p.ServerEnviron})
+		pool.projects[key{dir, tree}] = p
 	}
 	p.users++
 	pool.mu.Unlock()
@@ -48,7 +59,7 @@ func (p *Project) Leave() {
 	p.users--
 	last := p.users == 0
 	if last {
-		delete(p.pool.projects, p.Dir)
+		delete(p.pool.projects, key{p.Dir, p.Tree})
 	}
 	p.pool.mu.Unlock()
 	if last {

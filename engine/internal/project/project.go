@@ -9,6 +9,7 @@ import (
 
 	"bulkhead/engine/internal/saved"
 	"bulkhead/engine/internal/secret"
+	"bulkhead/engine/internal/worktree"
 	"bulkhead/internal/config"
 	"bulkhead/mcpsession"
 )
@@ -17,6 +18,8 @@ import (
 type Project struct {
 	// Dir is the folder that settings, trust and "always" answers belong to.
 	Dir string
+	// Tree is the worktree in which its servers run, or zero. The settings are still those of Dir, uncommitted ones too.
+	Tree worktree.Spec
 	// Scope has the servers that the settings name.
 	Scope *mcpsession.Scope
 	// Saved has the answers that the user gave for all of its sessions.
@@ -37,7 +40,11 @@ func (p *Project) Reload() *config.Settings {
 	settings := p.pool.loader.Load(p.Dir)
 	if settings != p.settings {
 		p.settings = settings
-		_ = p.Scope.Attach(settings.Servers) // fails only once closed
+		servers := settings.Servers
+		if p.Tree.Root != "" {
+			servers = p.Tree.Relocate(servers)
+		}
+		_ = p.Scope.Attach(servers) // fails only once closed
 	}
 	return settings
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"bulkhead/engine/internal/worktree"
 	"bulkhead/internal/config"
 	"bulkhead/mcpsession"
 )
@@ -29,7 +30,7 @@ func newPool(t *testing.T, settings string) *Pool {
 
 func TestAProjectLastsUntilItsLastUserLeaves(t *testing.T) {
 	pool, dir := newPool(t, "{}"), t.TempDir()
-	first, second := pool.Join(dir), pool.Join(dir)
+	first, second := pool.Join(dir, worktree.Spec{}), pool.Join(dir, worktree.Spec{})
 	if first != second {
 		t.Fatal("two sessions in one folder have two projects")
 	}
@@ -42,7 +43,7 @@ func TestAProjectLastsUntilItsLastUserLeaves(t *testing.T) {
 	if err := second.Scope.Attach(nil); !errors.Is(err, mcpsession.ErrClosed) {
 		t.Errorf("with no user left: %v", err)
 	}
-	again := pool.Join(dir)
+	again := pool.Join(dir, worktree.Spec{})
 	defer again.Leave()
 	if !again.Declined("digest") || again.Declined("other") {
 		t.Error("the pool does not remember just what was declined")
@@ -50,7 +51,7 @@ func TestAProjectLastsUntilItsLastUserLeaves(t *testing.T) {
 }
 
 func TestOnlyCommandsGetAKeyThatIsPassedOn(t *testing.T) {
-	p := newPool(t, `{"bash": {"passEnv": ["OPENAI_API_KEY"]}}`).Join(t.TempDir())
+	p := newPool(t, `{"bash": {"passEnv": ["OPENAI_API_KEY"]}}`).Join(t.TempDir(), worktree.Spec{})
 	defer p.Leave()
 	const key = "OPENAI_API_KEY=key"
 	if !slices.Contains(p.ShellEnviron(), key) || slices.Contains(p.ServerEnviron(), key) || slices.Contains(p.GitEnviron(), key) {

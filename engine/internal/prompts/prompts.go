@@ -111,3 +111,7 @@ const Forgotten = "The earlier conversation was left out, since the provider ref
 
 // Probe is the only message of a request that checks whether the provider works.
 const Probe = "This only checks the connection. Reply with the word OK."
+
+// Worktree takes the top of a session's worktree, and that of the checkout that it comes from.
+const Worktree = "%s is your own git worktree, without the uncommitted and ignored files of %s. " +
+	"Where a message names a file in there, use your copy, and leave the original alone."

@@ -14,6 +14,7 @@ import (
 	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/store"
+	"bulkhead/engine/internal/worktree"
 	"bulkhead/internal/rule"
 )
 
@@ -26,7 +27,7 @@ type disk struct {
 func newDisk(t *testing.T) disk {
 	d := disk{t, store.New(t.TempDir())}
 	t.Cleanup(func() { d.must(d.store.Close()) })
-	_, err := d.store.Create(store.Session{ID: "ses", Cwd: "/project", State: NewState(Config{Mode: "default"}, Agent{})})
+	_, err := d.store.Create(store.Session{ID: "ses", Cwd: "/project", State: NewState(Config{Mode: "default"}, Agent{}, worktree.Spec{})})
 	d.must(err)
 	return d
 }
@@ -213,7 +214,7 @@ func TestDropKeepsEarlierTurns(t *testing.T) {
 }
 
 func TestAForkNamesItsLatestOriginals(t *testing.T) {
-	row := store.Session{State: NewState(Config{}, Agent{})}
+	row := store.Session{State: NewState(Config{}, Agent{}, worktree.Spec{})}
 	for i := range keptOriginals + 2 {
 		row.ID = fmt.Sprint(i)
 		state, err := ForkState(row)

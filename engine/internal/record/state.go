@@ -8,6 +8,7 @@ import (
 	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/store"
+	"bulkhead/engine/internal/worktree"
 )
 
 // keptOriginals bounds state.ForkedFrom.
@@ -24,6 +25,8 @@ type state struct {
 	GrantedIn string             `json:"grantedIn,omitempty"`
 	Usage     Usage              `json:"usage"`
 	Plan      []PlanEntry        `json:"plan,omitempty"`
+	// Worktree is the one that the session was created with. A fork shares it.
+	Worktree worktree.Spec `json:"worktree,omitzero"`
 	// Slack is how far the provider's count of the last request's tokens lay above our estimate.
 	Slack int `json:"slack,omitempty"`
 	// Head is the history's newest message, and Messages the highest number that any has.
@@ -87,8 +90,8 @@ func (st *state) track(e Event) {
 }
 
 // NewState returns the State of a new session's row.
-func NewState(c Config, a Agent) []byte {
-	st := state{Config: c, Agent: a}
+func NewState(c Config, a Agent, tree worktree.Spec) []byte {
+	st := state{Config: c, Agent: a, Worktree: tree}
 	return st.encode()
 }
 
@@ -114,6 +117,12 @@ func StoredConfig(row store.Session) (Config, error) {
 func StoredOwnServers(row store.Session) []string {
 	st, _ := decodeState(row.State) // Open reports the damage
 	return st.OwnServers
+}
+
+// StoredWorktree returns the worktree that a session was created with, or zero.
+func StoredWorktree(row store.Session) worktree.Spec {
+	st, _ := decodeState(row.State) // Open reports the damage
+	return st.Worktree
 }
 
 // SetOwnServers notes the names of the servers that the session owns. The next commit stores them. It reports whether they

@@ -17,6 +17,8 @@ import (
 	"sync/atomic"
 
 	"bulkhead/engine/internal/permission"
+	"bulkhead/engine/internal/permission/fspath"
+	"bulkhead/internal/checkout"
 	"bulkhead/internal/rule"
 	"bulkhead/internal/textfile"
 )
@@ -38,6 +40,7 @@ type Answers struct {
 // File holds one project's answers. It is safe for concurrent use.
 type File struct {
 	path, project string
+	root          string // the top of the checkout whose files the answers are about
 	answers       atomic.Pointer[Answers]
 
 	mu   sync.Mutex // guards text, and is held while the file is read, so that an older reading never replaces a newer one
@@ -50,10 +53,12 @@ type content struct {
 	Answers []permission.Grant `json:"answers"`
 }
 
-// Open returns the file of the project in that folder. It has no answers until Reload.
-func Open(dataDir, project string) *File {
+// Open returns the file of the project in dir, which all worktrees of its repository share. It has no answers until Reload.
+func Open(dataDir, dir string) *File {
+	dir = fspath.ResolveOrClean(dir)
+	project := checkout.InMain(dir)
 	sum := sha256.Sum256([]byte(project))
-	f := &File{path: filepath.Join(dataDir, "answers", hex.EncodeToString(sum[:16])+".json"), project: project}
+	f := &File{path: filepath.Join(dataDir, "answers", hex.EncodeToString(sum[:16])+".json"), project: project, root: checkout.Root(dir)}
 	f.answers.Store(&Answers{})
 	return f
 }
@@ -72,6 +77,7 @@ func (f *File) Reload() {
 	var answers Answers
 	if err == nil {
 		answers.Grants, err = f.parse(text)
+		answers.Grants = absolute(answers.Grants, f.root)
 	}
 	if err != nil {
 		answers.Problem = fmt.Sprintf("The answers saved for this project are not used, because %v.", err)
@@ -85,13 +91,15 @@ func (f *File) Reload() {
 // Add saves the grants that are not saved yet.
 func (f *File) Add(grants []permission.Grant) error {
 	return f.update(func(all []permission.Grant) []permission.Grant {
-		return append(all, without(grants, all)...)
+		return append(all, without(Relative(grants, f.root), all)...)
 	})
 }
 
 // Remove drops those grants.
 func (f *File) Remove(grants []permission.Grant) error {
-	return f.update(func(all []permission.Grant) []permission.Grant { return without(all, grants) })
+	return f.update(func(all []permission.Grant) []permission.Grant {
+		return without(all, slices.Concat(grants, Relative(grants, f.root)))
+	})
 }
 
 func without(grants, unwanted []permission.Grant) []permission.Grant {

@@ -12,7 +12,7 @@ import (
 )
 
 func (v *View) places() knowledge.Places {
-	return knowledge.Places{Dir: v.Dir, Root: v.Settings.Root, Home: v.Paths.Home, ConfigDir: v.Paths.ConfigDir}
+	return knowledge.Places{Dir: v.Dir, Root: v.Checkouts.InFirst(v.Settings.Root), Home: v.Paths.Home, ConfigDir: v.Paths.ConfigDir}
 }
 
 // NestedInstructions returns the instructions of the folders between the session's and a file below it.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"bulkhead/engine/internal/permission"
+	"bulkhead/engine/internal/worktree"
 	"bulkhead/internal/rule"
 )
 
@@ -17,7 +18,7 @@ func (v *View) Policy(extra ...permission.Grant) *permission.Policy {
 	for _, id := range v.main().Choices.ForkedFrom {
 		readable = append(readable, v.OutputsOf(id))
 	}
-	return v.policy(readable, extra)
+	return v.policy(readable, extra, v.Checkouts)
 }
 
 // UsesSaved reports whether the answers saved for the project count. They do not while rules cannot be read, since those may
@@ -26,10 +27,17 @@ func (v *View) UsesSaved() bool {
 	return v.main().Saved.Problem == "" && !v.Settings.RulesLost
 }
 
-func (v *View) policy(readable []string, extra []permission.Grant) *permission.Policy {
+// policy judges the calls of a session, this one or one below it, that works in the first of checkouts. If this session's
+// folder has a copy there, the copy takes its place.
+func (v *View) policy(readable []string, extra []permission.Grant, checkouts permission.Checkouts) *permission.Policy {
+	if !checkouts.Holds(v.Dir) {
+		checkouts = v.Checkouts
+	}
+	dir := checkouts.InFirst(v.Dir)
 	agent := v.Choices.Agent
 	p := &permission.Policy{
-		Dir: v.Dir, Home: v.Paths.Home, Folders: v.Folders(), Readable: readable, Getenv: v.Env.Get,
+		Dir: dir, Home: v.Paths.Home, Folders: append([]string{dir}, v.Choices.AdditionalDirs...), Readable: readable, Getenv: v.Env.Get,
+		Checkouts: checkouts, Worktrees: worktree.Folder(v.Paths.Data),
 		Protected: append([]string{v.Paths.Data}, v.Settings.Files...),
 		Mode:      v.Mode(),
 		Rules:     append(v.Settings.RulesAfter(agent.Permissions), v.Choices.Config.Permissions...),
@@ -43,9 +51,9 @@ func (v *View) policy(readable []string, extra []permission.Grant) *permission.P
 	}
 	switch v.Kind {
 	case Subagent:
-		p.Parent = v.Parent.policy(readable, extra)
+		p.Parent = v.Parent.policy(readable, extra, checkouts)
 	case Child:
-		p.Parent = v.Parent.policy(readable, nil) // an answer given in a child grants nothing in its parent
+		p.Parent = v.Parent.policy(readable, nil, checkouts) // an answer given in a child grants nothing in its parent
 	}
 	if agent.ReadOnly {
 		// A further ceiling that refuses what plan mode refuses, and asks about nothing else.

@@ -38,9 +38,11 @@ const (
 type Place struct {
 	Kind Kind
 	// Dir is the working folder.
-	Dir   string
-	Paths config.Paths
-	Env   config.Env
+	Dir string
+	// Checkouts is nil unless Dir lies in a worktree that bulkhead made.
+	Checkouts permission.Checkouts
+	Paths     config.Paths
+	Env       config.Env
 	// Outputs is the folder where the session saves what is too long for the model. OutputsOf gives another session's.
 	Outputs   string
 	OutputsOf func(sessionID string) string

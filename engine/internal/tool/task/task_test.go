@@ -12,8 +12,8 @@ import (
 
 type runtime struct{ tool.Runtime }
 
-func (runtime) RunSubagent(_ context.Context, agent knowledge.Agent, title, prompt string) (string, error) {
-	return agent.Name + "|" + title + "|" + prompt, nil
+func (runtime) RunSubagent(_ context.Context, task Task) (string, error) {
+	return task.Agent.Name + "|" + task.Title + "|" + task.Prompt, nil
 }
 
 func newTool() *tool.Tool {
