@@ -162,7 +162,7 @@ func (g *guard) watch(pid int, socket *os.File) {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	reap(pid)
+	_, _ = reap(pid)
 	_ = socket.Close()
 	g.socket = nil
 	if time.Since(born) > time.Second {

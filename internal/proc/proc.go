@@ -20,6 +20,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -38,6 +39,22 @@ type Spec struct {
 	Stdin bool
 	// MergeStderr sends both outputs to Stdout, in the order written. Stderr is then empty.
 	MergeStderr bool
+	// Launcher, if set, forks the child in our place. Windows ignores it.
+	Launcher Launcher
+}
+
+// Launcher forks a child in a way of its own, such as inside a sandbox. The child must lead a new session.
+type Launcher interface {
+	// Launch starts the program at path, with those standard streams.
+	Launch(path string, spec Spec, streams [3]*os.File) (Child, error)
+}
+
+// Child is a process that a Launcher has started.
+type Child struct {
+	// Pid is its id as we see it.
+	Pid int
+	// Wait returns once it has exited. It is nil for a child of our own.
+	Wait func() (syscall.WaitStatus, error)
 }
 
 // Keeper owns child processes. It is safe for concurrent use.

@@ -49,21 +49,31 @@ func (p *Process) start(path string, spec Spec, s streams) (err error) {
 	if err != nil {
 		return err
 	}
-	p.pid, err = syscall.ForkExec(path, spec.Command, &syscall.ProcAttr{
-		Dir:   spec.Dir,
-		Env:   append(spec.Env, keeper.Mark(os.Getpid(), p.id)...),
-		Files: []uintptr{s.theirs[0].Fd(), s.theirs[1].Fd(), s.theirs[2].Fd()},
-		Sys:   &syscall.SysProcAttr{Setsid: true},
-	})
+	spec.Env = append(spec.Env, keeper.Mark(os.Getpid(), p.id)...)
+	child, err := launch(path, spec, s.theirs)
 	if err != nil {
 		guard.forget(p.id)
 		return explain(err)
 	}
+	p.pid = child.Pid
 	p.family.Add(p.pid)
 	guard.update(p.id, []int{p.pid})
 	p.watching, p.stopWatching = context.WithCancel(context.Background())
-	go p.watch(p.watching)
+	go p.watch(p.watching, child)
 	return nil
+}
+
+func launch(path string, spec Spec, streams [3]*os.File) (Child, error) {
+	if spec.Launcher != nil {
+		return spec.Launcher.Launch(path, spec, streams)
+	}
+	pid, err := syscall.ForkExec(path, spec.Command, &syscall.ProcAttr{
+		Dir:   spec.Dir,
+		Env:   spec.Env,
+		Files: []uintptr{streams[0].Fd(), streams[1].Fd(), streams[2].Fd()},
+		Sys:   &syscall.SysProcAttr{Setsid: true},
+	})
+	return Child{Pid: pid}, err
 }
 
 func explain(err error) error {
@@ -77,11 +87,15 @@ func explain(err error) error {
 }
 
 // watch reaps the child, then follows its family to the end, so that ids which the system may reuse are forgotten.
-func (p *Process) watch(ctx context.Context) {
+func (p *Process) watch(ctx context.Context, child Child) {
 	defer close(p.gone)
 	defer p.keeper.guard.forget(p.id)
 	p.blind.Store(awaitExit(context.WithoutCancel(ctx), p.pid) != nil) // if it fails, reap waits instead, at the cost of a thread
-	p.code, p.status = reap(p.pid)
+	if child.Wait == nil {
+		p.code, p.status = describeExit(reap(p.pid))
+	} else {
+		p.code, p.status = describeExit(child.Wait())
+	}
 	p.mu.Lock()
 	p.family.Reaped(p.pid)
 	p.mu.Unlock()
@@ -97,12 +111,15 @@ func (p *Process) watch(ctx context.Context) {
 	}
 }
 
-func reap(pid int) (code int, status string) {
-	var ws syscall.WaitStatus
-	_, err := syscall.Wait4(pid, &ws, 0, nil)
+func reap(pid int) (ws syscall.WaitStatus, err error) {
+	_, err = syscall.Wait4(pid, &ws, 0, nil)
 	for errors.Is(err, syscall.EINTR) {
 		_, err = syscall.Wait4(pid, &ws, 0, nil)
 	}
+	return ws, err
+}
+
+func describeExit(ws syscall.WaitStatus, err error) (code int, status string) {
 	switch {
 	case err != nil:
 		return -1, "exit status unknown: " + err.Error()

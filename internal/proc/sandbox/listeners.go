@@ -1,0 +1,86 @@
+package sandbox
+
+import (
+	"encoding/hex"
+	"fmt"
+	"net/netip"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Listener is a TCP socket that listens.
+type Listener struct {
+	Address netip.AddrPort
+	// Inode tells it from a later socket on the same address.
+	Inode string
+}
+
+// HostListeners returns the sockets that listen in our own network. It finds none where there is no /proc.
+func HostListeners() []Listener { return listenersOf("self") }
+
+func listenersOf(pid string) (listeners []Listener) {
+	const local, state, inode, listening = 1, 3, 9, "0A"
+	for _, name := range []string{"tcp", "tcp6"} {
+		table, _ := os.ReadFile("/proc/" + pid + "/net/" + name)
+		for line := range strings.Lines(string(table)) {
+			fields := strings.Fields(line)
+			if len(fields) > inode && fields[state] == listening {
+				listeners = append(listeners, Listener{parseAddress(fields[local]), fields[inode]})
+			}
+		}
+	}
+	return listeners
+}
+
+// parseAddress reads the kernel's form: hexadecimal, with the address in little-endian words.
+func parseAddress(text string) netip.AddrPort {
+	host, port, _ := strings.Cut(text, ":")
+	bytes, _ := hex.DecodeString(host)
+	for word := range slices.Chunk(bytes, 4) {
+		slices.Reverse(word)
+	}
+	address, _ := netip.AddrFromSlice(bytes)
+	number, _ := strconv.ParseUint(port, 16, 16)
+	return netip.AddrPortFrom(address.Unmap(), uint16(number))
+}
+
+// Sessions returns the ids of the Unix sessions whose processes have the socket open.
+func (l Listener) Sessions() (sessions []int) {
+	const sessionField = 3 // of those that follow the program's name
+	processes, _ := os.ReadDir("/proc")
+	for _, process := range processes {
+		if !l.isOpenIn("/proc/" + process.Name() + "/fd/") {
+			continue
+		}
+		stat, _ := os.ReadFile("/proc/" + process.Name() + "/stat")
+		fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+		if len(fields) > sessionField {
+			id, _ := strconv.Atoi(fields[sessionField])
+			sessions = append(sessions, id)
+		}
+	}
+	return sessions
+}
+
+func (l Listener) isOpenIn(dir string) bool {
+	files, _ := os.ReadDir(dir)
+	return slices.ContainsFunc(files, func(file os.DirEntry) bool {
+		target, _ := os.Readlink(dir + file.Name())
+		return target == fmt.Sprintf("socket:[%s]", l.Inode)
+	})
+}
+
+// HostSockets returns the paths of the Unix sockets that are bound in our own network. It finds none where there is no /proc.
+func HostSockets() []string {
+	var paths []string
+	table, _ := os.ReadFile("/proc/self/net/unix")
+	for line := range strings.Lines(string(table)) {
+		if _, path, ok := strings.Cut(line, " /"); ok {
+			paths = append(paths, "/"+strings.TrimSuffix(path, "\n"))
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
