@@ -23,6 +23,7 @@ func lastOptions(ed *editor.Editor) string {
 func TestASavedPrefixHoldsInEveryProcessUntilRemoved(t *testing.T) {
 	w := newWorld(t)
 	w.NeedShell()
+	w.Configure(JSON{"mode": "default"}) // or the sandbox is offered too, where there is one
 	first, second := w.Launch(editor.Plain()), w.Launch(editor.Plain())
 	answer(first, editor.AllowProject)
 	answer(second, editor.RejectOnce)
@@ -67,7 +68,8 @@ func TestASavedAnswerYieldsToDenialsAndPlanMode(t *testing.T) {
 	has(t, turn.Result(0).Text, "denied")
 	has(t, lastOptions(ed), "Always allow `mkdir c` in this project")
 	w.Must(s.SetMode("plan"))
-	has(t, w.Turn(s, bash("mkdir d")).Result(0).Text, "plan mode")
+	equal(t, "failed in plan mode", w.Turn(s, bash("mkdir d")).Updates.ToolCalls()[0].Status, "failed")
+	equal(t, "made in plan mode", exists(w, "d"), false)
 }
 
 func TestDamagedAnswersAreReportedAndKept(t *testing.T) {

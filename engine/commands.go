@@ -6,6 +6,7 @@ import (
 	"maps"
 
 	"bulkhead/engine/internal/command"
+	"bulkhead/engine/internal/compartment"
 	"bulkhead/engine/internal/knowledge"
 	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/note"
@@ -88,6 +89,12 @@ func (c commandTurn) Shorten(path string) string { return c.t.s.workspace.Shorte
 
 func (c commandTurn) RemoveSaved(grants []permission.Grant) error {
 	return c.t.s.project.Saved.Remove(grants)
+}
+
+func (c commandTurn) Compartment() *compartment.Compartment { return c.t.s.compartment }
+
+func (c commandTurn) RefusedTo(identity string) ([]Rule, bool) {
+	return c.t.s.engine.compartments.RefusedTo(identity)
 }
 
 func (c commandTurn) Say(format string, args ...any) {

@@ -58,6 +58,7 @@ func Modes() []Mode {
 		{string(permission.AcceptEdits), "Accept edits", "Edits the session's folders without asking."},
 		{string(permission.Plan), "Plan", "Changes nothing, and ends by offering a plan."},
 		{string(permission.FullAccess), "Full access", "Does all that no rule denies, without asking."},
+		{string(permission.Sandbox), "Sandbox", "Edits the session's folders, and runs commands confined, without asking."},
 	}
 }
 
@@ -130,7 +131,7 @@ func (e *Engine) checkPatch(ctx context.Context, dir string, c Config, p ConfigP
 		}
 	}
 	if !slices.ContainsFunc(Modes(), func(m Mode) bool { return m.ID == c.Mode }) {
-		return errs.New(ErrInvalid, "there is no mode %.100q: use default, accept-edits, plan or full-access", c.Mode)
+		return errs.New(ErrInvalid, "there is no mode %.100q: use default, accept-edits, plan, full-access or sandbox", c.Mode)
 	}
 	// Only a newly chosen effort is checked. One that a newly chosen model lacks stays stored, but is not sent.
 	newEffort := p.Effort != nil && c.Effort != ""

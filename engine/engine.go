@@ -12,6 +12,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"bulkhead/engine/internal/compartment"
 	"bulkhead/engine/internal/evict"
 	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/model/provider"
@@ -37,22 +38,23 @@ type Options struct {
 
 // Engine holds what sessions share: the store, the providers and each project's servers. It is safe for concurrent use.
 type Engine struct {
-	env       config.Env
-	paths     config.Paths
-	log       *zap.Logger
-	settings  *config.Loader
-	keys      *config.Keys
-	providers *provider.Registry
-	store     *store.Store
-	undo      *undo.Store
-	keeper    *proc.Keeper
-	host      *mcpsession.Host
-	web       http.RoundTripper // for fetch
-	images    *budget.Budget    // for decoding images
-	bodies    *budget.Budget    // for what providers and web sites answer
-	projects  *project.Pool
-	sessions  *registry
-	close     func() error
+	env          config.Env
+	paths        config.Paths
+	log          *zap.Logger
+	settings     *config.Loader
+	keys         *config.Keys
+	providers    *provider.Registry
+	store        *store.Store
+	undo         *undo.Store
+	keeper       *proc.Keeper
+	host         *mcpsession.Host
+	web          http.RoundTripper // for fetch
+	images       *budget.Budget    // for decoding images
+	bodies       *budget.Budget    // for what providers and web sites answer
+	compartments *compartment.Host
+	projects     *project.Pool
+	sessions     *registry
+	close        func() error
 }
 
 // New returns an engine. It reads and starts nothing until that is needed.
@@ -76,7 +78,8 @@ func New(o Options) (*Engine, error) {
 	}
 	e.providers = provider.NewRegistry(e.env, e.keys, e.bodies, e.log)
 	e.host = mcpsession.NewHost(mcpsession.Options{Environ: httpclient.Variables(e.env), DataDir: paths.Data, Log: e.log, Keeper: e.keeper})
-	e.projects = project.NewPool(e.env, paths.Data, e.settings, e.host)
+	e.compartments = compartment.NewHost(e.keeper, paths, e.env)
+	e.projects = project.NewPool(e.env, paths.Data, e.settings, e.host, e.compartments)
 	e.close = sync.OnceValue(e.shutDown)
 	return e, nil
 }
@@ -88,6 +91,7 @@ func (e *Engine) shutDown() error {
 	err := closeAll(e.sessions.close())
 	e.undo.Close()
 	e.host.Close()
+	e.compartments.Close()
 	e.keeper.Close()
 	e.providers.Close()
 	e.images.Wait()

@@ -31,7 +31,11 @@ type invocation struct {
 	// announced, if set, is called whenever an event about the call is in the journal.
 	announced func()
 
+	// message, if set, goes with each question about the call.
+	message string
+
 	call   *tool.Call
+	placed placement
 	policy *permission.Policy // as it was when the call was permitted
 
 	mu       sync.Mutex // guards all below

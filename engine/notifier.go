@@ -67,3 +67,10 @@ func (n *notifier) remember(subject, text string) (isNew bool) {
 	n.last[subject] = text
 	return isNew
 }
+
+// told reports whether the client has been told anything about a subject.
+func (n *notifier) told(subject string) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.last[subject] != ""
+}

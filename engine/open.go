@@ -48,6 +48,9 @@ func (e *Engine) create(ctx context.Context, o CreateOptions, agent record.Agent
 	if err := o.check(); err != nil {
 		return nil, err
 	}
+	if parent == nil {
+		inherited.Mode = cmp.Or(e.settings.Load(o.Cwd).Mode, inherited.Mode)
+	}
 	if err := e.checkPatch(ctx, o.Cwd, inherited, o.Config); err != nil {
 		return nil, err
 	}

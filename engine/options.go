@@ -7,14 +7,20 @@ import (
 	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/saved"
 	"bulkhead/engine/internal/view"
+	"bulkhead/internal/config"
 	"bulkhead/internal/rule"
 )
 
+// sandboxOffer is the subject under which the notifier remembers that the sandbox was offered.
+const sandboxOffer = "sandbox offer"
+
 // permissionQuestion is a call that the user must be asked about.
 type permissionQuestion struct {
-	s        *Session
-	view     *view.View
-	needs    []permission.Need
+	s     *Session
+	view  *view.View
+	needs []permission.Need
+	// place is set for a command, and says where it would run under another policy.
+	place    func(*permission.Policy) (placement, error)
 	decision permission.Decision
 }
 
@@ -37,14 +43,21 @@ func (q permissionQuestion) offers() []*offer {
 		q.rejectAlways(),
 		q.allowInProject(),
 		q.acceptEdits(),
+		q.useSandbox(),
 	}
 	return slices.DeleteFunc(all, func(o *offer) bool { return o == nil })
 }
 
 // askPermission puts the question to the user, stores what the answer asks for, and reports whether the call may run.
 func (v *invocation) askPermission(ctx context.Context, call ToolCall, needs []permission.Need, decision permission.Decision) (bool, error) {
-	offers := permissionQuestion{v.s, v.s.views.Current(), needs, decision}.offers()
-	request := Request{Kind: RequestPermission, Call: &call}
+	q := permissionQuestion{s: v.s, view: v.s.views.Current(), needs: needs, decision: decision}
+	request := Request{Kind: RequestPermission, Call: &call, Message: v.message}
+	if v.policy == nil && v.call != nil && v.call.Sandbox != nil {
+		q.needs = v.placed.needs
+		q.place = func(policy *permission.Policy) (placement, error) { return v.place(policy, needs) }
+		request.Message = v.s.views.Mask(v.placed.question)
+	}
+	offers := q.offers()
 	for _, o := range offers {
 		request.Options = append(request.Options, o.Option)
 	}
@@ -107,6 +120,34 @@ func (q permissionQuestion) acceptEdits() *offer {
 		return nil
 	}
 	return &offer{Option{AcceptEdits, "Accept all edits in this session"}, true, q.switchTo(permission.AcceptEdits)}
+}
+
+// useSandbox is offered once in a session, and never to a user who has chosen a mode in the settings. It changes their settings
+// file, so it needs an attended client.
+func (q permissionQuestion) useSandbox() *offer {
+	mode := q.view.Mode()
+	if q.place == nil || !q.view.Client.Attended || q.view.Settings.Mode != "" || mode != permission.Default && mode != permission.AcceptEdits {
+		return nil
+	}
+	if q.s.main.notices.told(sandboxOffer) {
+		return nil
+	}
+	policy := q.view.InMode(permission.Sandbox).Policy()
+	placed, err := q.place(policy)
+	if err != nil || placed.plan == nil || policy.Decide(placed.needs...).Effect != rule.Allow {
+		return nil
+	}
+	q.s.main.notices.remember(sandboxOffer, "made")
+	use := func(ctx context.Context) error {
+		if err := q.switchTo(permission.Sandbox)(ctx); err != nil {
+			return err
+		}
+		if err := config.SetMode(q.view.Paths.ConfigFile, string(permission.Sandbox)); err != nil {
+			q.s.main.notices.send(LevelWarning, `This thread is in the sandbox mode, but new ones will not be until your settings have "mode": "sandbox". It could not be saved: %v`, err)
+		}
+		return nil
+	}
+	return &offer{Option{UseSandbox, "Run commands in a sandbox, unasked, from now on"}, true, use}
 }
 
 // switchTo changes the mode, unless the user has chosen another while the question was open.

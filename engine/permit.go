@@ -34,6 +34,7 @@ func (v *invocation) permit(ctx context.Context, call ToolCall, needs []permissi
 			return policy, err
 		}
 	}
+	confined := v.placed.plan != nil
 	allowed, err := v.askPermission(ctx, call, needs, decision)
 	if err != nil {
 		return nil, err
@@ -42,13 +43,27 @@ func (v *invocation) permit(ctx context.Context, call ToolCall, needs []permissi
 		return nil, errs.New(ErrDenied, "the user rejected this call, and it was not run")
 	}
 	v.s.views.ReloadSettings()
-	policy, _, err = v.decide(needs) // a rule or the mode may have changed while the user was asked
+	policy, decision, err = v.decide(needs) // a rule or the mode may have changed while the user was asked
+	if err == nil && confined && v.placed.plan == nil && decision.Effect != rule.Allow {
+		return nil, errs.New(ErrDenied, "the user allowed this command in the sandbox, which no longer applies, so it was not run")
+	}
 	return policy, err
 }
 
+// decide judges needs as things are now. Until the call is permitted, it also settles where the call would run.
 func (v *invocation) decide(needs []permission.Need) (*permission.Policy, permission.Decision, error) {
 	policy := v.s.views.Current().Policy()
-	decision := policy.Decide(needs...)
+	placed, err := v.place(policy, needs)
+	if err != nil {
+		return nil, permission.Decision{}, err
+	}
+	if v.policy == nil {
+		v.placed = placed
+	}
+	if placed.failure != nil && policy.Confinement() == permission.Writing {
+		v.s.main.notices.warnOnce("sandbox", "Commands cannot be confined here, so they are asked about as in the default mode: "+placed.failure.Error()+".")
+	}
+	decision := policy.Decide(placed.needs...)
 	if decision.Effect == rule.Deny {
 		return nil, decision, errs.New(ErrDenied, "this call is denied, and was not run: %s", decision.Reason)
 	}

@@ -76,8 +76,9 @@ func hasClass(needs []permission.Need, class permission.Class) bool {
 func (v *invocation) undoCall() undo.Call {
 	// The user has let this call change the file, so only a denial keeps it from being copied.
 	call := undo.Call{MayCopy: func(path string) bool { return v.policy.Decide(readNeed(path)).Effect != rule.Deny }}
-	for _, need := range v.call.Needs {
-		if need.Class == permission.Edit && v.inTaskWorktree(need.Resource) {
+	for _, need := range v.placed.needs {
+		// A path that is opened for a command may be a whole folder, and is no change by itself.
+		if need.IsOpening() || need.Class == permission.Edit && v.inTaskWorktree(need.Resource) {
 			continue
 		}
 		if need.Class == permission.Edit && filepath.IsAbs(need.Resource) {

@@ -58,6 +58,9 @@ const (
 	AllowProject Choice = "allow_project"
 	// AcceptEdits allows the call, and switches the session to the mode "accept-edits".
 	AcceptEdits Choice = "accept_edits"
+	// UseSandbox switches the session to the mode "sandbox", runs the command there, and saves that mode for new sessions. Only
+	// an Attended client is offered it.
+	UseSandbox Choice = "use_sandbox"
 	// These two answer a form or a URL.
 	Accept  Choice = "accept"
 	Decline Choice = "decline"

@@ -14,6 +14,7 @@ import (
 	"bulkhead/engine/internal/tool/plan"
 	"bulkhead/engine/internal/tool/question"
 	"bulkhead/engine/internal/tool/resource"
+	"bulkhead/engine/internal/tool/shell"
 	"bulkhead/engine/internal/tool/task"
 	"bulkhead/mcpsession"
 )
@@ -26,6 +27,7 @@ var (
 	_ plan.Runtime     = (*invocation)(nil)
 	_ question.Runtime = (*invocation)(nil)
 	_ resource.Runtime = (*invocation)(nil)
+	_ shell.Runtime    = (*invocation)(nil)
 	_ task.Runtime     = (*invocation)(nil)
 )
 

@@ -7,9 +7,11 @@ import (
 	"slices"
 	"sync"
 
+	"bulkhead/engine/internal/compartment"
 	"bulkhead/engine/internal/errs"
 	"bulkhead/engine/internal/record"
 	"bulkhead/engine/internal/view"
+	"bulkhead/internal/config"
 	"bulkhead/mcpsession"
 )
 
@@ -59,16 +61,18 @@ func (s *Session) RemoveServer(name string) error {
 
 // servers keeps a session's MCP scope in step with its record. The scope is the only list of which servers the session has.
 type servers struct {
-	scope     *mcpsession.Scope
-	record    *record.Record
-	notices   *notifier
-	life      *lifetime
-	hasParent bool
+	scope        *mcpsession.Scope
+	record       *record.Record
+	notices      *notifier
+	life         *lifetime
+	compartments *compartment.Host
+	hasParent    bool
 
 	// mu guards all below. It is held while the scope and the record are brought in line, so that the last change wins.
 	mu           sync.Mutex
-	switches     map[string]bool // as the scope has them
-	placeholders []string        // the names of those in the latest attachment
+	switches     map[string]bool  // as the scope has them
+	settings     *config.Settings // those that the servers are confined by
+	placeholders []string         // the names of those in the latest attachment
 }
 
 // attach takes a client's whole list of servers, and the session's folders as their roots.
@@ -89,6 +93,16 @@ func (sv *servers) attach(v *view.View, defs []mcpsession.Definition) error {
 	sv.placeholders = placeholders
 	sv.record.SetOwnServers(sv.ownNames()) // stored with the next commit, so that opening a session writes nothing
 	return err
+}
+
+// reconfine replaces the session's own servers whose sandbox the settings have changed. The project does so for its own.
+func (sv *servers) reconfine(settings *config.Settings) {
+	sv.mu.Lock()
+	defer sv.mu.Unlock()
+	if settings != sv.settings {
+		sv.settings = settings
+		sv.scope.Reconfine()
+	}
 }
 
 // applySwitches gives the scope the session's choice of servers. A child can only switch off: it gets what is on from its parent.

@@ -35,6 +35,9 @@ func (sv *servers) warnOf(server mcpsession.ServerInfo) {
 	switch {
 	case server.Status == mcpsession.Failed:
 		lines = []string{fmt.Sprintf("MCP server %q failed, so its tools are not available: %s\n\nTo try again: /mcp reconnect %[1]s", server.Name, server.Error)}
+		if refused, _ := sv.compartments.RefusedTo(server.Identity); len(refused) > 0 {
+			lines = append(lines, fmt.Sprintf("Its sandbox refused it %s %s. /mcp shows the rule that allows that.", refused[0].Action, refused[0].Resource))
+		}
 	case server.Status == mcpsession.NeedsAuth:
 		lines = []string{fmt.Sprintf("MCP server %q wants you to sign in: /mcp login %[1]s", server.Name)}
 	case server.Status == mcpsession.Pending && server.Error != "":

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"bulkhead/engine/internal/compartment"
 	"bulkhead/engine/internal/project"
 	"bulkhead/engine/internal/record"
 	"bulkhead/engine/internal/tool"
@@ -26,18 +27,19 @@ type Session struct {
 	// main is the session that the user talks to: this one, or the one that a subagent works for.
 	main *Session
 
-	life      *lifetime
-	record    *record.Record
-	project   *project.Project
-	views     *view.Source
-	tools     *toolset.Cache
-	client    *client // main's
-	notices   *notifier
-	servers   *servers
-	workspace *tool.Workspace
-	shell     *shell.Shell
-	undo      *undo.Session // nil unless this is main
-	close     func() error
+	life        *lifetime
+	record      *record.Record
+	project     *project.Project
+	views       *view.Source
+	tools       *toolset.Cache
+	client      *client // main's
+	notices     *notifier
+	servers     *servers
+	workspace   *tool.Workspace
+	shell       *shell.Shell
+	compartment *compartment.Compartment
+	undo        *undo.Session // nil unless this is main
+	close       func() error
 
 	turn         atomic.Pointer[turn] // the running turn; atomic, so that Cancel never waits
 	conversation conversation         // used by the running turn alone
@@ -75,6 +77,9 @@ func (s *Session) tearDown() error {
 	jobs.Go(s.shell.Close)
 	s.servers.scope.Close()
 	jobs.Wait()
+	if s.ownsCompartment() {
+		s.compartment.Close()
+	}
 	if s.kind != view.Subagent {
 		s.undo.Close()
 	}
@@ -118,6 +123,7 @@ func (s *Session) acquire() error {
 // reload reads the settings and the project's knowledge again, and tells the user what is wrong in them.
 func (s *Session) reload() *view.View {
 	v := s.views.Reload()
+	s.servers.reconfine(v.Settings)
 	if s.kind == view.Subagent {
 		s.main.notices.warnOfEach(v.Unreported(v.Library.Problems)) // its own rules may refuse more files than main's
 		return v

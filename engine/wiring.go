@@ -4,6 +4,7 @@ import (
 	"errors"
 	"sync"
 
+	"bulkhead/engine/internal/compartment"
 	"bulkhead/engine/internal/git"
 	"bulkhead/engine/internal/project"
 	"bulkhead/engine/internal/record"
@@ -38,6 +39,15 @@ func (e *Engine) newSession(row store.Session, o origin, a Attachment, place wor
 		s.client = newClient(s.id, s.record, s.notices, a.Client)
 		s.undo = e.undo.Session(s.id, e.store.Folder(s.id))
 	}
+	if s.ownsCompartment() {
+		s.compartment = e.compartments.New(compartment.Options{
+			Project: s.project.Dir,
+			Tell:    func(text string) { s.main.notices.send(LevelInfo, "%s", text) },
+			Warn:    func(text string) { s.main.notices.send(LevelWarning, "%s", text) },
+		})
+	} else {
+		s.compartment = o.parent.compartment
+	}
 
 	wired := make(chan struct{}) // the scope may report a change before the other parts exist
 	defer close(wired)
@@ -57,6 +67,9 @@ func (e *Engine) newSession(row store.Session, o origin, a Attachment, place wor
 	s.close = sync.OnceValue(s.tearDown)
 	return s, nil
 }
+
+// ownsCompartment is false for a subagent that works in its parent's folder, and so in its compartment.
+func (s *Session) ownsCompartment() bool { return s.kind != view.Subagent || s.place.own != nil }
 
 // openRecord returns a record that this process writes to, unless another process does or the session is ambient.
 func (e *Engine) openRecord(row store.Session, kind view.Kind, p *project.Project, a Attachment) (*record.Record, error) {
@@ -81,7 +94,7 @@ func (e *Engine) openServers(s *Session, a Attachment, wired <-chan struct{}) *s
 		above = s.parent.servers.scope
 	}
 	scope := e.host.NewScope(above, mcpsession.ScopeOptions{
-		Dir: s.dir, Roots: append([]string{s.dir}, a.AdditionalDirs...), Environ: s.project.ServerEnviron,
+		Dir: s.dir, Roots: append([]string{s.dir}, a.AdditionalDirs...), Environ: s.project.ServerEnviron, Confiner: s.project,
 		OnChange: func(c mcpsession.Change) {
 			<-wired
 			if s.life.closing() || s.kind == view.Subagent {
@@ -91,13 +104,13 @@ func (e *Engine) openServers(s *Session, a Attachment, wired <-chan struct{}) *s
 			s.client.announceCommands(s.Commands())
 		},
 	})
-	return &servers{scope: scope, record: s.record, notices: s.notices, life: s.life, hasParent: s.parent != nil}
+	return &servers{scope: scope, record: s.record, notices: s.notices, life: s.life, compartments: e.compartments, hasParent: s.parent != nil}
 }
 
 func (e *Engine) newViews(s *Session) *view.Source {
 	place := view.Place{
 		Kind: s.kind, Dir: s.dir, Checkouts: s.place.checkouts, Paths: e.paths, Env: e.env,
-		Outputs: e.outputFolder(s.main.id), OutputsOf: e.outputFolder,
+		Outputs: e.outputFolder(s.main.id), OutputsOf: e.outputFolder, Temp: s.compartment.Temp(),
 	}
 	owners := view.Owners{
 		Project: s.project, Saved: s.project.Saved.Answers, Servers: s.servers.scope, Keys: e.keys,

@@ -89,7 +89,7 @@ func fixedSchemas() map[reflect.Type]*schema {
 		reflect.TypeFor[engine.Cursor]():   {Type: "integer", Format: "int64"},
 		reflect.TypeFor[rule.Effect]():     enum(rule.Allow, rule.Ask, rule.Deny),
 		reflect.TypeFor[engine.Choice](): enum(engine.AllowOnce, engine.AllowAlways, engine.RejectOnce, engine.RejectAlways,
-			engine.AllowProject, engine.AcceptEdits, engine.Accept, engine.Decline, engine.Dismiss),
+			engine.AllowProject, engine.AcceptEdits, engine.UseSandbox, engine.Accept, engine.Decline, engine.Dismiss),
 		reflect.TypeFor[engine.BlockType](): enum(engine.BlockText, engine.BlockImage, engine.BlockAudio, engine.BlockResource, engine.BlockLink),
 	}
 }

@@ -66,6 +66,9 @@ func (srv *server) dialer(transport Transport) client.Dialer {
 	return func(ctx context.Context, sink wire.Sink) (wire.Transport, error) {
 		switch transport {
 		case Stdio:
+			if srv.confinement != nil {
+				return srv.startConfined(sink)
+			}
 			return wire.StartStdio(srv.host.options.Keeper, srv.spec(), srv.Timeouts.Execution, sink)
 		case HTTP:
 			return wire.NewStreamable(srv.endpoint(), sink), nil
@@ -82,15 +85,20 @@ func (srv *server) dialer(transport Transport) client.Dialer {
 }
 
 func (srv *server) spec() proc.Spec {
-	env := slices.Clone(srv.environ())
-	srv.inherited.Store(new(secret.InEnvironment(env)))
+	return proc.Spec{Command: srv.Command, Dir: srv.Dir, Env: slices.Concat(srv.variables())}
+}
+
+// variables returns the environment that the server inherits, and the entries that its definition adds.
+func (srv *server) variables() (inherited, own []string) {
+	inherited = srv.environ()
+	srv.inherited.Store(new(secret.InEnvironment(inherited)))
 	if filepath.IsAbs(srv.Dir) {
-		env = append(env, "PWD="+srv.Dir) // ours would mislead a program that trusts it
+		own = append(own, "PWD="+srv.Dir) // ours would mislead a program that trusts it
 	}
 	for _, name := range slices.Sorted(maps.Keys(srv.Env)) {
-		env = append(env, name+"="+srv.Env[name])
+		own = append(own, name+"="+srv.Env[name])
 	}
-	return proc.Spec{Command: srv.Command, Dir: srv.Dir, Env: env}
+	return inherited, own
 }
 
 func (srv *server) endpoint() wire.Endpoint {

@@ -13,8 +13,9 @@ type prepared struct {
 	identity    string // a hash of what it connects to
 	fingerprint string // a hash of every field, and the folder
 	environ     func() []string
-	credentials secrets // the values that look like credentials
-	private     secrets // credentials, and every other value of Env and Headers
+	confinement *confinement // nil unless it is confined
+	credentials secrets      // the values that look like credentials
+	private     secrets      // credentials, and every other value of Env and Headers
 }
 
 // entry is a definition in the scope that owns it.
@@ -29,13 +30,15 @@ func (s *Scope) newEntry(def Definition, repeated bool) *entry {
 	r := &prepared{Definition: def.normalized(s.dir), environ: s.environ}
 	r.problem = r.check()
 	r.findSecrets()
+	r.confinement = s.confinementOf(r.Definition)
 	r.identity = s.host.store.digest(struct {
 		Name, Dir, URL, ID string
 		Transport          Transport
 		Command            []string
 		Env, Headers       map[string]string
 		OAuth              *OAuth
-	}{r.Name, r.Dir, r.URL, r.ID, r.Transport, r.Command, r.Env, r.Headers, r.OAuth})
+		Confinement        *confinement `json:",omitempty"`
+	}{r.Name, r.Dir, r.URL, r.ID, r.Transport, r.Command, r.Env, r.Headers, r.OAuth, r.confinement})
 	r.fingerprint = s.host.store.digest(struct {
 		Identity, Dir, Protocol string
 		Disabled, Share         bool
@@ -68,6 +71,9 @@ func (s *Scope) intern(e *entry) *entry {
 func (e *entry) key() string {
 	if e.Share && e.Transport != Custom { // a Dial belongs to whoever supplied it
 		return e.fingerprint + strings.Join(e.owner.roots, "\x00")
+	}
+	if e.confinement != nil { // its compartment is built for these folders
+		return strconv.Itoa(e.serial) + strings.Join(e.owner.roots, "\x00")
 	}
 	return strconv.Itoa(e.serial)
 }

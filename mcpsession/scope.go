@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"bulkhead/internal/confine"
 	"bulkhead/mcpsession/internal/serial"
 )
 
@@ -22,6 +23,9 @@ type ScopeOptions struct {
 	// Environ, if set, is asked in place of Options.Environ whenever a server of
 	// this scope or one below it starts.
 	Environ func() []string
+	// Confiner lets the engine confine the scope's own Stdio servers. Other
+	// programs leave it nil.
+	Confiner confine.Confiner
 	// OnChange is told of each server that the scope sees, starting with those it
 	// inherits. It is called in order, on a goroutine of the scope's, possibly
 	// before NewScope returns and never after Close does. It may use the scope,
@@ -38,6 +42,7 @@ type Scope struct {
 	dir           string
 	project       bool
 	environ       func() []string
+	confiner      confine.Confiner
 	changes       *serial.Queue[Change] // nil without OnChange
 	now           atomic.Pointer[snapshot]
 	life          context.Context // ends with the scope
@@ -59,7 +64,7 @@ type Scope struct {
 // or host, the scope is closed from the start.
 func (h *Host) NewScope(parent *Scope, o ScopeOptions) *Scope {
 	s := &Scope{
-		host: h, parent: parent, dir: o.Dir, project: o.Project, environ: o.Environ,
+		host: h, parent: parent, dir: o.Dir, project: o.Project, environ: o.Environ, confiner: o.Confiner,
 		roots:        folders(o.Dir, o.Roots),
 		children:     map[*Scope]struct{}{},
 		added:        map[string]*entry{},

@@ -97,7 +97,7 @@ func TestRunSavesAnAnswerAndAcceptsEdits(t *testing.T) {
 		scripted.Call("bash", `{"command":"mkdir b"}`), scripted.Call("write", `{"path":"b/2","content":""}`), scripted.Say("All made."))
 	cmd := u.command(t, "run", "go")
 	v := onTerminal(t, cmd)
-	v.sees("p  Always allow `mkdir *` in this project", "[y/a/n/d/p]")
+	v.sees("p  Always allow `mkdir *` in this project", "[y/a/n/d/p")
 	v.types("p\n")
 	v.sees("e  Accept all edits", "[y/a/n/d/p/e]")
 	v.types("edits\n")

@@ -35,27 +35,40 @@ func InMain(dir string) string {
 	return filepath.Join(main, strings.TrimPrefix(dir, root))
 }
 
-// mainOf returns the main checkout of the linked worktree root, or "" if root is not one. Any folder can bring a .git file
-// that names a repository, so that repository must name the folder in turn.
+// mainOf returns the main checkout of the linked worktree root, or "" if root is not one.
 func mainOf(root string) string {
-	if root == "" {
-		return ""
-	}
-	own := readLink(filepath.Join(root, ".git"), "gitdir:")
-	if own == "" || readLink(filepath.Join(own, "gitdir"), "") != filepath.Join(root, ".git") {
-		return ""
-	}
-	// The repository is taken from where that folder lies. Its commondir file could name any.
-	list := filepath.Dir(own)
-	repository := filepath.Dir(list)
+	_, repository := Linked(root)
 	switch {
-	case filepath.Base(list) != "worktrees":
+	case repository == "":
 		return ""
 	case filepath.Base(repository) == ".git":
 		return filepath.Dir(repository)
 	}
 	// A bare repository has no main checkout. Its worktrees share a path that no checkout has.
 	return filepath.Join(repository, ".git")
+}
+
+// Linked returns git's folder for the linked worktree root, and that of its repository. Both are "" if root is not one. Any
+// folder can bring a .git file that names a repository, so that repository must name the folder in turn.
+func Linked(root string) (own, repository string) {
+	own = NamedBy(root)
+	if own == "" || readLink(filepath.Join(own, "gitdir"), "") != filepath.Join(root, ".git") {
+		return "", ""
+	}
+	// The repository is taken from where that folder lies. Its commondir file could name any.
+	list := filepath.Dir(own)
+	if filepath.Base(list) != "worktrees" {
+		return "", ""
+	}
+	return own, filepath.Dir(list)
+}
+
+// NamedBy returns the folder that the .git file of root names, or "". Nothing vouches for it.
+func NamedBy(root string) string {
+	if root == "" {
+		return ""
+	}
+	return readLink(filepath.Join(root, ".git"), "gitdir:")
 }
 
 // readLink returns the resolved path that follows prefix in a file, or "".

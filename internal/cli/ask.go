@@ -53,7 +53,7 @@ func (c *console) consent(ctx context.Context, question string) (engine.Answer, 
 func (c *console) choose(ctx context.Context, options []engine.Option) (engine.Answer, error) {
 	words := map[engine.Choice]string{
 		engine.AllowOnce: "yes", engine.AllowAlways: "always", engine.RejectOnce: "no", engine.RejectAlways: "deny",
-		engine.AllowProject: "project", engine.AcceptEdits: "edits",
+		engine.AllowProject: "project", engine.AcceptEdits: "edits", engine.UseSandbox: "sandbox",
 	}
 	var keys []string
 	for _, option := range options {

@@ -24,7 +24,7 @@ func (a *app) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the settings, the model and each MCP server",
-		Long: `Check this folder's settings, the store, each MCP server and the model, and say how to mend what is wrong.
+		Long: `Check this folder's settings, the store, the sandbox, each MCP server and the model, and say how to mend what is wrong.
 
 It starts the servers, and sends the model one short request.`,
 		Args: noArguments,
@@ -69,6 +69,7 @@ func (d *doctor) run(ctx context.Context) error {
 	d.checkSettings(settings)
 	err = d.probe(ctx, dir, func(s *engine.Session) error {
 		d.report(passed, "store", "%s", d.paths.Data)
+		d.checkSandbox(dir)
 		if err := d.checkServers(ctx, s); err != nil {
 			return err
 		}
@@ -108,6 +109,29 @@ func (d *doctor) checkSettings(s *config.Settings) {
 	if s.Untrusted != nil {
 		d.report(warned, "trust", "%s", untrustedAdvice(s.Untrusted))
 	}
+}
+
+// checkSandbox only warns if there is none, since commands then ask, and a server that needs one fails by itself.
+func (d *doctor) checkSandbox(dir string) {
+	s := d.engine.Sandbox(dir)
+	if s.Tier == "" {
+		d.report(warned, "sandbox", "none, so commands always ask: %s", s.Problem)
+		return
+	}
+	verdict, lines := passed, []string{s.Tier}
+	if s.Problem != "" {
+		verdict, lines = warned, []string{fmt.Sprintf("%s, since a better tier cannot be had (%s)", s.Tier, s.Problem)}
+	}
+	for _, line := range s.Enforces {
+		lines = append(lines, "enforced: "+line)
+	}
+	for _, line := range s.Lacks {
+		lines = append(lines, "not enforced: "+line)
+	}
+	for _, r := range s.Refused {
+		lines = append(lines, "refused lately: "+r.Action+" "+r.Resource)
+	}
+	d.report(verdict, "sandbox", "%s", strings.Join(lines, "\n"))
 }
 
 func (d *doctor) checkServers(ctx context.Context, s *engine.Session) error {

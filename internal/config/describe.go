@@ -29,6 +29,17 @@ func describe(d *document, root *jsonc.Value) []string {
 	if d.Model != "" {
 		add("use the model %s", d.Model)
 	}
+	if d.Mode != "" {
+		add("start sessions in the mode %s", d.Mode)
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.MCP.Sandbox)) {
+		if d.MCP.Sandbox[name].off {
+			add("run the server %q outside its sandbox", name)
+		}
+		for _, r := range d.MCP.Sandbox[name].rules {
+			add("give the sandbox of the server %q the rule: %s", name, r)
+		}
+	}
 	for _, r := range d.Permissions.rules {
 		if r.Effect != rule.Deny {
 			add("add the rule: %s", r)

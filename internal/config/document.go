@@ -11,6 +11,7 @@ import (
 type document struct {
 	Schema      string                   `json:"$schema" doc:"Where an editor finds this schema."`
 	Model       string                   `json:"model" doc:"The model of new sessions, as provider/model."`
+	Mode        string                   `json:"mode" enum:"default,accept-edits,plan,full-access,sandbox" doc:"The mode of new sessions."`
 	Providers   map[string]providerEntry `json:"providers" doc:"Model providers, by id."`
 	MCP         mcpSection               `json:"mcp" doc:"MCP servers."`
 	MCPServers  map[string]serverEntry   `json:"mcpServers" alias:"servers,context_servers" doc:"MCP servers, as other programs list them."`
@@ -25,9 +26,10 @@ func (d *document) takeUnknown(b *binder, m jsonc.Member) bool {
 }
 
 type mcpSection struct {
-	Servers     map[string]serverEntry `json:"servers" alias:"mcpServers" doc:"The project's servers, by name."`
-	IdleTimeout map[string]int         `json:"idleTimeout" doc:"Milliseconds without a call after which a server stops until it is needed, by name. * is a wildcard."`
-	Share       map[string]bool        `json:"share" doc:"Whether sessions with an identical server use one process, by name. * is a wildcard."`
+	Servers     map[string]serverEntry  `json:"servers" alias:"mcpServers" doc:"The project's servers, by name."`
+	IdleTimeout map[string]int          `json:"idleTimeout" doc:"Milliseconds without a call after which a server stops until it is needed, by name. * is a wildcard."`
+	Share       map[string]bool         `json:"share" doc:"Whether sessions with an identical server use one process, by name. * is a wildcard."`
+	Sandbox     map[string]sandboxEntry `json:"sandbox" doc:"Whether a stdio server is confined, or the rules that widen its compartment, by name. * is a wildcard."`
 }
 
 // takeUnknown takes the servers that opencode lists directly under "mcp".

@@ -52,6 +52,16 @@ func NameProvider(file, id string) error {
 	})
 }
 
+// SetMode adds the mode of new sessions to a settings file that has none.
+func SetMode(file, mode string) error {
+	return editFile(file, func(text string, root *jsonc.Value) (string, error) {
+		if slices.ContainsFunc(root.Members, func(m jsonc.Member) bool { return isOneOf(m.Key, "mode") }) {
+			return "", fmt.Errorf(`%s has a "mode" already`, file)
+		}
+		return jsonc.Append(text, root, "mode", &jsonc.Value{Kind: jsonc.String, Text: mode}), nil
+	})
+}
+
 // editFile writes UTF-8, and keeps CRLF line ends.
 func editFile(file string, edit func(text string, root *jsonc.Value) (string, error)) error {
 	text, err := textfile.Read(file, maxFileSize)

@@ -57,12 +57,17 @@ func (m *merger) read(path string, limit int) (string, error) {
 
 func (m *merger) add(s source) {
 	m.settings.Files = append(m.settings.Files, s.path)
-	root, problem := s.parse(m.read(s.path, maxFileSize))
+	text, err := m.read(s.path, maxFileSize)
+	root, problem := s.parse(text, err)
 	if problem != nil {
 		problem.Message += "; the file is ignored"
 		if !s.serversOnly {
 			m.settings.RulesLost = true
 			problem.Message += ", and " + askingAdvice
+		}
+		if mayConfine(text) {
+			m.settings.mustConfine = overlay(m.settings.mustConfine, map[string]bool{"*": true})
+			problem.Message += ". It may confine servers, so all are confined"
 		}
 		m.report([]Problem{*problem})
 	}
@@ -103,6 +108,11 @@ func (m *merger) admit(s source, root *jsonc.Value) bool {
 	d, problems := s.bind(root, nil)
 	m.report(problems)
 	m.apply(s, restrictions(d))
+	for name, entry := range d.MCP.Sandbox {
+		if !entry.off {
+			m.settings.mustConfine = overlay(m.settings.mustConfine, map[string]bool{name: true})
+		}
+	}
 	request.asks = describe(d, root)
 	if len(request.asks) > 0 {
 		m.waiting = append(m.waiting, request)
@@ -125,6 +135,7 @@ func restrictions(d *document) *document {
 func (m *merger) apply(from source, d *document) {
 	s := &m.settings
 	s.Model = cmp.Or(strings.TrimSpace(d.Model), s.Model)
+	s.Mode = cmp.Or(d.Mode, s.Mode)
 	for id, p := range d.Providers {
 		values, variables := p.secrets()
 		s.Secrets, s.SecretVars = append(s.Secrets, values...), append(s.SecretVars, variables...)
@@ -137,6 +148,7 @@ func (m *merger) apply(from source, d *document) {
 		s.idleTimeout = overlay(s.idleTimeout, map[string]time.Duration{name: milliseconds(n)})
 	}
 	s.share = overlay(s.share, d.MCP.Share)
+	s.sandbox = overlay(s.sandbox, d.MCP.Sandbox)
 	// The most specific pattern wins, whichever file it is in. So for a wide pattern to override an earlier file, that
 	// file's narrower patterns must be removed.
 	patterns := slices.Collect(maps.Keys(d.Tools.on))

@@ -13,7 +13,7 @@ import (
 type ruleEntry struct {
 	origin
 	Action   string `json:"action" doc:"A tool's name, or edit for every tool that changes a file. * is a wildcard."`
-	Resource string `json:"resource" doc:"A path, a command or a URL. * is a wildcard. Left out, it matches all."`
+	Resource string `json:"resource" doc:"A path, a command, a URL or a host. * is a wildcard. Left out, it matches all."`
 	Effect   string `json:"effect" enum:"allow,ask,deny"`
 }
 
@@ -75,8 +75,9 @@ func repeatsEffect(v *jsonc.Value) bool {
 	return len(v.Members)-len(others) > 1
 }
 
+// builtinTools returns the built-in tools, and the two actions of a sandbox.
 func builtinTools() []string {
-	return strings.Fields("read write edit bash job grep glob fetch task todo question skill execute")
+	return strings.Fields("read write edit bash job grep glob fetch task todo question skill execute network unconfined")
 }
 
 // toolName forgives "Bash" for "bash". The names of MCP tools keep their case.

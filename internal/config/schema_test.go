@@ -34,6 +34,8 @@ func schemaOf(t reflect.Type) *jsonschema.Schema {
 		rule := objectSchema(reflect.TypeFor[ruleEntry]())
 		rule.Required = []string{"action", "effect"}
 		return &schema{Type: "array", Items: rule}
+	case reflect.TypeFor[sandboxEntry]():
+		return anyOf(&schema{Type: "boolean"}, schemaOf(reflect.TypeFor[ruleList]()))
 	case reflect.TypeFor[serverEntry]():
 		return &schema{Ref: "#/definitions/server"}
 	}

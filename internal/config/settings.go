@@ -12,8 +12,10 @@ import (
 // Settings is what all the files that apply to one folder say together. It is shared: do not change it.
 type Settings struct {
 	// Root is the root of the repository, or else the folder itself.
-	Root      string
-	Model     string
+	Root  string
+	Model string
+	// Mode is that of new sessions, or "".
+	Mode      string
 	Providers map[string]Provider
 	// Servers is sorted by name, and tuned.
 	Servers     []mcpsession.Definition
@@ -35,6 +37,9 @@ type Settings struct {
 
 	idleTimeout map[string]time.Duration
 	share       map[string]bool
+	sandbox     map[string]sandboxEntry
+	// mustConfine has the names that a file confines which is untrusted or cannot be read. Nothing lifts that.
+	mustConfine map[string]bool
 }
 
 // RulesAfter returns an agent's rules followed by Permissions. While a file is unreadable, Permissions starts with a

@@ -38,6 +38,7 @@ type Turn interface {
 	mcpTurn
 	toolsTurn
 	permissionsTurn
+	sandboxTurn
 	undoTurn
 	fileTurn
 	promptTurn
@@ -56,6 +57,7 @@ func builtins() []Command {
 		mcpCommand(),
 		toolsCommand(),
 		permissionsCommand(),
+		sandboxCommand(),
 		undoCommand(),
 		redoCommand(),
 	}

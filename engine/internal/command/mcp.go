@@ -2,12 +2,14 @@ package command
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 
 	"bulkhead/engine/internal/model"
 	"bulkhead/engine/internal/view"
+	"bulkhead/internal/rule"
 	"bulkhead/internal/textfmt"
 	"bulkhead/mcpsession"
 )
@@ -29,6 +31,8 @@ type mcpTurn interface {
 	Servers() Servers
 	// SwitchServer stores the session's choice to have a server on or off.
 	SwitchServer(name string, on bool) error
+	// RefusedTo returns the rule that would allow each thing that a server was refused lately, and whether it is confined.
+	RefusedTo(identity string) ([]rule.Rule, bool)
 }
 
 func mcpCommand() Command {
@@ -54,8 +58,24 @@ func mcp(ctx context.Context, t mcpTurn, args string) {
 		t.Say("This session has no MCP servers. Add one in your editor, or with `bulkhead mcp add`.")
 	}
 	for _, server := range servers {
-		t.Say("%s\n", describeServer(server))
+		t.Say("%s%s\n", describeServer(server), describeConfinement(t, server))
 	}
+}
+
+// describeConfinement offers the setting that would allow what a confined server was refused. It keeps the server's present rules.
+func describeConfinement(t mcpTurn, server mcpsession.ServerInfo) string {
+	refused, confined := t.RefusedTo(server.Identity)
+	switch {
+	case !confined:
+		return ""
+	case len(refused) == 0:
+		return "- Confined, and nothing has been refused.\n"
+	}
+	name, _ := json.Marshal(server.Name) // a string always encodes
+	rules := append(t.View().Settings.SandboxRules(server.Name), refused...)
+	setting := fmt.Sprintf("\"mcp\": { \"sandbox\": { %s: [\n%s\n] } }", name, rulesAsJSON(rules, "  "))
+	wanted := textfmt.List(refused, func(r rule.Rule) string { return "  - " + textfmt.Literal(r.Action+" "+r.Resource) })
+	return fmt.Sprintf("- Confined. It was refused:\n%s\n\nTo allow that, put this in your settings. The server then starts again.\n%s\n", wanted, textfmt.Fence("json", setting))
 }
 
 func actOnServer(ctx context.Context, t mcpTurn, verb, name string) error {

@@ -132,6 +132,8 @@ func mode(v *view.View) string {
 		return prompts.Plan
 	case permission.AcceptEdits:
 		return prompts.AcceptEdits
+	case permission.Sandbox:
+		return prompts.Sandbox
 	case permission.FullAccess:
 		return prompts.FullAccess
 	default:

@@ -12,5 +12,6 @@
 // Package shell takes a command apart, and command.go turns the result into needs. Where a command works on a whole
 // folder, the policy searches that folder for files that a rule protects (access.go).
 //
-// This is a judge of what a call says, not a sandbox: a permitted program can do whatever its user can.
+// This is a judge of what a call says. Package compartment makes the kernel enforce the same rules (reach.go), and a need
+// that lies behind such a wall is asked about only where the wall does not hold (confine.go).
 package permission

@@ -14,11 +14,11 @@ func TestGlueNeedsNoRule(t *testing.T) {
 		"go test | grep -E 'FAIL|panic' -A 5", "go test | cut -d' ' -f1 | tr -d x | sed -n 1,5p | cat", "go test || true",
 		`go test; echo "exit: $?"`, "go test && echo ok", "cd sub && go test", "(cd ./sub; go test)", "cd ~/extra && go test")
 	w.commands(t, Default, rules, ask,
-		"echo a", "cd sub", "echo a | tail", "go test; tail", "go test | tail main.go", "go test | tail -f", "go test | tail -n 1 ~/outside/x",
-		"go test | grep -r key", "go test | grep -f x", "go test | grep -e a main.go", "go test | grep 5 main.go", "go test | grep a -A main.go",
-		"go test | grep *", "go test | grep - main.go", "go test | grep --file=x", "go test | sort -o x", "go test | uniq - x", "go test | tee x", "go test | sed -n 'w x'",
-		"go test | sed -n p main.go", "go test | cat < .env", "go test | tail > x", "go test | ./tail", "go test | A=1 tail", "go test | tail $x",
-		"echo y | go test", "go test; echo $KEY", "go test; echo *", "go test; echo $(rm x)", "go test; echo a > x",
+		"go test | tail -n 1 ~/outside/x", "go test | grep -r key", "go test | grep -f ~/outside/x", "go test | grep -e a .env",
+		"go test | grep 5 .env", "go test | grep a -A .env", "go test | grep .*", "go test | grep - .env", "go test | grep --file=.env",
+		"go test | sort -o x", "go test | uniq - x", "go test | tee x", "go test | sed -n 'w x'",
+		"go test | sed -n p .env", "go test | cat < .env", "go test | tail > x", "go test | ./tail", "go test | A=1 tail", "go test | tail $x",
+		"echo y | go test", "go test; echo $KEY", "go test; echo ~/*", "go test; echo $(rm x)", "go test; echo a > x",
 		"cd .. && go test", "cd ~/outside && go test", "cd && go test", "cd $d && go test", "cd .git && go test", "cd bare/refs && go test",
 		"cd sub; cd ..; go test", "while cd sub; do go test; done")
 	w.commands(t, Default, rules+"; ask bash tail *", ask, "go test | tail")

@@ -90,6 +90,8 @@ func Label(grants []Grant) string {
 			names[i] = g.Action
 		case g.Action == commandAction && g.Server == "":
 			names[i] = "`" + g.Rule().Resource + "`"
+		case g.Action == unconfinedAction && g.Server == "":
+			names[i] = "`" + g.Rule().Resource + "` outside the sandbox"
 		default:
 			names[i] = g.Action + " " + g.Resource
 		}

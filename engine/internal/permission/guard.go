@@ -20,18 +20,25 @@ type guard struct {
 	// personal marks the user's and bulkhead's own secrets, as opposed to a project's. They are guarded against the
 	// arguments of a command even where all commands are allowed.
 	personal bool
+	// stored marks credentials in their usual place and bulkhead's own files, which a compartment hides. control marks a file
+	// that decides what runs, which a compartment keeps read-only.
+	stored, control bool
 }
 
 // judgeGuards judges the files that n touches or names.
 func (p *Policy) judgeGuards(n Need) verdict {
 	if n.Class == Command {
-		return p.judgeNamedFiles(n).stricter(p.judgeAccesses(n))
+		accesses := p.judgeAccesses(n)
+		if accesses.effect == rule.Ask && n.wall.Confinement != Unconfined { // the wall hides what it might reach
+			accesses = verdict{effect: rule.Allow}
+		}
+		return p.judgeNamedFiles(n).stricter(accesses)
 	}
 	if !n.isPath() || n.unresolved {
 		return verdict{effect: rule.Allow}
 	}
 	g, ok := p.guardFor(n)
-	if !ok || p.liftedForFile(n, g) {
+	if !ok || p.liftedForFile(n, g) || n.wall.holds(g) {
 		return verdict{effect: rule.Allow}
 	}
 	// An "always" answer may cover reading a secret, but not editing: each edit of the settings is a different change.
@@ -46,12 +53,12 @@ func (p *Policy) judgeNamedFiles(n Need) verdict {
 	for _, named := range n.command.Files {
 		file := needFor(p.absolute(named))
 		by := p.match(file)
-		if file.Class == Read && by != nil && by.Effect != rule.Allow && !isBlanket(*by) {
+		if file.Class == Read && by != nil && by.Effect != rule.Allow && !isBlanket(*by) && (by.Effect == rule.Deny || n.wall.Confinement == Unconfined) {
 			byRule := askEveryTime(fmt.Sprintf("%s names %s, which falls under the rule %q", n, file.Resource, by))
 			byRule.effect = by.Effect
 			v = v.stricter(byRule)
 		}
-		if g, ok := p.guardFor(file); ok && (g.personal || !unlimited) && !p.lifted(n, g) && !p.lifted(file, g) {
+		if g, ok := p.guardFor(file); ok && (g.personal || !unlimited) && !n.wall.holds(g) && !p.lifted(n, g) && !p.lifted(file, g) {
 			v = v.stricter(askEveryTime(fmt.Sprintf("%s names %s, which %s", n, file.Resource, g.why)))
 		}
 	}
@@ -100,21 +107,21 @@ func mentionsPath(pattern, path string) bool {
 
 func (p *Policy) guardFor(n Need) (guard, bool) {
 	if p.isOwn(n) {
-		return guard{why: "belongs to bulkhead's own settings or data, which can hold credentials", personal: true}, true
+		return guard{why: "belongs to bulkhead's own settings or data, which can hold credentials", personal: true, stored: true}, true
 	}
 	for _, path := range []string{n.Resource, n.Named} {
 		if path == "" {
 			continue
 		}
 		if c, ok := p.paths().credentials().find(path); ok {
-			return guard{why: "may hold credentials", names: c.names, personal: true}, true
+			return guard{why: "may hold credentials", names: c.names, personal: true, stored: c.path != ""}, true
 		}
 		name := plainName(filepath.Base(path))
 		if isEnvFile(name) {
 			return guard{why: "may hold secrets", names: []string{".env"}}, true
 		}
 		if name == "environ" && fspath.Inside("/proc", path) {
-			return guard{why: "holds a process's environment, keys included", personal: true}, true
+			return guard{why: "holds a process's environment, keys included", personal: true, stored: true}, true
 		}
 		if n.Class != Edit {
 			continue
@@ -122,9 +129,12 @@ func (p *Policy) guardFor(n Need) (guard, bool) {
 		switch name := controlName(path); name {
 		case "":
 		case ".git":
-			return guard{why: "belongs to git, whose hooks and settings run programs", names: []string{name}}, true
+			return guard{why: "belongs to git, whose hooks and settings run programs", names: []string{name}, control: true}, true
 		default:
-			return guard{why: "sets what bulkhead may do", names: []string{name}}, true
+			return guard{why: "sets what bulkhead may do", names: []string{name}, control: true}, true
+		}
+		if name := p.otherControlName(path); name != "" {
+			return guard{why: "sets what a program outside the sandbox runs", names: []string{name}, control: true}, true
 		}
 	}
 	return guard{}, false
@@ -163,6 +173,24 @@ func controlName(path string) string {
 		name = plainName(name)
 		if name == ".git" || name == ".bulkhead" || name == ".mcp.json" {
 			return name
+		}
+	}
+	return ""
+}
+
+// otherControlName returns the first of ControlNames in the part of path that lies in a folder of the session, or "". They are
+// guarded in the sandbox mode alone, where the file tools must not do what a command cannot.
+func (p *Policy) otherControlName(path string) string {
+	if p.Mode != Sandbox {
+		return ""
+	}
+	names := ControlNames()
+	for _, folder := range p.paths().folders {
+		rest, inside := fspath.Below(folder, path)
+		for name := range strings.SplitSeq(rest, fspath.Separator) {
+			if inside && slices.Contains(names, plainName(name)) {
+				return plainName(name)
+			}
 		}
 	}
 	return ""

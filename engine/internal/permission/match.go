@@ -28,7 +28,7 @@ func matchesAction(r rule.Rule, action string) bool {
 func (p *Policy) match(n Need) *rule.Rule {
 	found := p.lastMatch(n)
 	if n.command != nil {
-		found = p.matchPlain(n.command, found)
+		found = p.matchPlain(n, found)
 	}
 	for _, equivalent := range equivalents(n) {
 		r := p.lastMatch(equivalent)
@@ -57,7 +57,7 @@ func equivalents(n Need) []Need {
 
 func (p *Policy) lastMatch(n Need) *rule.Rule {
 	for i, r := range slices.Backward(p.Rules) {
-		if appliesTo(r, n) && (isBlanket(r) || p.covers(i, n)) {
+		if appliesTo(r, n) && (isBlanket(r) && n.Class != Connect || p.covers(i, n)) {
 			return &p.Rules[i]
 		}
 	}
@@ -72,6 +72,8 @@ func (p *Policy) covers(i int, n Need) bool {
 		return false
 	case n.Class == Command:
 		return matchCommand(r, n.command, n.Resource)
+	case n.Class == Connect:
+		return matchConnection(r, n.Resource)
 	case n.Class == Network:
 		return matchURL(r.Resource, n.Resource, r.Effect != rule.Allow) || r.Effect != rule.Allow && rule.Match(r.Resource, n.Resource)
 	case n.isPath() && !n.unresolved:

@@ -28,14 +28,16 @@ func matchCommand(r rule.Rule, cmd *shell.Command, text string) bool {
 	return fits(pattern) || fits(shell.WithArguments(pattern)) || cmd.Compare(pattern) == shell.Same
 }
 
-// matchPlain returns the rule that decides the plain command of cmd, such as "make" for "CI=1 timeout 9 make". found is
-// the last rule that matches cmd as written. It stands if it is about the variables or the wrapper.
-func (p *Policy) matchPlain(cmd *shell.Command, found *rule.Rule) *rule.Rule {
+// matchPlain returns the rule that decides the plain command of n, such as "make" for "CI=1 timeout 9 make". found is
+// the last rule that matches n as written. It stands if it is about the variables or the wrapper.
+func (p *Policy) matchPlain(n Need, found *rule.Rule) *rule.Rule {
+	cmd := n.command
 	plain := cmd.Plain()
 	if plain == cmd || found != nil && !isBlanket(*found) && (found.Effect == rule.Allow || !matchCommand(*found, plain, plain.Text)) {
 		return found
 	}
-	return p.lastMatch(commandNeed(plain))
+	n.command, n.Resource = plain, plain.Text
+	return p.lastMatch(n)
 }
 
 // allowedWithOuter reports whether r allows the command that runs cmd and also names cmd, as "xargs grep *" names grep.

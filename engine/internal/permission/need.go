@@ -16,13 +16,15 @@ const (
 	// MCP is a call to a server; MCPRead is one that the server says changes nothing. Both ask by default.
 	MCP
 	MCPRead
+	// Connect is a connection from a compartment.
+	Connect
 )
 
 // Need is one thing that a call must be permitted to do.
 type Need struct {
 	// Action is the tool's name, or "edit" for every tool that changes a file.
 	Action string
-	// Resource is a resolved absolute path, one simple command, a URL, or empty.
+	// Resource is a resolved absolute path, one simple command, a URL, HOST:PORT, or empty.
 	Resource string
 	Class    Class
 	// Server is the identity of the MCP server that would serve the call. An "always" answer binds to it.
@@ -42,6 +44,12 @@ type Need struct {
 	redirected bool
 	// command is what parsing found out about a need of class Command.
 	command *shell.Command
+	// wall is what holds the command that has this need.
+	wall Wall
+	// opening marks a path that a confined command asks to have opened. No mode allows that by itself.
+	opening bool
+	// folder marks an opening that is for a folder.
+	folder bool
 }
 
 // String names the need in a sentence.
@@ -55,8 +63,10 @@ func (n Need) String() string {
 	return n.Action + " " + n.Resource
 }
 
-// MayWrite reports whether n is a command that is not known to only read.
-func (n Need) MayWrite() bool { return n.Class == Command && (n.command == nil || !n.command.ReadOnly) }
+// MayWrite reports whether n is a command that is neither known to only read, nor held to that.
+func (n Need) MayWrite() bool {
+	return n.Class == Command && n.wall.Confinement != Reading && (n.command == nil || !n.command.ReadOnly)
+}
 
 // as returns the need to read or to edit the file of n, depending on class.
 func (n Need) as(class Class) Need {

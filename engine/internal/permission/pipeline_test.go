@@ -22,7 +22,7 @@ func (w world) afterAlways(t *testing.T, commands ...string) *Policy {
 }
 
 func TestAlwaysBindsToWhatFeedsACommand(t *testing.T) {
-	w := newWorld(t, "build/x", "src/x", "a.sql", "b.sql")
+	w := newWorld(t, "build/x", "src/x", "a.sql", "b.sql", "~/b.sql")
 	for _, e := range []struct{ granted, covered, others []string }{
 		{
 			[]string{"git ls-files", "find . -name '*.tmp' | xargs rm"},
@@ -35,10 +35,10 @@ func TestAlwaysBindsToWhatFeedsACommand(t *testing.T) {
 			},
 		},
 		{
-			[]string{"psql", "psql < a.sql", "cat b.sql", "echo select | psql", "exec < b.sql"},
+			[]string{"psql", "psql < a.sql", "cat ~/b.sql", "echo select | psql", "exec < b.sql"},
 			[]string{"psql <a.sql | head", "psql"},
 			[]string{
-				"psql < b.sql", "cat b.sql | psql", "psql 0< b.sql", "{ psql; } < b.sql", "(psql) < b.sql", "psql <<< drop", "echo drop | psql",
+				"psql < b.sql", "cat b.sql | psql", "cat ~/b.sql | psql", "psql 0< b.sql", "{ psql; } < b.sql", "(psql) < b.sql", "psql <<< drop", "echo drop | psql",
 				"while psql; do true; done < b.sql", "exec < b.sql; psql", "psql 3< b.sql <&3", "echo select | psql < b.sql",
 			},
 		},
@@ -48,7 +48,7 @@ func TestAlwaysBindsToWhatFeedsACommand(t *testing.T) {
 			[]string{"go test ./... | tee log", "make 2>&1 | tee log", "go test ./... | sh", "echo y | go test ./..."},
 		},
 		{
-			[]string{"cd build && rm -rf *", "make", "false"},
+			[]string{"cd build && rm -rf *", "make"},
 			[]string{"cd build && rm -rf *", "(cd build && rm -rf *); make"},
 			[]string{
 				"(cd build); rm -rf *", "cd build || rm -rf *", "cd build | rm -rf *", "cd build & rm -rf *", "cd build; rm -rf *", "! cd build && rm -rf *",
@@ -89,7 +89,7 @@ func TestAlwaysShowsThePipeline(t *testing.T) {
 		"psql < list 2>&1":                      "`psql < list`",
 		"timeout 60 make":                       "`timeout 60 make`",
 		"cat list | xargs wc":                   "`cat list | xargs wc`",
-		"test -d sub && cd sub; make":           "`test -d sub`, `test -d sub && cd sub; make`",
+		"test -d sub && cd sub; make":           "`test -d sub && cd sub; make`",
 		"xargs rm < list":                       "",
 		"xargs -a list rm":                      "",
 		"cat list | sort | xargs rm":            "",

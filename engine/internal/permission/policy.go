@@ -19,6 +19,7 @@ const (
 	AcceptEdits Mode = "accept-edits"
 	Plan        Mode = "plan"
 	FullAccess  Mode = "full-access"
+	Sandbox     Mode = "sandbox"
 )
 
 // Policy is everything that decides a call. It resolves its paths once, at first use, and must not change after that:
@@ -177,11 +178,13 @@ func (p *Policy) planForbids(n Need) string {
 	switch {
 	case p.Mode != Plan:
 		return ""
+	case n.Class == Edit && n.wall.Confinement == Reading && (n.unresolved || !fspath.AnyInside(p.paths().folders, n.Resource)):
+		return "" // it may be a temporary file, and the wall stops any other
 	case n.Class == Edit:
 		return fmt.Sprintf("plan mode changes nothing, so %s cannot be written", n.Resource)
 	case n.Class == MCP:
 		return fmt.Sprintf("plan mode changes nothing, and the server does not mark %s as read-only", n.Action)
-	case n.Class == Command && !n.command.ReadOnly:
+	case n.MayWrite():
 		return fmt.Sprintf("plan mode runs only commands that plainly just read, and %s is not known to be one", n)
 	}
 	return ""
@@ -189,17 +192,24 @@ func (p *Policy) planForbids(n Need) string {
 
 // judgeByRuleAndMode returns the verdict of the matching rule r, which may be nil, and of the mode.
 func (p *Policy) judgeByRuleAndMode(n Need, r *rule.Rule) verdict {
+	if r != nil && r.Effect == rule.Allow && n.Action == unconfinedAction && r.Action != unconfinedAction {
+		r = nil // a wildcard does not let a command out of its compartment
+	}
 	// An MCP tool has no resource: its name is as specific as a rule about it gets.
 	specific := r != nil && (!isBlanket(*r) || (n.Class == MCP || n.Class == MCPRead) && r.Action != "*")
-	inside := n.isPath() && !n.unresolved && fspath.AnyInside(p.paths().folders, n.Resource)
+	inside := n.isPath() && !n.unresolved && !n.opening && fspath.AnyInside(p.paths().folders, n.Resource)
 	switch {
 	case r != nil && r.Effect == rule.Allow:
-	case !specific && (p.Mode == FullAccess || p.Mode == AcceptEdits && n.Class == Edit && inside || p.isAuxiliary(n)):
+	case !specific && (p.Mode == FullAccess || p.isAuxiliary(n)):
+	case !specific && n.Class == Edit && inside && (p.Mode == AcceptEdits || p.Mode == Sandbox || n.wall.Confinement == Writing && !n.redirected):
+	case !specific && (n.Class == Command || n.redirected) && p.runsConfined(n, r):
 	// If every command is allowed, tee can write anywhere, so asking about a redirection protects nothing.
 	case !specific && n.redirected && (r == nil || r.Action == "*") && p.allowsAllCommands():
 	case r != nil:
 		return verdict{effect: rule.Ask, reason: fmt.Sprintf("the rule %q asks about %s", r, n), specific: specific}
-	case n.Class == Harmless:
+	case n.Class == Harmless, p.readsInside(n):
+	case n.opening:
+		return verdict{effect: rule.Ask, reason: "no rule opens " + n.Resource + " to the sandbox"}
 	case n.Class == Read && (inside || !n.unresolved && fspath.AnyInside(p.paths().readable, n.Resource)):
 	case n.isPath() && !inside:
 		return verdict{effect: rule.Ask, reason: n.Resource + " is outside the session's folders"}
@@ -235,6 +245,9 @@ func (p *Policy) judgeSimilar(n Need, matched *rule.Rule) verdict {
 // forbidden.
 func (p *Policy) judgeUnknown(n Need) verdict {
 	if !n.unresolved && (n.command == nil || len(n.command.KnownPrefixes) == 0) {
+		return verdict{effect: rule.Allow}
+	}
+	if n.unresolved && p.runsConfined(n, nil) { // the wall enforces the rules about paths
 		return verdict{effect: rule.Allow}
 	}
 	ask := verdict{effect: rule.Ask, specific: true, everyTime: true}

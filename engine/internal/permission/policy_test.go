@@ -105,7 +105,8 @@ func TestModes(t *testing.T) {
 		"edit main.go":            {ask, allow, deny, allow},
 		"edit ~/extra/x":          {ask, allow, deny, allow},
 		"edit ~/x":                {ask, ask, deny, allow},
-		"bash ls":                 {ask, ask, ask, allow},
+		"bash ls":                 {allow, allow, allow, allow},
+		"bash ls ..":              {ask, ask, ask, allow},
 		"bash make":               {ask, ask, deny, allow},
 		"bash ":                   {ask, ask, deny, allow},
 		"fetch https://a.example": {ask, ask, ask, allow},
@@ -286,7 +287,7 @@ func TestAlwaysIsNotOffered(t *testing.T) {
 	}
 	for _, call := range []string{
 		"bash rm $x", "bash make; echo $(date)", "bash cat x | sh", "bash curl x | python3 -", "bash echo > $f", "bash echo '",
-		"edit .bulkhead/config.json", "read ~/data/credentials.json", many, "bash echo " + strings.Repeat("x", maxGrantLength),
+		"edit .bulkhead/config.json", "read ~/data/credentials.json", many, "bash touch " + strings.Repeat("x", maxGrantLength),
 	} {
 		if d := w.policy(Default, "").Decide(w.needs(call)...); d.Effect != ask || d.Always != nil || d.AlwaysLabel != "" {
 			t.Errorf("%q: %+v", call, d)

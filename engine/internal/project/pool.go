@@ -3,6 +3,7 @@ package project
 import (
 	"sync"
 
+	"bulkhead/engine/internal/compartment"
 	"bulkhead/engine/internal/saved"
 	"bulkhead/engine/internal/worktree"
 	"bulkhead/internal/config"
@@ -11,10 +12,11 @@ import (
 
 // Pool holds the projects that have open sessions. It is safe for concurrent use.
 type Pool struct {
-	env    config.Env
-	data   string // bulkhead's data folder
-	loader *config.Loader
-	host   *mcpsession.Host
+	env          config.Env
+	data         string // bulkhead's data folder
+	loader       *config.Loader
+	host         *mcpsession.Host
+	compartments *compartment.Host
 
 	mu       sync.Mutex // guards all below, and each project's users
 	projects map[key]*Project
@@ -28,8 +30,11 @@ type key struct {
 }
 
 // NewPool returns an empty pool.
-func NewPool(env config.Env, dataDir string, loader *config.Loader, host *mcpsession.Host) *Pool {
-	return &Pool{env: env, data: dataDir, loader: loader, host: host, projects: map[key]*Project{}, declined: map[string]bool{}}
+func NewPool(env config.Env, dataDir string, loader *config.Loader, host *mcpsession.Host, compartments *compartment.Host) *Pool {
+	return &Pool{
+		env: env, data: dataDir, loader: loader, host: host, compartments: compartments,
+		projects: map[key]*Project{}, declined: map[string]bool{},
+	}
 }
 
 // Join returns the project of a folder, with its settings read. tree is zero unless the caller works in a worktree of that
@@ -44,7 +49,9 @@ func (pool *Pool) Join(dir string, tree worktree.Spec) *Project {
 	p := pool.projects[key{dir, tree}]
 	if p == nil {
 		p = &Project{Dir: dir, Tree: tree, Saved: answers, pool: pool}
-		p.Scope = pool.host.NewScope(nil, mcpsession.ScopeOptions{Dir: serverDir, Roots: []string{serverDir}, Project: true, Environ: p.ServerEnviron})
+		p.Scope = pool.host.NewScope(nil, mcpsession.ScopeOptions{
+			Dir: serverDir, Roots: []string{serverDir}, Project: true, Environ: p.ServerEnviron, Confiner: p,
+		})
 		pool.projects[key{dir, tree}] = p
 	}
 	p.users++

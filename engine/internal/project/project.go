@@ -11,6 +11,8 @@ import (
 	"bulkhead/engine/internal/secret"
 	"bulkhead/engine/internal/worktree"
 	"bulkhead/internal/config"
+	"bulkhead/internal/confine"
+	"bulkhead/internal/rule"
 	"bulkhead/mcpsession"
 )
 
@@ -85,6 +87,16 @@ func (p *Project) Declined(digest string) bool {
 // ServerEnviron is the environment for MCP servers. It does not take p.mu, since a server may start during Reload.
 func (p *Project) ServerEnviron() []string {
 	return secret.Withhold(p.pool.env, p.pool.loader.Load(p.Dir), nil)
+}
+
+// Sandbox implements confine.Confiner. Like ServerEnviron, it does not take p.mu.
+func (p *Project) Sandbox(server string) ([]rule.Rule, bool) {
+	return p.pool.loader.Load(p.Dir).Sandbox(server)
+}
+
+// Confine implements confine.Confiner.
+func (p *Project) Confine(server confine.Server) (confine.Compartment, error) {
+	return p.pool.compartments.ConfineServer(server, p.pool.loader.Load(p.Dir).Files)
 }
 
 // ShellEnviron is the environment for the model's commands, which get the keys that the settings pass on.

@@ -25,7 +25,7 @@ func newPool(t *testing.T, settings string) *Pool {
 	}
 	host := mcpsession.NewHost(mcpsession.Options{})
 	t.Cleanup(host.Close)
-	return NewPool(env, paths.Data, config.NewLoader(env, paths), host)
+	return NewPool(env, paths.Data, config.NewLoader(env, paths), host, nil)
 }
 
 func TestAProjectLastsUntilItsLastUserLeaves(t *testing.T) {

@@ -36,10 +36,14 @@ const (
 	Default     = "default. Reading the project is allowed; other calls need approval."
 	AcceptEdits = "accept-edits. Reading and editing the project are allowed; other calls need approval."
 	FullAccess  = "full-access. Calls run without approval, unless a rule forbids them."
-	Plan        = "plan. Change nothing: edits, and commands that may change something, are refused. Explore, work out a " +
+	Sandbox     = "sandbox. Editing the project is allowed, and commands run unasked in a sandbox. There they can write only in the " +
+		"project and $TMPDIR, cannot read credentials, and have their own /tmp and localhost. The user is asked about each host that " +
+		`they connect to. If the sandbox stops what the task needs, call bash again with a reason and allow: ["read PATH"], ` +
+		`["edit PATH"] or ["network HOST:PORT"]; or, as a last resort, with unconfined: true.`
+	Plan = "plan. Change nothing: edits are refused, and so is what a command would change. Explore, work out a " +
 		"concrete plan, and end by offering it with exit_plan."
 	// ReadOnly is Plan for a subagent, which has nobody to offer a plan to.
-	ReadOnly = "read-only. Edits, and commands that may change something, are refused."
+	ReadOnly = "read-only. Edits are refused, and so is what a command would change."
 )
 
 // Whether anyone can answer.

@@ -58,6 +58,8 @@ type Call struct {
 	// Command and Diffs are what a person must see to approve the call.
 	Command string
 	Diffs   []Diff
+	// Sandbox is set for a command, which the engine may confine.
+	Sandbox *SandboxRequest
 	// Run does the work. Its error goes to the model.
 	Run func(ctx context.Context, r Runtime) (Result, error)
 }

@@ -11,7 +11,7 @@ import (
 // Policy returns the rules in force, with those of every session above as a ceiling. It judges as if the user had also
 // given the extra grants.
 func (v *View) Policy(extra ...permission.Grant) *permission.Policy {
-	readable := []string{v.Outputs}
+	readable := []string{v.Outputs, v.Temp}
 	for _, skill := range v.Library.Skills {
 		readable = append(readable, skill.Dir)
 	}

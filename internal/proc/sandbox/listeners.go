@@ -46,22 +46,26 @@ func parseAddress(text string) netip.AddrPort {
 	return netip.AddrPortFrom(address.Unmap(), uint16(number))
 }
 
-// Sessions returns the ids of the Unix sessions whose processes have the socket open.
-func (l Listener) Sessions() (sessions []int) {
+// Owner is a process that has a socket open, and the Unix session that it is in.
+type Owner struct{ Pid, Session int }
+
+// Owners returns those of the socket's owners that we may look into.
+func (l Listener) Owners() (owners []Owner) {
 	const sessionField = 3 // of those that follow the program's name
 	processes, _ := os.ReadDir("/proc")
 	for _, process := range processes {
-		if !l.isOpenIn("/proc/" + process.Name() + "/fd/") {
+		pid, err := strconv.Atoi(process.Name())
+		if err != nil || !l.isOpenIn("/proc/"+process.Name()+"/fd/") {
 			continue
 		}
 		stat, _ := os.ReadFile("/proc/" + process.Name() + "/stat")
 		fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
 		if len(fields) > sessionField {
-			id, _ := strconv.Atoi(fields[sessionField])
-			sessions = append(sessions, id)
+			session, _ := strconv.Atoi(fields[sessionField])
+			owners = append(owners, Owner{pid, session})
 		}
 	}
-	return sessions
+	return owners
 }
 
 func (l Listener) isOpenIn(dir string) bool {

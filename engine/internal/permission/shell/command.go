@@ -37,6 +37,8 @@ type Command struct {
 	OuterOpaque bool
 	// ReadOnly says that it plainly changes nothing.
 	ReadOnly bool
+	// Inspects says that it also reads only the files that its words name, and feeds no command that might write.
+	Inspects bool
 	// Auxiliary says that it adds nothing to what the commands around it can do, like the tail in "make | tail".
 	Auxiliary bool
 	// Assigns says that it starts by setting variables.

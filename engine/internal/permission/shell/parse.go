@@ -38,6 +38,7 @@ func Parse(command, dir, home string) Script {
 		c.add(command, &Command{Opaque: true})
 	}
 	c.markAuxiliary()
+	c.markInspecting()
 	c.setKeys(command)
 	// Models often start with a cd to where they already are. That does nothing, so it is left out.
 	if len(c.commands) > 1 && c.isNoopCd(c.commands[0].args) && !c.commands[0].Assigns {

@@ -31,9 +31,13 @@ func translateBash(o object, called string) {
 	o.dropIf("requires_approval", "false")
 	// Codex asks for a login shell to get the user's environment, which commands have anyway.
 	o.drop("login")
-	// These control a sandbox, which bulkhead does not have, or how soon and how much output comes back.
-	o.drop("sandbox_permissions", "with_escalated_permissions", "dangerously_disable_sandbox", "prefix_rule",
-		"yield_time_ms", "max_output_tokens")
+	if text(o["sandbox_permissions"]) == "require_escalated" {
+		o.set("unconfined", encode(true))
+	}
+	o.rename("unconfined", "with_escalated_permissions", "dangerously_disable_sandbox")
+	o.rename("reason", "justification")
+	// These suggest a rule, or control how soon and how much output comes back.
+	o.drop("sandbox_permissions", "prefix_rule", "yield_time_ms", "max_output_tokens")
 }
 
 // argv returns the words of a command that is given as a list. The shell's test [ "a" ] is valid JSON too, but is no

@@ -21,10 +21,13 @@ const (
 )
 
 type bashArgs struct {
-	Command    string  `json:"command"`
-	Workdir    string  `json:"workdir"`
-	Timeout    float64 `json:"timeout"`
-	Background bool    `json:"background"`
+	Command    string   `json:"command"`
+	Workdir    string   `json:"workdir"`
+	Timeout    float64  `json:"timeout"`
+	Background bool     `json:"background"`
+	Allow      []string `json:"allow"`
+	Unconfined bool     `json:"unconfined"`
+	Reason     string   `json:"reason"`
 }
 
 // command is a checked call of bash.
@@ -32,6 +35,7 @@ type command struct {
 	text, dir  string
 	timeout    time.Duration
 	background bool
+	sandbox    *tool.SandboxRequest
 }
 
 func (s *Shell) bashTool() *tool.Tool {
@@ -41,7 +45,8 @@ func (s *Shell) bashTool() *tool.Tool {
 				"terminal. Long output is cut to its ends and saved to a file. Use the file tools to read, search and edit.",
 			`{"type":"object","properties":{"command":{"type":"string"},"workdir":{"type":"string"},`+
 				`"timeout":{"type":"integer","description":"ms, default 120000"},`+
-				`"background":{"type":"boolean","description":"Return at once with a job id; for servers and watchers"}},`+
+				`"background":{"type":"boolean","description":"Return at once with a job id; for servers and watchers"},`+
+				`"allow":{"type":"array","items":{"type":"string"}},"unconfined":{"type":"boolean"},"reason":{"type":"string"}},`+
 				`"required":["command"]}`),
 		Kind:    tool.KindExecute,
 		Prepare: s.prepareBash,
@@ -63,6 +68,10 @@ func (s *Shell) prepareBash(_ context.Context, raw json.RawMessage) (*tool.Call,
 		return nil, err
 	}
 	c := command{text: args.Command, dir: s.workspace.Dir, timeout: timeout, background: args.Background}
+	c.sandbox, err = s.sandboxRequest(args)
+	if err != nil {
+		return nil, err
+	}
 	if args.Workdir == "" {
 		return s.bashCall(c, c.text), nil
 	}
@@ -82,7 +91,8 @@ func (s *Shell) bashCall(c command, written string) *tool.Call {
 		Title:   s.title(c.text),
 		Command: written,
 		Needs:   s.interpreter().needs(written, s.workspace.Dir, s.workspace.Home),
-		Run: func(ctx context.Context, r tool.Runtime) (tool.Result, error) {
+		Sandbox: c.sandbox,
+		Run: tool.RunWith(func(ctx context.Context, r Runtime) (tool.Result, error) {
 			if err := ctx.Err(); err != nil {
 				return tool.Result{}, err
 			}
@@ -91,13 +101,13 @@ func (s *Shell) bashCall(c command, written string) *tool.Call {
 				return s.background(ctx, c, r)
 			}
 			return s.foreground(ctx, c, r)
-		},
+		}),
 	}
 }
 
-func (s *Shell) foreground(ctx context.Context, c command, r tool.Runtime) (tool.Result, error) {
+func (s *Shell) foreground(ctx context.Context, c command, r Runtime) (tool.Result, error) {
 	timeout := cmp.Or(c.timeout, defaultTimeout)
-	j, err := s.start(c, r.Output)
+	j, err := s.start(c, r)
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -132,11 +142,11 @@ func (s *Shell) leftRunning(j *job) tool.Result {
 	return exited(s.report(j, note), j.process.ExitCode())
 }
 
-func (s *Shell) background(ctx context.Context, c command, r tool.Runtime) (tool.Result, error) {
+func (s *Shell) background(ctx context.Context, c command, r Runtime) (tool.Result, error) {
 	if err := s.checkJobLimit(); err != nil {
 		return tool.Result{}, err
 	}
-	j, err := s.start(c, r.Output)
+	j, err := s.start(c, r)
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -187,6 +197,11 @@ func (s *Shell) report(j *job, note string) tool.Result {
 	text := strings.TrimRight(s.options.Mask(j.output.read()), "\n")
 	if text == "" {
 		text = "(no output)"
+	}
+	if j.confined != nil {
+		for _, line := range j.confined.Report(text) {
+			text += "\n[" + line + "]"
+		}
 	}
 	if note != "" {
 		text += "\n[" + note + "]"

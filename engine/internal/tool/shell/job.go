@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"bulkhead/engine/internal/compartment"
 	"bulkhead/internal/proc"
 )
 
@@ -26,14 +27,15 @@ const (
 
 // job is one command, with all that it started.
 type job struct {
-	id      int // 0 unless it is in the background
-	command string
-	dir     string
-	started time.Time
-	process *proc.Process
-	input   *input // nil unless it was started in the background
-	output  *capture
-	filter  filter // used only by run
+	id       int // 0 unless it is in the background
+	command  string
+	dir      string
+	started  time.Time
+	process  *proc.Process
+	confined *compartment.Run // nil unless it runs in a compartment
+	input    *input           // nil unless it was started in the background
+	output   *capture
+	filter   filter // used only by run
 
 	stop   context.Context // its cause says why the job was cut short
 	cancel context.CancelCauseFunc
@@ -111,6 +113,9 @@ func (j *job) run() {
 	j.collect(pipe, killed, nil, nil)
 	j.drain(pipe)
 	pipe.close()
+	if j.confined != nil {
+		j.confined.Close()
+	}
 	if j.input != nil {
 		j.input.release()
 	}

@@ -58,7 +58,11 @@ func (c *jobCall) inputNeeds() []permission.Need {
 	}
 	text := state.line + c.args.Stdin
 	script := c.shell.interpreter().needs(text, c.job.dir, c.shell.workspace.Home)
-	return permission.InputNeeds(c.shell.title(c.job.command), text, script)
+	needs := permission.InputNeeds(c.shell.title(c.job.command), text, script)
+	if c.job.confined != nil {
+		return permission.Behind(c.job.confined.Wall, needs)
+	}
+	return needs
 }
 
 // send writes the call's input, and returns a note if the job may not have what the model meant it to.

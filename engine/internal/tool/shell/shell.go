@@ -11,6 +11,7 @@ import (
 	"slices"
 	"sync"
 
+	"bulkhead/engine/internal/compartment"
 	"bulkhead/engine/internal/tool"
 	"bulkhead/internal/proc"
 )
@@ -32,6 +33,14 @@ type Options struct {
 	// JobEnded, if set, is given a line for the user when a listed job ends by itself or by its timeout, unless a call
 	// that waits on the job reports that. No lock is held, and Close waits for it to return.
 	JobEnded func(summary string)
+}
+
+// Runtime is what the bash tool needs of the engine.
+type Runtime interface {
+	Output(text string)
+	// StartConfined starts the call's process in its compartment. If the call was permitted to run outside, it starts nothing
+	// and returns nil.
+	StartConfined(proc.Spec) (*compartment.Run, error)
 }
 
 // Shell runs one session's commands.
@@ -80,9 +89,9 @@ func (s *Shell) Close() {
 	s.running.Wait()
 }
 
-// start runs a command as a job. live, if not nil, sees its output until the caller detaches from the job.
-func (s *Shell) start(c command, live func(string)) (*job, error) {
-	output := &capture{workspace: s.workspace, live: live}
+// start runs a command as a job. r sees its output until the caller detaches from the job.
+func (s *Shell) start(c command, r Runtime) (*job, error) {
+	output := &capture{workspace: s.workspace, live: r.Output}
 	j := newJob(c.text, c.dir, output, filter{mask: s.options.Mask, secrets: s.workspace.MaskedValues})
 	s.mu.Lock()
 	if s.closed {
@@ -103,7 +112,7 @@ func (s *Shell) start(c command, live func(string)) (*job, error) {
 	}
 	if err == nil {
 		env := unattended(s.options.Environ(), c.dir)
-		j.process, err = s.options.Keeper.Start(proc.Spec{Command: argv, Dir: c.dir, Env: env, Stdin: c.background, MergeStderr: true})
+		err = s.launch(j, r, proc.Spec{Command: argv, Dir: c.dir, Env: env, Stdin: c.background, MergeStderr: true})
 	}
 	if err != nil {
 		finish()
@@ -119,6 +128,18 @@ func (s *Shell) start(c command, live func(string)) (*job, error) {
 		s.announce(j)
 	}()
 	return j, nil
+}
+
+func (s *Shell) launch(j *job, r Runtime, spec proc.Spec) (err error) {
+	j.confined, err = r.StartConfined(spec)
+	switch {
+	case err != nil:
+	case j.confined != nil:
+		j.process = j.confined.Process
+	default:
+		j.process, err = s.options.Keeper.Start(spec)
+	}
+	return err
 }
 
 // checkJobLimit returns an error if no further background job may run.
@@ -137,6 +158,9 @@ func (s *Shell) checkJobLimit() error {
 
 // register gives a job its id.
 func (s *Shell) register(j *job) {
+	if j.confined != nil {
+		j.confined.BecomeJob()
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.lastID++

@@ -18,6 +18,7 @@ func (s *Shell) bashCallIn(dir tool.Path, c command) *tool.Call {
 	if problem := checkFolder(dir); problem != nil {
 		// The user is not asked about a command that cannot run. But the error reveals what is at the path, so the call
 		// needs permission to read it.
+		call.Sandbox = nil
 		call.Needs = []permission.Need{dir.Need("read", permission.Read)}
 		call.Run = func(_ context.Context, r tool.Runtime) (tool.Result, error) {
 			return tool.Result{}, fmt.Errorf("%w, so nothing was run.%s", problem, s.workspace.Suggest(r, dir))
