@@ -145,6 +145,19 @@ func TestNamesGoThroughTheUsersOwnProxy(t *testing.T) {
 	})
 }
 
+func TestACommandReachesItsOwnThreadsPorts(t *testing.T) {
+	inTiers(t, func(t *testing.T, th *thread) {
+		th.bash(JSON{"command": "read go; " + attempt.Line("serve", "127.0.0.1:0", "own"), "background": true})
+		started := th.Turn(th.session, call("job", JSON{"id": 1, "stdin": "\n", "wait": 60000, "pattern": "listening on"})).Result(0).Text
+		address := strings.Fields(started)[2]
+		has(t, th.can("get", "http://"+address), "own")
+		th.another().cannot("get", "http://"+address)
+		th.Turn(th.session, call("job", JSON{"id": 1, "stop": true}))
+		has(t, th.cannot("tcp", address), "connection refused")
+		equal(t, "questions", th.asked(), 0)
+	})
+}
+
 func TestTwoThreadsServeOnePort(t *testing.T) {
 	inTiers(t, func(t *testing.T, first *thread) {
 		taken := newSite(t, page("the host's"))

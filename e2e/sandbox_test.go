@@ -128,6 +128,7 @@ func TestConfinedCommandsWriteOnlyInTheirOwnPlaces(t *testing.T) {
 	inTiers(t, func(t *testing.T, th *thread) {
 		notes, cached := th.inHome("notes.txt", "kept"), th.inHome(".cache/go-build/00/entry", "kept")
 		th.can("write", "src/new.go")
+		th.can("rename", "src/new.go", "new.go")
 		th.can("write", "$XDG_CACHE_HOME/tool/entry")
 		has(t, th.cannot("write", notes), `"edit `+notes+`"`)
 		th.cannot("rename", notes, "stolen")

@@ -26,10 +26,10 @@ func (d *document) takeUnknown(b *binder, m jsonc.Member) bool {
 }
 
 type mcpSection struct {
-	Servers     map[string]serverEntry  `json:"servers" alias:"mcpServers" doc:"The project's servers, by name."`
-	IdleTimeout map[string]int          `json:"idleTimeout" doc:"Milliseconds without a call after which a server stops until it is needed, by name. * is a wildcard."`
-	Share       map[string]bool         `json:"share" doc:"Whether sessions with an identical server use one process, by name. * is a wildcard."`
-	Sandbox     map[string]sandboxEntry `json:"sandbox" doc:"Whether a stdio server is confined, or the rules that widen its compartment, by name. * is a wildcard."`
+	Servers     map[string]serverEntry `json:"servers" alias:"mcpServers" doc:"The project's servers, by name."`
+	IdleTimeout map[string]int         `json:"idleTimeout" doc:"Milliseconds without a call after which a server stops until it is needed, by name. * is a wildcard."`
+	Share       map[string]bool        `json:"share" doc:"Whether sessions with an identical server use one process, by name. * is a wildcard."`
+	Sandbox     sandboxSection         `json:"sandbox" doc:"Whether a stdio server is confined, or the rules that widen its compartment, by name. * is a wildcard."`
 }
 
 // takeUnknown takes the servers that opencode lists directly under "mcp".

@@ -8,6 +8,18 @@ import (
 	"bulkhead/internal/rule"
 )
 
+// sandboxSection has an entry for each name. One that is not an object confines every server.
+type sandboxSection map[string]sandboxEntry
+
+func (s *sandboxSection) bind(b *binder, v *jsonc.Value) {
+	if v.Kind == jsonc.Object {
+		bindTo(b, v, (*map[string]sandboxEntry)(s))
+		return
+	}
+	*s = sandboxSection{"*": {}}
+	b.report(v.Line, `expected servers' names, as in {"*": true}; until this is mended, all are confined`)
+}
+
 // sandboxEntry says whether the servers of a name are confined, and by what further rules. One that cannot be understood
 // confines them.
 type sandboxEntry struct {

@@ -11,6 +11,7 @@ import (
 	"bulkhead/engine/internal/permission/fspath"
 	"bulkhead/internal/proc/sandbox"
 	"bulkhead/internal/proc/sandbox/layout"
+	"bulkhead/internal/proc/sandbox/sockets"
 )
 
 // draft is a layout while it is being put together. Of two entries for one path, the later counts.
@@ -140,7 +141,7 @@ func (d *draft) hideSecrets() {
 	for _, path := range d.policy.Credentials() {
 		if info, err := os.Lstat(path); err == nil && info.IsDir() {
 			d.add(layout.Entry{Path: path, Access: layout.Hidden})
-		} else if err == nil {
+		} else if err == nil && !onlyNamesRegistries(path) {
 			d.add(layout.Entry{Path: path, Access: layout.Blank})
 		}
 	}
@@ -161,7 +162,7 @@ func (d *draft) hideSockets(l layout.Layout) {
 		"/run/docker.sock", "/run/podman/podman.sock", "/run/containerd/containerd.sock", "/run/dbus/system_bus_socket",
 		d.host.env.Get("SSH_AUTH_SOCK"), strings.TrimPrefix(d.host.env.Get("DOCKER_HOST"), "unix://"),
 	}
-	for _, path := range append(sandbox.HostSockets(), known...) {
+	for _, path := range append(sockets.HostPaths(), known...) {
 		info, err := os.Stat(path)
 		if err != nil || info.Mode()&fs.ModeSocket == 0 {
 			continue

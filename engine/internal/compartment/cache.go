@@ -28,7 +28,6 @@ GOPATH go
 GOMODCACHE go/pkg/mod
 CARGO_HOME cargo
 npm_config_cache npm
-npm_config_devdir node-gyp
 pnpm_config_store_dir pnpm
 YARN_CACHE_FOLDER yarn
 YARN_GLOBAL_FOLDER yarn-global

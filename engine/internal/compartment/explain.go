@@ -11,6 +11,7 @@ import (
 	"bulkhead/engine/internal/permission/fspath"
 	"bulkhead/internal/proc/sandbox"
 	"bulkhead/internal/proc/sandbox/layout"
+	"bulkhead/internal/proc/sandbox/sockets"
 	"bulkhead/internal/rule"
 )
 
@@ -115,7 +116,7 @@ func hostPorts(line string) (refused []rule.Rule) {
 
 // listeningPorts returns the ports that can be reached on the host's loopback.
 func listeningPorts() (ports []int) {
-	for _, listener := range sandbox.HostListeners() {
+	for _, listener := range sockets.HostListeners() {
 		if onLoopback(listener.Address.Addr()) {
 			ports = append(ports, int(listener.Address.Port()))
 		}

@@ -15,6 +15,7 @@ import (
 	"bulkhead/engine/internal/compartment/gateway"
 	"bulkhead/engine/internal/permission"
 	"bulkhead/internal/proc/sandbox"
+	"bulkhead/internal/proc/sandbox/sockets"
 	"bulkhead/internal/rule"
 )
 
@@ -91,7 +92,7 @@ func (f *forwarder) ended(r *Run) {
 
 // poll forwards a listener when it has seen it twice, which leaves out most of those that tests open.
 func (f *forwarder) poll(ctx context.Context, box sandbox.Sandbox) {
-	sightings := map[sandbox.Listener]int{}
+	sightings := map[sockets.Listener]int{}
 	for {
 		select {
 		case <-ctx.Done():
@@ -99,7 +100,7 @@ func (f *forwarder) poll(ctx context.Context, box sandbox.Sandbox) {
 		case <-time.After(pollInterval):
 		}
 		last := sightings
-		sightings = map[sandbox.Listener]int{}
+		sightings = map[sockets.Listener]int{}
 		for _, listener := range box.Listeners() {
 			sightings[listener] = last[listener] + 1
 			if sightings[listener] == 2 && f.belongsToJob(listener) {
@@ -110,16 +111,16 @@ func (f *forwarder) poll(ctx context.Context, box sandbox.Sandbox) {
 }
 
 // belongsToJob is false for the listeners of a command in the foreground, and for our own proxies and relays.
-func (f *forwarder) belongsToJob(listener sandbox.Listener) bool {
+func (f *forwarder) belongsToJob(listener sockets.Listener) bool {
 	owners := listener.Owners()
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for r, job := range f.runs {
-		if !job && slices.ContainsFunc(owners, func(o sandbox.Owner) bool { return o.Session == r.Process.Pid() }) {
+		if !job && slices.ContainsFunc(owners, func(o sockets.Owner) bool { return o.Session == r.Process.Pid() }) {
 			return false
 		}
 	}
-	return len(owners) > 0 && !slices.ContainsFunc(owners, func(o sandbox.Owner) bool { return o.Pid == os.Getpid() })
+	return len(owners) > 0 && !slices.ContainsFunc(owners, func(o sockets.Owner) bool { return o.Pid == os.Getpid() })
 }
 
 // forward takes the same port on the host if that is free.

@@ -161,7 +161,10 @@ func (w *passage) environ(env []string, tier sandbox.Tier) []string {
 	for name := range strings.FieldsSeq("HTTP_PROXY HTTPS_PROXY http_proxy https_proxy YARN_HTTP_PROXY YARN_HTTPS_PROXY") {
 		env = append(env, name+"="+address)
 	}
-	if tier.HasLoopback() {
+	if tier.HasMounts() { // the cache is another mount, so uv would warn that it cannot link
+		env = append(env, "UV_LINK_MODE=copy")
+	}
+	if tier.ReachesOwnPorts() {
 		env = append(env, "NO_PROXY=localhost,127.0.0.1,::1,0.0.0.0", "no_proxy=localhost,127.0.0.1,::1,0.0.0.0")
 	}
 	return env

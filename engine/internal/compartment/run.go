@@ -75,6 +75,10 @@ func (p *Plan) Start(spec proc.Spec, decide gateway.Judge) (*Run, error) {
 		return nil, err
 	}
 	spec.Env = r.passage.environ(spec.Env, p.tier)
+	// Without this, pnpm 10 puts its store in the project. Only pnpm gets it, because npm warns of a setting that it does not know.
+	if strings.Contains(strings.Join(spec.Command, " "), "pnpm") {
+		spec.Env = append(spec.Env, "npm_config_store_dir="+filepath.Join(place.cache.files(), "pnpm"))
+	}
 	limits := sandbox.Limits{Layout: p.enforced, Ports: r.passage.ports, Apart: p.Wall.Confinement == permission.Reading}
 	r.Process, err = c.host.keeper.Start(box.Confine(spec, limits))
 	if err != nil {
@@ -163,15 +167,29 @@ func (r *Run) Report(output string) []string {
 	if len(stopped) == 0 {
 		return notes
 	}
+	return append(notes, advice(stopped, r.Wall.Confinement))
+}
+
+// advice tells the model what was stopped, and what it can do about that.
+func advice(stopped []rule.Rule, confinement permission.Confinement) string {
 	var wanted []string
+	edits, creates := false, false
 	for _, one := range stopped {
 		wanted = append(wanted, strconv.Quote(one.Action+" "+one.Resource))
+		if one.Action == "edit" {
+			edits = true
+			creates = creates || !exists(one.Resource)
+		}
 	}
 	list := strings.Join(wanted, ", ")
-	if r.Wall.Confinement == permission.Reading && slices.ContainsFunc(stopped, func(one rule.Rule) bool { return one.Action == "edit" }) {
-		return append(notes, "The sandbox is read-only here, and stopped: "+list+". Only $TMPDIR can be written.")
+	if edits && confinement == permission.Reading {
+		return "The sandbox is read-only here, and stopped: " + list + ". Only $TMPDIR can be written."
 	}
-	return append(notes, "The sandbox stopped: "+list+". If the task needs that, run the command again with it in allow, and the user is asked. End a new folder's path with /.")
+	text := "The sandbox stopped: " + list + ". If the task needs that, run the command again with it in allow, and the user is asked."
+	if creates {
+		text += " End a new folder's path with /. Temporary files belong in $TMPDIR."
+	}
+	return text
 }
 
 // checkGuarded warns the user of changes that the wall could not prevent, and keeps them for the model.

@@ -37,7 +37,7 @@ const (
 	AcceptEdits = "accept-edits. Reading and editing the project are allowed; other calls need approval."
 	FullAccess  = "full-access. Calls run without approval, unless a rule forbids them."
 	Sandbox     = "sandbox. Editing the project is allowed, and commands run unasked in a sandbox. There they can write only in the " +
-		"project and $TMPDIR, cannot read credentials, and have their own /tmp and localhost. The user is asked about each host that " +
+		"project and $TMPDIR, cannot read credentials, and may have their own /tmp and localhost. The user is asked about each host that " +
 		`they connect to. If the sandbox stops what the task needs, call bash again with a reason and allow: ["read PATH"], ` +
 		`["edit PATH"] or ["network HOST:PORT"]; or, as a last resort, with unconfined: true.`
 	Plan = "plan. Change nothing: edits are refused, and so is what a command would change. Explore, work out a " +

@@ -29,7 +29,7 @@ func (t Tier) Lacks() []string {
 		lacks = []string{
 			"Git's hooks and settings inside the folders can be changed. You are told afterwards.",
 			"A rule that denies a path inside the folders cannot be enforced, so with one commands ask.",
-			"Ports are the host's, and a program cannot connect directly even to its own.",
+			"Ports are the host's, so two threads cannot listen on the same one, and others can connect to it.",
 			"A port that is open, such as the proxy's, is open on every host.",
 			"File names, other processes' command lines, and chmod are not restricted.",
 		}

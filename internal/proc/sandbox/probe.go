@@ -46,6 +46,15 @@ func try(keeper *proc.Keeper, tier Tier, parent string) error {
 	if err != nil {
 		return err
 	}
+	box, err := Open(keeper, tier, Options{Temp: dir})
+	if err != nil {
+		return err
+	}
+	defer box.Close()
+	return tryIn(keeper, box, dir)
+}
+
+func tryIn(keeper *proc.Keeper, box Sandbox, dir string) error {
 	allowed, readOnly, hidden := filepath.Join(dir, "allowed"), filepath.Join(dir, "read-only"), filepath.Join(dir, "hidden")
 	for _, path := range []string{allowed, readOnly, hidden} {
 		if err := os.WriteFile(path, []byte("probe"), 0o600); err != nil {
@@ -62,11 +71,6 @@ func try(keeper *proc.Keeper, tier Tier, parent string) error {
 	if err != nil {
 		return err
 	}
-	box, err := Open(keeper, tier, Options{Temp: dir})
-	if err != nil {
-		return err
-	}
-	defer box.Close()
 	spec := proc.Spec{Command: []string{program, trial.Argument, allowed, readOnly, hidden, port}, Dir: "/", MergeStderr: true}
 	limits := Limits{Layout: layout.New(layout.Entry{Path: allowed, Access: layout.Write}, layout.Entry{Path: hidden, Access: layout.Hidden})}
 	return runTrial(keeper, box.Confine(spec, limits))

@@ -14,6 +14,7 @@ import (
 
 	"bulkhead/internal/proc"
 	"bulkhead/internal/proc/sandbox/layout"
+	"bulkhead/internal/proc/sandbox/sockets"
 )
 
 // Kind names a way of confining.
@@ -40,6 +41,9 @@ func (t Tier) HasMounts() bool { return t.Kind == Namespaces }
 
 // HasLoopback reports whether a sandbox has a network of its own.
 func (t Tier) HasLoopback() bool { return t.Kind == Namespaces }
+
+// ReachesOwnPorts reports whether a program can connect directly to the ports that others in its sandbox listen on.
+func (t Tier) ReachesOwnPorts() bool { return t.Kind != Seatbelt }
 
 // RestrictsInside reports whether the tier can restrict a path inside a writable folder.
 func (t Tier) RestrictsInside() bool { return t.Kind != Landlock }
@@ -90,7 +94,7 @@ type Sandbox interface {
 	Listen(address string) (net.Listener, error)
 	Dial(ctx context.Context, address string) (net.Conn, error)
 	// Listeners returns the TCP sockets that listen in the sandbox's own network, if it has one.
-	Listeners() []Listener
+	Listeners() []sockets.Listener
 	// Ended reports whether the sandbox has died, so that a new one is needed.
 	Ended() bool
 	// Close ends every program in it, and waits for them.

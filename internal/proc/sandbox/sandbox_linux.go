@@ -7,7 +7,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"strconv"
 	"strings"
 	"syscall"
 
@@ -15,6 +14,7 @@ import (
 
 	"bulkhead/internal/proc"
 	"bulkhead/internal/proc/internal/holder"
+	"bulkhead/internal/proc/sandbox/sockets"
 )
 
 var errEnded = errors.New("the sandbox has ended")
@@ -219,11 +219,11 @@ func (h *held) moveInside(network, _ string, conn syscall.RawConn) error {
 	return errors.Join(err, dupErr)
 }
 
-func (h *held) Listeners() []Listener {
+func (h *held) Listeners() []sockets.Listener {
 	if !h.tier.HasLoopback() || h.Ended() {
 		return nil
 	}
-	return listenersOf(strconv.Itoa(h.process.Pid()))
+	return sockets.ListenersOf(h.process.Pid())
 }
 
 func (h *held) Ended() bool {

@@ -9,6 +9,7 @@ import (
 
 	"bulkhead/internal/proc"
 	"bulkhead/internal/proc/sandbox/layout"
+	"bulkhead/internal/proc/sandbox/sockets"
 )
 
 // seatbeltBase lets a program start and look at the system. It leaves out the services that would start a program outside
@@ -77,6 +78,6 @@ func (seatbelt) Dial(ctx context.Context, address string) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, "tcp", address)
 }
 
-func (seatbelt) Listeners() []Listener { return nil }
-func (seatbelt) Ended() bool           { return false }
-func (seatbelt) Close()                {}
+func (seatbelt) Listeners() []sockets.Listener { return nil }
+func (seatbelt) Ended() bool                   { return false }
+func (seatbelt) Close()                        {}

@@ -9,6 +9,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"bulkhead/internal/proc/sandbox/sockets"
 )
 
 func init() {
@@ -149,10 +151,15 @@ func (h *holder) confine(r *Run) error {
 	case !h.setup.Namespaces:
 		err = restrictAccess(h.setup.Landlock, r.Layout, r.Ports)
 	case r.Apart && h.setup.Landlock >= abiRefer:
-		err = restrictTracing()
+		err = enterDomain(0)
 	}
 	if err != nil {
 		return fmt.Errorf("applying Landlock: %w", err)
+	}
+	if !h.setup.Namespaces {
+		if fd, err := reportConnects(); err == nil { // without it, Landlock decides alone
+			go (&connector{notifications: fd, own: map[sockets.Listener]bool{}}).serve()
+		}
 	}
 	return filterCalls(h.setup)
 }

@@ -48,13 +48,13 @@ func restrictScope() error {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return err
 	}
-	scoped := unix.LandlockRulesetAttr{Scoped: unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET}
-	return restrict(scoped, func(ruleset) error { return nil })
+	return enterDomain(unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET)
 }
 
-// restrictTracing forbids no file. It only puts the thread in a domain, from which no process outside can be traced.
-func restrictTracing() error {
-	return restrict(unix.LandlockRulesetAttr{Handled_access_fs: unix.LANDLOCK_ACCESS_FS_REFER}, func(r ruleset) error {
+// enterDomain puts the thread in a domain, from which no process outside can be traced. It forbids no file. Moving a file to
+// another folder must be allowed outright, since Landlock forbids that in every domain that is silent about it.
+func enterDomain(scoped uint64) error {
+	return restrict(unix.LandlockRulesetAttr{Handled_access_fs: unix.LANDLOCK_ACCESS_FS_REFER, Scoped: scoped}, func(r ruleset) error {
 		return r.allowPath("/", unix.LANDLOCK_ACCESS_FS_REFER)
 	})
 }

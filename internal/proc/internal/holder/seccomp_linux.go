@@ -90,11 +90,31 @@ func filterCalls(setup Setup) error {
 		program = append(program, rule.compile()...)
 	}
 	program = append(program, verdict(0))
-	filter := unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]}
-	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, uintptr(unsafe.Pointer(&filter))); errno != 0 {
-		return fmt.Errorf("applying seccomp: %w", errno)
+	if _, err := install(program, 0); err != nil {
+		return fmt.Errorf("applying seccomp: %w", err)
 	}
 	return nil
+}
+
+// reportConnects returns the file on which the thread's calls of connect, and its descendants', wait for an answer. It fails
+// where a program above us already listens to system calls.
+func reportConnects() (int, error) {
+	return install([]unix.SockFilter{
+		load(offsetNumber),
+		{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: unix.SYS_CONNECT, Jf: 1},
+		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_USER_NOTIF},
+		verdict(0),
+	}, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
+}
+
+// install does without the mitigation of speculation that older kernels switch on with a filter, which slows builds.
+func install(program []unix.SockFilter, flags uintptr) (int, error) {
+	filter := unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]}
+	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags|unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, uintptr(unsafe.Pointer(&filter)))
+	if errno != 0 {
+		return -1, errno
+	}
+	return int(fd), nil
 }
 
 // compile builds the rule from its end, so that each test knows how much to jump over if it fails.

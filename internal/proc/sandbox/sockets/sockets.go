@@ -1,4 +1,5 @@
-package sandbox
+// Package sockets lists the sockets that listen, from Linux's /proc. Elsewhere it finds none.
+package sockets
 
 import (
 	"encoding/hex"
@@ -17,8 +18,11 @@ type Listener struct {
 	Inode string
 }
 
-// HostListeners returns the sockets that listen in our own network. It finds none where there is no /proc.
+// HostListeners returns the sockets that listen in our own network.
 func HostListeners() []Listener { return listenersOf("self") }
+
+// ListenersOf returns those that listen in the network of a process.
+func ListenersOf(pid int) []Listener { return listenersOf(strconv.Itoa(pid)) }
 
 func listenersOf(pid string) (listeners []Listener) {
 	const local, state, inode, listening = 1, 3, 9, "0A"
@@ -76,8 +80,8 @@ func (l Listener) isOpenIn(dir string) bool {
 	})
 }
 
-// HostSockets returns the paths of the Unix sockets that are bound in our own network. It finds none where there is no /proc.
-func HostSockets() []string {
+// HostPaths returns the paths of the Unix sockets that are bound in our own network.
+func HostPaths() []string {
 	var paths []string
 	table, _ := os.ReadFile("/proc/self/net/unix")
 	for line := range strings.Lines(string(table)) {
