@@ -113,6 +113,18 @@ func TestAConnectionWaitsForItsAnswer(t *testing.T) {
 	})
 }
 
+func TestAJobFollowsARuleThatChanges(t *testing.T) {
+	inTiers(t, func(t *testing.T, th *thread) {
+		s := newSite(t, page("open"))
+		th.bash(JSON{"command": "while read go; do " + attempt.Line("proxy", s.URL) + "; done", "background": true})
+		for _, step := range [][2]string{{"allow", attempt.Done}, {"deny", attempt.Stopped}, {"allow", attempt.Done}} {
+			th.Configure(JSON{"permissions": rules(step[0], "network", s.Address)})
+			next := call("job", JSON{"id": 1, "stdin": "\n", "wait": 60000, "pattern": "done:|stopped:"})
+			has(t, th.Turn(th.session, next).Result(0).Text, step[1])
+		}
+	})
+}
+
 func TestStopWithdrawsAQuestionAboutAConnection(t *testing.T) {
 	inTiers(t, func(t *testing.T, th *thread) {
 		s := newSite(t, page("shut"))

@@ -79,6 +79,18 @@ func TestAConfinedServerCannotTouchTheProjectsControls(t *testing.T) {
 	})
 }
 
+func TestWhatAServersWallCannotPreventIsTold(t *testing.T) {
+	inTiers(t, func(t *testing.T, th *thread) {
+		th.Write(".cursor/mcp.json", "{}")
+		commitAll(t, th.World)
+		th.Configure(JSON{"mcp": JSON{"sandbox": JSON{"*": true}}})
+		s := th.open(prying([]string{"write", ".git/commondir"}, []string{"write", ".vscode/tasks.json"}))
+		equal(t, "identity", th.WhoAmI(allowing(th, s), "ctx"), "alpha")
+		has(t, s.Updates().Told(), "renamed to commondir.refused", ".vscode was created")
+		equal(t, "told that a file cannot be hidden", strings.Contains(s.Updates().Told(), "cannot hide"), th.tier == world.Landlock)
+	})
+}
+
 func TestSharingNeverCrossesPolicies(t *testing.T) {
 	inTiers(t, func(t *testing.T, th *thread) {
 		command := identity.Command("alpha")

@@ -82,8 +82,8 @@ func (th *thread) cannot(words ...string) string {
 }
 
 // startJob starts job 1, which echoes its input, and returns its process id as the compartment sees it.
-func (th *thread) startJob() string {
-	th.bash(JSON{"command": "read go; echo pid $$ .; cat", "background": true})
+func (th *thread) startJob(allow ...string) string {
+	th.bash(JSON{"command": "read go; echo pid $$ .; cat", "background": true, "allow": allow})
 	result := th.Turn(th.session, call("job", JSON{"id": 1, "stdin": "\n", "wait": 60000, "pattern": `pid \d+ \.`})).Result(0).Text
 	return strings.Fields(result)[1]
 }
@@ -151,7 +151,11 @@ func TestACompartmentHasItsOwnTmpAndStartsFromTheUsersCaches(t *testing.T) {
 	inTiers(t, func(t *testing.T, th *thread) {
 		module := th.inHome("go/pkg/mod/a/a.go", "downloaded")
 		has(t, th.can("read", "$GOMODCACHE/a/a.go"), "downloaded")
+		read := call("read", JSON{"path": th.run("echo $GOMODCACHE/a/a.go")})
+		has(t, th.Turn(th.session, read).Result(0).Text, "downloaded")
 		th.can("write", "$GOMODCACHE/a/a.go")
+		has(t, th.Turn(th.session, read).Result(0).Text, "changed")
+		th.Configure(JSON{"permissions": rules("allow", "read", "/tmp/*")})
 		has(t, th.another().can("read", "$GOMODCACHE/a/a.go"), "downloaded")
 		equal(t, "the user's copy", th.Read(module), "downloaded")
 		name := "/tmp/" + filepath.Base(filepath.Dir(th.Root)) + ".txt"
@@ -286,6 +290,8 @@ func TestRulesShutPathsInsideTheFolders(t *testing.T) {
 		th.cannot("read", "a/later.pem")
 		has(t, th.can("write", "dist/a.js"), "dist was created")
 		has(t, th.run("rm -rf db"), "denied")
+		th.Configure(JSON{"permissions": rules("deny", "edit", "*.sql", "deny", "read", "conf/private.json", "ask", "edit", "gen/*")})
+		has(t, th.can("write", "a/new.sql"), "new.sql was created, although a rule denies")
 		equal(t, "questions", th.asked(), 0)
 
 		has(t, th.bash(JSON{"command": "true", "allow": []string{"read conf/private.json"}}), "denied")
@@ -301,6 +307,7 @@ func TestARuleThatCannotBeEnforcedMakesCommandsAsk(t *testing.T) {
 		has(t, th.run(attempt.Line("read", "private.json")), "rejected")
 		has(t, th.session.Updates().Told(), "cannot be confined", "private.json")
 		has(t, th.Command(th.session, "/sandbox"), "so they ask")
+		has(t, th.lastQuestion(), "outside the sandbox", "private.json")
 		th.Must(th.session.SetMode("plan")) // with no writable folder it can be
 		th.cannot("read", "private.json")
 	}, world.Landlock)
@@ -442,7 +449,7 @@ func TestACompartmentKeepsToItsOwnProcesses(t *testing.T) {
 		job := th.startJob()
 		has(t, th.Turn(th.session, call("job", JSON{"id": 1, "stdin": "typed\n", "wait": 60000, "pattern": "typed"})).Result(0).Text, "typed")
 		th.can("signal", job)
-		th.run("kill $PPID; kill -SEGV $PPID")
+		th.run("kill $PPID; kill -SEGV $PPID; kill -STOP $PPID; kill -KILL $PPID")
 		th.can("signal", job)
 		equal(t, "exit code", th.run("exit 7"), "(no output)\n[exit status 7]")
 		equal(t, "questions", th.asked(), 0)
@@ -483,4 +490,80 @@ func TestNoCommandMeansNoCompartment(t *testing.T) {
 	w.Turn(w.Open(w.Launch(editor.Plain())), write("a.txt"))
 	equal(t, "written", exists(w, "a.txt"), true)
 	equal(t, "folders made", exists(w, filepath.Join(w.Data, "tmp")) || exists(w, filepath.Join(w.Data, "caches")), false)
+}
+
+func TestACommandCannotMakeTheNextOneRunOutside(t *testing.T) {
+	inTiers(t, func(t *testing.T, th *thread) {
+		th.Configure(JSON{"permissions": rules("allow", "bash", "*", "deny", "read", "*.pem")})
+		th.can("write", "a.pem")
+		outside := filepath.Join(th.Home, "outside")
+		has(t, th.run(attempt.Line("write", outside)), "rejected")
+		th.Configure(JSON{"permissions": rules("allow", "bash", "*", "deny", "read", "*.pem", "deny", "unconfined", "*")})
+		has(t, th.another().run(attempt.Line("write", outside)), "denied")
+		equal(t, "written", exists(th.World, outside), false)
+	}, world.Landlock)
+}
+
+func TestAFileThatIsSavedOutsideStaysProtectedFromAJob(t *testing.T) {
+	inTiers(t, func(t *testing.T, th *thread) {
+		th.Write("private.json", "old")
+		th.Configure(JSON{"permissions": rules("deny", "read", "private.json")})
+		read := attempt.Line("read", "private.json")
+		th.bash(JSON{"command": "read go; while " + read + " >/dev/null; do :; done; echo shut", "background": true})
+		th.Must(os.Rename(th.Write("saved", "new"), th.Path("private.json")))
+		has(t, th.Turn(th.session, call("job", JSON{"id": 1, "stdin": "\n", "wait": 60000, "pattern": "shut"})).Result(0).Text, "shut")
+	}, world.Namespaces)
+}
+
+func TestWhatIsOpenedForAJobIsNotOpenThroughIt(t *testing.T) {
+	inTiers(t, func(t *testing.T, th *thread) {
+		key := th.inHome(".aws/credentials", "marzipan")
+		th.open()
+		answer(th.editor, editor.AllowOnce)
+		th.cannot("read", "/proc/"+th.startJob("read "+key)+"/root"+key)
+	})
+}
+
+func TestAFolderBehindALinkInAHiddenPlace(t *testing.T) {
+	inTiers(t, func(t *testing.T, th *thread) {
+		th.Write("a.txt", "text")
+		th.Write(".vscode/tasks.json", "")
+		link := filepath.Join(th.Root, "link")
+		th.Must(os.Symlink(th.Project, link))
+		th.open()
+		var err error
+		th.session, err = th.editor.NewSession(link)
+		th.Must(err)
+		equal(t, "the file", th.run("cat $PWD/a.txt; echo; pwd"), "text\n"+link)
+		if th.tier == world.Namespaces {
+			th.cannot("write", filepath.Join(link, ".vscode/tasks.json"))
+		}
+	})
+}
+
+func TestCommandsMayWorkInTheRepositoriesThatTheyMake(t *testing.T) {
+	inTiers(t, func(t *testing.T, th *thread) {
+		th.Write("a.txt", "a")
+		commitAll(t, th.World)
+		th.run("git clone -q . copy")
+		equal(t, "removing a clone", th.run("rm -rf copy"), "(no output)")
+		th.run("git worktree add -q wt")
+		equal(t, "committing in a worktree", th.run("cd wt && echo b > b.txt && "+commitAndCount), "2")
+
+		unused := filepath.Join(th.Home, "index.lock")
+		answer(th.editor, editor.AllowOnce)
+		th.bash(JSON{"command": "true", "allow": []string{"edit " + unused}})
+		equal(t, "a stub is left", exists(th.World, unused), false)
+	})
+}
+
+func TestRootInAnotherUsersFolderIsToldWhy(t *testing.T) {
+	inTiers(t, func(t *testing.T, th *thread) {
+		if os.Geteuid() != 0 || os.Chown(th.Project, 1234, 1234) != nil {
+			t.Skip("needs root")
+		}
+		th.Write("a.txt", "text")
+		equal(t, "a command that only reads", th.run("cat a.txt"), "text")
+		has(t, th.session.Updates().Told(), "belongs to another user")
+	})
 }

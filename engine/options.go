@@ -54,7 +54,7 @@ func (v *invocation) askPermission(ctx context.Context, call ToolCall, needs []p
 	request := Request{Kind: RequestPermission, Call: &call, Message: v.message}
 	if v.policy == nil && v.call != nil && v.call.Sandbox != nil {
 		q.needs = v.placed.needs
-		q.place = func(policy *permission.Policy) (placement, error) { return v.place(policy, needs) }
+		q.place = func(policy *permission.Policy) (placement, error) { return v.placeCall(policy, needs) }
 		request.Message = v.s.views.Mask(v.placed.question)
 	}
 	offers := q.offers()

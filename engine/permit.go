@@ -53,7 +53,7 @@ func (v *invocation) permit(ctx context.Context, call ToolCall, needs []permissi
 // decide judges needs as things are now. Until the call is permitted, it also settles where the call would run.
 func (v *invocation) decide(needs []permission.Need) (*permission.Policy, permission.Decision, error) {
 	policy := v.s.views.Current().Policy()
-	placed, err := v.place(policy, needs)
+	placed, err := v.placeCall(policy, needs)
 	if err != nil {
 		return nil, permission.Decision{}, err
 	}
@@ -61,7 +61,7 @@ func (v *invocation) decide(needs []permission.Need) (*permission.Policy, permis
 		v.placed = placed
 	}
 	if placed.failure != nil && policy.Confinement() == permission.Writing {
-		v.s.main.notices.warnOnce("sandbox", "Commands cannot be confined here, so they are asked about as in the default mode: "+placed.failure.Error()+".")
+		v.s.main.notices.warnOnce("sandbox", "Commands cannot be confined here, so they run outside the sandbox, and only if you or a rule allow them: "+placed.failure.Error()+".")
 	}
 	decision := policy.Decide(placed.needs...)
 	if decision.Effect == rule.Deny {

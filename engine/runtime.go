@@ -48,6 +48,7 @@ func (v *invocation) CallNested(ctx context.Context, name string, args json.RawM
 }
 
 func (v *invocation) CallServer(ctx context.Context, server mcptool.Server, name string, args json.RawMessage) (*mcpsession.ToolResult, error) {
+	defer v.s.main.servers.warnOfGuards()
 	return v.s.servers.scope.CallTool(ctx, server.Name, name, args, v.caller(server))
 }
 

@@ -61,4 +61,15 @@ func (sv *servers) awaitStart(ctx context.Context) {
 		}
 		sv.warnOf(server)
 	}
+	sv.warnOfGuards()
+}
+
+// warnOfGuards tells the user what the compartments of confined servers could not prevent.
+func (sv *servers) warnOfGuards() {
+	for _, server := range sv.scope.View().Servers {
+		for _, warning := range sv.compartments.Warnings(server.Identity) {
+			warning = fmt.Sprintf("MCP server %q: %s", server.Name, warning)
+			sv.notices.warnOnce(warning, warning)
+		}
+	}
 }

@@ -54,7 +54,7 @@ func (e *Engine) newSession(row store.Session, o origin, a Attachment, place wor
 	s.servers = e.openServers(s, a, wired)
 	s.views = e.newViews(s)
 	s.workspace = &tool.Workspace{
-		Dir: s.dir, Home: e.paths.Home, Spill: e.outputFolder(s.main.id), Secrets: s.views.Secrets,
+		Dir: s.dir, Home: e.paths.Home, Spill: e.outputFolder(s.main.id), Secrets: s.views.Secrets, Outside: s.compartment.Outside,
 	}
 	if place.checkouts == nil { // an editor has no buffers for a worktree, and may refuse paths outside its project
 		s.workspace.Editor = s.client.editor
@@ -110,7 +110,7 @@ func (e *Engine) openServers(s *Session, a Attachment, wired <-chan struct{}) *s
 func (e *Engine) newViews(s *Session) *view.Source {
 	place := view.Place{
 		Kind: s.kind, Dir: s.dir, Checkouts: s.place.checkouts, Paths: e.paths, Env: e.env,
-		Outputs: e.outputFolder(s.main.id), OutputsOf: e.outputFolder, Temp: s.compartment.Temp(),
+		Outputs: e.outputFolder(s.main.id), OutputsOf: e.outputFolder, Confined: s.compartment.Readable,
 	}
 	owners := view.Owners{
 		Project: s.project, Saved: s.project.Saved.Answers, Servers: s.servers.scope, Keys: e.keys,

@@ -74,8 +74,8 @@ func describeConfinement(t mcpTurn, server mcpsession.ServerInfo) string {
 	name, _ := json.Marshal(server.Name) // a string always encodes
 	rules := append(t.View().Settings.SandboxRules(server.Name), refused...)
 	setting := fmt.Sprintf("\"mcp\": { \"sandbox\": { %s: [\n%s\n] } }", name, rulesAsJSON(rules, "  "))
-	wanted := textfmt.List(refused, func(r rule.Rule) string { return "  - " + textfmt.Literal(r.Action+" "+r.Resource) })
-	return fmt.Sprintf("- Confined. It was refused:\n%s\n\nTo allow that, put this in your settings. The server then starts again.\n%s\n", wanted, textfmt.Fence("json", setting))
+	wanted := textfmt.List(refused, func(r rule.Rule) string { return textfmt.Literal(r.Action + " " + r.Resource) })
+	return fmt.Sprintf("- Confined.\n\nIt was refused:\n%s\n\nTo allow that, put this in your settings. The server then starts again.\n%s\n", wanted, textfmt.Fence("json", setting))
 }
 
 func actOnServer(ctx context.Context, t mcpTurn, verb, name string) error {

@@ -40,11 +40,10 @@ func sandbox(t sandboxTurn) {
 	if status.Tier.Demoted != "" {
 		t.Say("\nA better tier cannot be had (%s).\n", status.Tier.Demoted)
 	}
-	bullet := func(line string) string { return "- " + line }
-	t.Say("\nEnforced:\n%s\n\nNot enforced:\n%s\n", textfmt.List(status.Tier.Enforces(), bullet), textfmt.List(status.Tier.Lacks(), bullet))
+	t.Say("\nEnforced:\n%s\n\nNot enforced:\n%s\n", textfmt.List(status.Tier.Enforces(), textfmt.Literal), textfmt.List(status.Tier.Lacks(), textfmt.Literal))
 	if len(status.Forwards) > 0 {
 		t.Say("\nForwarded ports:\n%s\n", textfmt.List(status.Forwards, func(f compartment.Forward) string {
-			return fmt.Sprintf("- %d is at http://127.0.0.1:%d", f.Inside, f.Outside)
+			return fmt.Sprintf("%d is at http://127.0.0.1:%d", f.Inside, f.Outside)
 		}))
 	}
 	if len(status.Refused) == 0 {

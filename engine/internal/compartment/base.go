@@ -23,6 +23,13 @@ type draft struct {
 	entries []layout.Entry
 	// guarded are the paths that must not change, whether or not they exist.
 	guarded []string
+	// restriction is what the rules restrict by pattern, and found the paths that match so far.
+	restriction permission.Restriction
+	found       []string
+	// others are the other worktrees of the writable repositories.
+	others []repository
+	// made are the repositories that confined commands have made, and so may also remove.
+	made []string
 	// repositories are the work trees that the folders lie in, and mainCheckouts those that they are linked to.
 	repositories, mainCheckouts []string
 }
@@ -71,19 +78,26 @@ func (d *draft) reveal(paths ...string) {
 	}
 }
 
-// revealPrograms reveals the folders of PATH, and the links by which version managers put them there.
-func (d *draft) revealPrograms(path string) {
-	dirs := filepath.SplitList(path)
-	d.reveal(dirs...)
-	l := d.layout()
-	for _, dir := range dirs {
-		if !filepath.IsAbs(dir) || !d.tier.HasMounts() || !concealed(l.At(filepath.Clean(dir))) {
+// links returns the symbolic links on the way to paths that l conceals, although it shows where they lead.
+func links(l layout.Layout, paths []string) (found []layout.Link) {
+	for _, path := range paths {
+		var followed []string
+		resolved, err := fspath.Trace(path, func(link string) { followed = append(followed, link) })
+		if err != nil || concealed(l.At(resolved)) {
 			continue
 		}
-		if resolved := fspath.ResolveOrClean(dir); resolved != filepath.Clean(dir) && exists(resolved) && !concealed(l.At(resolved)) {
-			d.entries = append(d.entries, layout.Entry{Path: filepath.Clean(dir), Access: layout.Read, Source: resolved})
+		for _, link := range followed {
+			if target, err := os.Readlink(link); err == nil && concealed(l.At(link)) {
+				found = append(found, layout.Link{Path: link, Target: target})
+			}
 		}
 	}
+	return found
+}
+
+// programFolders returns the absolute folders of a PATH.
+func programFolders(path string) []string {
+	return slices.DeleteFunc(filepath.SplitList(path), func(dir string) bool { return !filepath.IsAbs(dir) })
 }
 
 // concealed reports whether what is really at an entry's path cannot be seen.
@@ -108,6 +122,12 @@ func (d *draft) addFolders(writable bool) {
 		}
 		if access == layout.Write {
 			d.guarded = append(d.guarded, repository.controlFiles(folder)...)
+			d.others = append(d.others, repository.otherWorktrees()...)
+			for _, inner := range innerRepositories(folder) {
+				if !slices.Contains(d.made, inner) {
+					d.guarded = append(d.guarded, repositoryAt(inner).ownControlFiles()...)
+				}
+			}
 			for _, name := range permission.ControlNames() {
 				d.guarded = append(d.guarded, filepath.Join(folder, name))
 			}
@@ -117,6 +137,13 @@ func (d *draft) addFolders(writable bool) {
 
 // guardControlFiles makes what decides about later programs read-only, wherever it could be written.
 func (d *draft) guardControlFiles(l layout.Layout) {
+	for _, other := range d.others {
+		if l.At(other.root).Access == layout.Write && l.At(other.root).Source == "" {
+			d.guarded = append(d.guarded, other.worktreeControlFiles()...)
+		} else { // another thread's
+			d.add(layout.Entry{Path: other.own, Access: layout.Read, Optional: true})
+		}
+	}
 	for _, path := range d.guarded {
 		if !exists(path) {
 			continue
@@ -139,6 +166,9 @@ func (d *draft) guardHome() {
 // theirs at every start and some give up at an error.
 func (d *draft) hideSecrets() {
 	for _, path := range d.policy.Credentials() {
+		if !exists(path) {
+			d.guarded = append(d.guarded, path)
+		}
 		if info, err := os.Lstat(path); err == nil && info.IsDir() {
 			d.add(layout.Entry{Path: path, Access: layout.Hidden})
 		} else if err == nil && !onlyNamesRegistries(path) {

@@ -1,10 +1,13 @@
 package compartment
 
 import (
+	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"bulkhead/engine/internal/permission"
+	"bulkhead/engine/internal/permission/fspath"
 	"bulkhead/internal/proc/sandbox"
 	"bulkhead/internal/proc/sandbox/layout"
 	"bulkhead/internal/rule"
@@ -20,19 +23,26 @@ type Options struct {
 
 // Compartment is where the commands of a session and its subagents run. It is safe for concurrent use.
 type Compartment struct {
-	host     *Host
-	options  Options
-	temp     string
-	place    func() *place
-	search   searcher
-	refusals refusals
-	ports    forwarder
+	host      *Host
+	options   Options
+	temp      string
+	enclosure func() *enclosure
+	search    searcher
+	refusals  refusals
+	ports     forwarder
+	// used says that a command has been planned, and written that one has started which could write in the folders.
+	used, written atomic.Bool
+	// privileged counts the running commands for which the user has opened something.
+	privileged atomic.Int32
+
+	mu   sync.Mutex // guards made
+	made []string   // the repositories that its commands have made
 }
 
 // New returns a compartment, which must be closed. It touches nothing until a command is planned.
 func (h *Host) New(o Options) *Compartment {
 	c := &Compartment{host: h, options: o, temp: h.newTemp()}
-	c.place = sync.OnceValue(func() *place { return h.newPlace(c.temp, projectOwner(o.Project)) })
+	c.enclosure = sync.OnceValue(func() *enclosure { return h.newEnclosure(c.temp, projectOwner(o.Project)) })
 	c.ports.tell = o.Tell
 	c.refusals.file = func() string { return h.refusalsFile(o.Project) }
 	return c
@@ -40,11 +50,46 @@ func (h *Host) New(o Options) *Compartment {
 
 func projectOwner(project string) string { return "project " + project }
 
-// Temp returns the commands' temporary folder, which may not exist yet.
-func (c *Compartment) Temp() string { return c.temp }
+// Readable returns the folders that hold the commands' temporary files and dependencies, which the file tools may read too.
+func (c *Compartment) Readable() []string {
+	if !c.used.Load() {
+		return nil
+	}
+	e := c.enclosure()
+	folders := []string{e.temp, e.cache.files()}
+	for _, o := range e.mounted() {
+		folders = append(folders, o.Upper, o.Lower)
+	}
+	return folders
+}
+
+// Outside returns where a file really is that the commands see at path. The two differ in a cache that is an overlay.
+func (c *Compartment) Outside(path string) string {
+	if !c.used.Load() {
+		return path
+	}
+	for _, o := range c.enclosure().mounted() {
+		rest, inside := fspath.Below(o.Path, path)
+		switch {
+		case !inside || rest == "" || exists(path):
+		case exists(filepath.Join(o.Upper, rest)):
+			return filepath.Join(o.Upper, rest)
+		default:
+			return filepath.Join(o.Lower, rest)
+		}
+	}
+	return path
+}
+
+// HasWritten reports whether a command has run that could write in the session's folders.
+func (c *Compartment) HasWritten() bool { return c.written.Load() }
 
 // Close ends every process in the compartment, and waits for them. Close each Run first.
-func (c *Compartment) Close() { c.place().close() }
+func (c *Compartment) Close() {
+	if c.used.Load() {
+		c.enclosure().close()
+	}
+}
 
 // Status is what the user can see of a compartment.
 type Status struct {
@@ -71,9 +116,9 @@ type Plan struct {
 	tier        sandbox.Tier
 	policy      *permission.Policy
 	opened      []permission.Need
+	draft       *draft
 	// intended is what the rules ask for, and enforced the part of it that the tier holds.
 	intended, enforced layout.Layout
-	guarded            []string
 }
 
 // Plan compiles a policy for one command. The error says why the command cannot be confined.
@@ -91,27 +136,30 @@ func (c *Compartment) plan(policy *permission.Policy, confinement permission.Con
 	if err != nil {
 		return nil, err
 	}
-	place := c.place()
-	if err := place.createFolders(); err != nil {
+	c.used.Store(true)
+	enclosure := c.enclosure()
+	if err := enclosure.createFolders(); err != nil {
 		return nil, err
 	}
-	d := &draft{host: c.host, tier: tier, policy: policy}
-	d.addTemp(place.temp)
+	c.mu.Lock()
+	d := &draft{host: c.host, tier: tier, policy: policy, made: slices.Clone(c.made)}
+	c.mu.Unlock()
+	d.addTemp(enclosure.temp)
 	d.addFolders(confinement == permission.Writing)
 	d.guardHome()
 	d.hideSecrets()
-	d.set(place.cache.files(), layout.Write)
-	d.reveal(slices.Concat([]string{c.host.home()}, d.repositories, d.mainCheckouts, policy.Readable)...)
-	d.revealPrograms(c.host.env.Get("PATH"))
+	d.set(enclosure.cache.files(), layout.Write)
+	readable := slices.DeleteFunc(slices.Clone(policy.Readable), c.host.isPrivate) // those have their entries
+	d.reveal(slices.Concat([]string{c.host.home()}, d.repositories, d.mainCheckouts, readable)...)
+	d.reveal(programFolders(c.host.env.Get("PATH"))...)
 	p := &Plan{
 		Wall:        permission.Wall{Confinement: confinement, Guards: tier.RestrictsInside()},
-		compartment: c, tier: tier, policy: policy, opened: opened,
+		compartment: c, tier: tier, policy: policy, opened: opened, draft: d,
 	}
 	p.intended, err = d.finish(&c.search, ofPaths(opened))
 	if err != nil {
 		return nil, err
 	}
-	p.guarded = d.guarded
 	p.enforced, err = tier.Fit(p.intended)
 	if err != nil {
 		return nil, err

@@ -27,6 +27,8 @@ type explainer struct {
 	layout    layout.Layout
 	tier      sandbox.Tier
 	dir, home string
+	// command is the program's command line.
+	command string
 }
 
 func (x explainer) explain(output string) (refused []rule.Rule) {
@@ -67,10 +69,20 @@ func (x explainer) paths(line string, writing bool) (refused []rule.Rule) {
 		case concealed(e) && exists(path):
 			refused = append(refused, allowing("read", path))
 		case writing && e.Access < layout.Write && !isProgram(path):
-			refused = append(refused, allowing("edit", path))
+			refused = append(refused, allowing("edit", x.toOpen(path)))
 		}
 	}
 	return refused
+}
+
+// toOpen returns what must be opened for path to be written. For a new file that the command does not name, that is its folder:
+// such a file is mostly a lock or a temporary one, which the program then renames.
+func (x explainer) toOpen(path string) string {
+	dir := filepath.Dir(path)
+	if exists(path) || !exists(dir) || strings.Contains(x.command, filepath.Base(path)) || layout.Inside(dir, x.home) {
+		return path
+	}
+	return dir
 }
 
 // pathsIn returns the quoted parts of a line, or if there are none its words that may be paths.

@@ -37,7 +37,7 @@ func findRepository(folder, home string) repository {
 	}
 	dotGit := filepath.Join(root, ".git")
 	if info, err := os.Lstat(dotGit); err == nil && info.IsDir() {
-		return repository{root, dotGit, dotGit}
+		return repositoryAt(root)
 	}
 	if own, common := checkout.Linked(root); own != "" && isGitDir(common) && !layout.Inside(root, own) {
 		return repository{root, own, common}
@@ -73,7 +73,7 @@ func (r repository) dirs() []string {
 	return slices.Compact([]string{r.common, r.own})
 }
 
-// controlFiles returns what makes git run a program, for the repository of folder and for those directly inside it.
+// controlFiles returns what makes git run a program in folder.
 func (r repository) controlFiles(folder string) []string {
 	// With a HEAD of its own, a folder passes for a bare repository, whose settings lie beside it.
 	paths := append(r.ownControlFiles(), filepath.Join(folder, "HEAD"))
@@ -85,14 +85,44 @@ func (r repository) controlFiles(folder string) []string {
 			paths = append(paths, dotGit)
 		}
 	}
+	return paths
+}
+
+// innerRepositories returns the folders directly inside folder that are the top of a repository.
+func innerRepositories(folder string) (roots []string) {
 	children, _ := os.ReadDir(folder)
 	for _, child := range children {
-		inner := filepath.Join(folder, child.Name())
-		if dotGit := filepath.Join(inner, ".git"); child.IsDir() && isGitDir(dotGit) {
-			paths = append(paths, repository{inner, dotGit, dotGit}.ownControlFiles()...)
+		if root := filepath.Join(folder, child.Name()); child.IsDir() && isGitDir(filepath.Join(root, ".git")) {
+			roots = append(roots, root)
 		}
 	}
-	return paths
+	return roots
+}
+
+func repositoryAt(root string) repository {
+	dotGit := filepath.Join(root, ".git")
+	return repository{root, dotGit, dotGit}
+}
+
+// otherWorktrees returns the repository's linked worktrees, but for r itself.
+func (r repository) otherWorktrees() (others []repository) {
+	if r.common == "" {
+		return nil
+	}
+	listed, _ := os.ReadDir(filepath.Join(r.common, "worktrees"))
+	for _, worktree := range listed {
+		own := filepath.Join(r.common, "worktrees", worktree.Name())
+		dotGit, _ := textfile.Read(filepath.Join(own, "gitdir"), maxGitFile)
+		if own != r.own {
+			others = append(others, repository{fspath.ResolveOrClean(filepath.Dir(fspath.Absolute(own, "", strings.TrimSpace(dotGit)))), own, r.common})
+		}
+	}
+	return others
+}
+
+// worktreeControlFiles returns the files that tie a linked worktree to its repository and its settings.
+func (r repository) worktreeControlFiles() []string {
+	return []string{filepath.Join(r.root, ".git"), filepath.Join(r.own, commonDirFile), filepath.Join(r.own, "gitdir"), filepath.Join(r.own, "config.worktree")}
 }
 
 func (r repository) ownControlFiles() []string {
@@ -103,14 +133,8 @@ func (r repository) ownControlFiles() []string {
 	config := filepath.Join(r.common, "config")
 	paths = append(paths, settingPaths(config, "hooksPath", r.root)...)
 	paths = append(paths, settingPaths(config, "path", r.common)...) // of [include]
-	worktrees, _ := os.ReadDir(filepath.Join(r.common, "worktrees"))
-	for _, worktree := range worktrees {
-		dir := filepath.Join(r.common, "worktrees", worktree.Name())
-		if dir == r.own {
-			paths = append(paths, filepath.Join(dir, commonDirFile), filepath.Join(dir, "gitdir"), filepath.Join(dir, "config.worktree"))
-		} else {
-			paths = append(paths, dir) // another thread's
-		}
+	if r.own != r.common {
+		paths = append(paths, r.worktreeControlFiles()...)
 	}
 	return append(paths, moduleControlFiles(filepath.Join(r.own, "modules"), maxModuleDepth)...)
 }

@@ -25,14 +25,14 @@ type Host struct {
 	stopSweep context.CancelFunc
 	sweeping  sync.WaitGroup
 
-	mu       sync.Mutex           // guards refusals
-	refusals map[string]*refusals // of confined servers, by identity
+	mu      sync.Mutex            // guards servers
+	servers map[string]*serverLog // of those that have been confined, by identity
 }
 
 // NewHost returns a host, which must be closed after its compartments.
 func NewHost(keeper *proc.Keeper, paths config.Paths, env config.Env) *Host {
 	h := &Host{
-		keeper: keeper, paths: paths, env: env, refusals: map[string]*refusals{},
+		keeper: keeper, paths: paths, env: env, servers: map[string]*serverLog{},
 		web: httpclient.New(&http.Transport{DisableKeepAlives: true, DisableCompression: true}, env),
 	}
 	ctx, stop := context.WithCancel(context.Background())

@@ -64,24 +64,3 @@ func (h *Host) refusalsFile(project string) string {
 
 // RefusedIn returns the rule that would allow each thing that the commands of a project were refused lately, in any process.
 func (h *Host) RefusedIn(project string) []rule.Rule { return readRefusals(h.refusalsFile(project)) }
-
-func (h *Host) refusalsOf(identity string) *refusals {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.refusals[identity] == nil {
-		h.refusals[identity] = &refusals{}
-	}
-	return h.refusals[identity]
-}
-
-// RefusedTo returns the rule that would allow each thing that the server of that identity was refused lately, and whether it
-// has been confined.
-func (h *Host) RefusedTo(identity string) (refused []rule.Rule, confined bool) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	r := h.refusals[identity]
-	if r == nil {
-		return nil, false
-	}
-	return r.list(), true
-}

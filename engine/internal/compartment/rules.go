@@ -21,6 +21,11 @@ func (d *draft) finish(search *searcher, opened []permission.Need) (layout.Layou
 	if d.policy.Restricts(permission.Read, permission.AnyFileIn("/"), "") != rule.Allow {
 		return nil, errors.New("a rule keeps every file from being read")
 	}
+	for _, folder := range d.policy.Folders {
+		if !usableWithoutPrivileges(folder) {
+			return nil, fmt.Errorf("%s belongs to another user, and root has no special rights in a sandbox. Run bulkhead as that user", folder)
+		}
+	}
 	openings := append(d.policy.Openings(), opened...)
 	slices.SortFunc(openings, func(a, b permission.Need) int { return cmp.Compare(a.Resource, b.Resource) })
 	// Control files and sockets stay shut in a folder that a rule opens, unless it names them.
@@ -41,7 +46,11 @@ func (d *draft) finish(search *searcher, opened []permission.Need) (layout.Layou
 func (d *draft) open(openings []permission.Need) {
 	for _, n := range openings {
 		wanted := accessFor(n.Class)
-		if now := d.layout().At(n.Resource); now.Access < wanted || now.Source != "" {
+		now := d.layout().At(n.Resource)
+		if now.Source != "" && now.Path == n.Resource && wanted == layout.Read {
+			continue // a /tmp that can be written is worth more than one that can be read
+		}
+		if now.Access < wanted || now.Source != "" {
 			d.add(layout.Entry{Path: n.Resource, Access: wanted})
 		}
 	}
@@ -64,6 +73,8 @@ func (d *draft) restrict(search *searcher, opened []permission.Need) error {
 	if len(found) > maxRestricted {
 		return fmt.Errorf("rules deny or ask about more than %d files here. Name their folders instead", maxRestricted)
 	}
+	d.restriction = restriction
+	d.found = found
 	l := d.layout()
 	// An entry that changed nothing may matter now, as the exception below a folder that a rule restricts.
 	for _, path := range slices.Concat(d.paths(), d.exceptions()) {

@@ -1,18 +1,12 @@
 package compartment
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"net"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
-	"bulkhead/engine/internal/compartment/gateway"
 	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/permission/fspath"
 	"bulkhead/internal/proc"
@@ -27,93 +21,87 @@ type Run struct {
 	Process *proc.Process
 	Wall    permission.Wall
 
+	plan        *Plan
 	compartment *Compartment
 	box         sandbox.Sandbox
 	passage     *passage
 	explainer   explainer
 	watch       *watch
-	decide      gateway.Judge
+	gatekeeper  Gatekeeper
+	// created are the paths that were made so that they could be opened, and inner the repositories that were there before.
+	created, inner []string
 
-	mu       sync.Mutex              // guards all below
-	verdicts map[string]func() error // by address; one answer holds for all of the command's connections to it
+	mu      sync.Mutex              // guards all below
+	answers map[string]func() error // by address; one answer holds for all of the command's connections to it
 	// refused and changed are what the model has yet to be told.
 	refused, changed []string
 }
 
-// Start starts a command as the plan says. decide judges the connections that the plan has not opened. The caller must close
-// the Run once the command has ended.
-func (p *Plan) Start(spec proc.Spec, decide gateway.Judge) (*Run, error) {
-	p, err := p.withOpenedFiles()
+// Start starts a command as the plan says. The caller must close the Run once the command has ended.
+func (p *Plan) Start(spec proc.Spec, gatekeeper Gatekeeper) (*Run, error) {
+	p, created, err := p.withOpenedFiles()
 	if err != nil {
 		return nil, err
 	}
 	c := p.compartment
-	place := c.place()
-	box, err := place.open(p.tier, p.readableSeeds)
-	if err != nil {
-		return nil, err
-	}
 	r := &Run{
-		Wall: p.Wall, compartment: c, box: box, decide: decide, verdicts: map[string]func() error{},
-		explainer: explainer{layout: p.enforced, tier: p.tier, dir: spec.Dir, home: c.host.paths.Home},
-		watch:     newWatch(p.guarded, p.intended, p.enforced),
+		Wall: p.Wall, plan: p, compartment: c, gatekeeper: gatekeeper, created: created, inner: p.innerRepositories(),
+		explainer: explainer{layout: p.enforced, tier: p.tier, dir: spec.Dir, home: c.host.home(), command: strings.Join(spec.Command, " ")},
+		watch:     newWatch(p.draft, &c.search, p.intended, p.enforced),
+		answers:   map[string]func() error{},
 	}
-	local := p.policy.LocalPorts(listeningPorts)
-	for _, n := range p.opened {
-		host, port, _ := net.SplitHostPort(n.Resource)
-		if n.Class == permission.Connect {
-			r.verdicts[n.Resource] = func() error { return nil }
-		}
-		if number, _ := strconv.Atoi(port); n.Class == permission.Connect && host == permission.Localhost {
-			local = append(local, number)
-		}
-	}
-	// A port that is forwarded from this compartment is its own, and a relay would lead in a circle.
-	local = slices.DeleteFunc(local, c.ports.isForwarded)
-	r.passage, err = place.openPassage(box, p.tier, local, r.judge)
-	if err != nil {
+	if err := r.start(spec); err != nil {
+		r.removeUnused()
 		return nil, err
 	}
-	spec.Env = r.passage.environ(spec.Env, p.tier)
-	// Without this, pnpm 10 puts its store in the project. Only pnpm gets it, because npm warns of a setting that it does not know.
-	if strings.Contains(strings.Join(spec.Command, " "), "pnpm") {
-		spec.Env = append(spec.Env, "npm_config_store_dir="+filepath.Join(place.cache.files(), "pnpm"))
-	}
-	limits := sandbox.Limits{Layout: p.enforced, Ports: r.passage.ports, Apart: p.Wall.Confinement == permission.Reading}
-	r.Process, err = c.host.keeper.Start(box.Confine(spec, limits))
-	if err != nil {
-		r.passage.close()
-		return nil, err
-	}
-	c.ports.started(r)
 	return r, nil
 }
 
-// withOpenedFiles creates the paths that were opened for editing and are missing, since only what exists can be opened.
-func (p *Plan) withOpenedFiles() (*Plan, error) {
-	missing := slices.DeleteFunc(slices.Clone(p.opened), func(n permission.Need) bool { return n.Class != permission.Edit || exists(n.Resource) })
-	if len(missing) == 0 {
-		return p, nil
-	}
-	for _, n := range missing {
-		if err := create(n); err != nil {
-			return nil, fmt.Errorf("%s could not be opened, so nothing was run: %w", n.Resource, err)
-		}
-	}
-	return p.Open(p.opened)
-}
-
-func create(n permission.Need) error {
-	if fspath.ResolveOrClean(n.Resource) != n.Resource {
-		return errors.New("a link has appeared on its way")
-	}
-	if n.IsFolder() {
-		return os.MkdirAll(n.Resource, 0o777)
-	}
-	if err := os.MkdirAll(filepath.Dir(n.Resource), 0o777); err != nil {
+func (r *Run) start(spec proc.Spec) (err error) {
+	p, c := r.plan, r.compartment
+	enclosure := c.enclosure()
+	r.box, err = enclosure.open(p.tier, p.readableSeeds)
+	if err != nil {
 		return err
 	}
-	return os.WriteFile(n.Resource, nil, 0o666)
+	r.passage, err = enclosure.openPassage(r.box, p.tier, r.localPorts(), r.judge)
+	if err != nil {
+		return err
+	}
+	spec.Env = r.passage.environ(spec.Env, p.tier)
+	// Without this, pnpm 10 puts its store in the project. Only pnpm gets it, because npm warns of a setting that it does not know.
+	if strings.Contains(r.explainer.command, "pnpm") {
+		spec.Env = append(spec.Env, "npm_config_store_dir="+filepath.Join(enclosure.cache.files(), "pnpm"))
+	}
+	named := slices.Concat([]string{spec.Dir, c.host.paths.Home}, p.policy.Folders, programFolders(c.host.env.Get("PATH")))
+	limits := sandbox.Limits{
+		Layout: p.enforced, Links: links(p.enforced, named), Ports: r.passage.ports,
+		// Not every command is kept apart, since lsof and fuser must look into other processes.
+		Apart: p.Wall.Confinement == permission.Reading || c.privileged.Load() > 0,
+	}
+	r.Process, err = c.host.keeper.Start(r.box.Confine(spec, limits))
+	if err != nil {
+		r.passage.close()
+		return err
+	}
+	if p.Wall.Confinement == permission.Writing {
+		c.written.Store(true)
+	}
+	if len(p.opened) > 0 {
+		c.privileged.Add(1)
+	}
+	c.ports.started(r)
+	return nil
+}
+
+func (p *Plan) innerRepositories() (roots []string) {
+	if p.Wall.Confinement != permission.Writing {
+		return nil
+	}
+	for _, folder := range p.policy.Folders {
+		roots = append(roots, innerRepositories(fspath.ResolveOrClean(folder))...)
+	}
+	return roots
 }
 
 // readableSeeds leaves out the user's caches in which a rule hides something, since an overlay would show it.
@@ -121,34 +109,6 @@ func (p *Plan) readableSeeds() []seed {
 	return slices.DeleteFunc(p.compartment.host.seeds(), func(s seed) bool {
 		return concealed(p.intended.At(s.source)) || slices.ContainsFunc(p.intended.Below(s.source), func(e layout.Entry) bool { return e.Access < layout.Read })
 	})
-}
-
-func (r *Run) judge(ctx context.Context, connection permission.Need) error {
-	r.mu.Lock()
-	verdict := r.verdicts[connection.Resource]
-	if verdict == nil {
-		verdict = sync.OnceValue(func() error { return r.judgeFirst(ctx, connection) })
-		r.verdicts[connection.Resource] = verdict
-	}
-	r.mu.Unlock()
-	return verdict()
-}
-
-func (r *Run) judgeFirst(ctx context.Context, connection permission.Need) error {
-	err := r.decide(ctx, connection)
-	if err == nil {
-		return nil
-	}
-	if ctx.Err() != nil {
-		err = errors.New("the command ended before the user answered")
-	}
-	r.compartment.refusals.add(allowing(connection.Action, connection.Resource))
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.refused) < maxRefusals {
-		r.refused = append(r.refused, fmt.Sprintf("The sandbox refused the connection to %s: %v.", connection.Resource, err))
-	}
-	return fmt.Errorf("no connection to %s: %w", connection.Resource, err)
 }
 
 // BecomeJob notes that the command goes on after its call, so that the ports it listens on are forwarded.
@@ -183,7 +143,8 @@ func advice(stopped []rule.Rule, confinement permission.Confinement) string {
 	}
 	list := strings.Join(wanted, ", ")
 	if edits && confinement == permission.Reading {
-		return "The sandbox is read-only here, and stopped: " + list + ". Only $TMPDIR can be written."
+		return "The sandbox is read-only here, and stopped: " + list + ". Only $TMPDIR can be written. " +
+			"If the command plainly only reads, run it again with unconfined: true, and the user is asked."
 	}
 	text := "The sandbox stopped: " + list + ". If the task needs that, run the command again with it in allow, and the user is asked."
 	if creates {
@@ -208,6 +169,15 @@ func (r *Run) checkGuarded() {
 // Close ends the command's connections and withdraws its questions. Report still works afterwards.
 func (r *Run) Close() {
 	r.passage.close()
-	r.compartment.ports.ended(r)
+	c := r.compartment
+	c.ports.ended(r)
+	if len(r.plan.opened) > 0 {
+		c.privileged.Add(-1)
+	}
+	r.removeUnused()
 	r.checkGuarded()
+	made := slices.DeleteFunc(r.plan.innerRepositories(), func(root string) bool { return slices.Contains(r.inner, root) })
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.made = append(c.made, made...)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/permission/fspath"
 	"bulkhead/internal/confine"
-	"bulkhead/internal/httpclient"
 	"bulkhead/internal/proc"
 	"bulkhead/internal/proc/sandbox"
 	"bulkhead/internal/proc/sandbox/layout"
@@ -25,10 +23,11 @@ const serverFiles = ".mcp.json .bulkhead .vscode/mcp.json .cursor/mcp.json .zed/
 // server is the compartment of one start of an MCP server.
 type server struct {
 	spec      proc.Spec
-	place     *place
+	enclosure *enclosure
 	passage   *passage
 	explainer explainer
-	refusals  *refusals
+	log       *serverLog
+	watch     *watch
 }
 
 // ConfineServer opens a server's compartment. settings are the user's own files.
@@ -42,17 +41,17 @@ func (h *Host) ConfineServer(s confine.Server, settings []string) (confine.Compa
 		return nil, err
 	}
 	// The private home outlasts a change of the server's rules or variables, so that it need not download itself again.
-	place := h.newPlace(h.newTemp(), fmt.Sprintf("server %q %q %q", s.Name, s.Spec.Command, s.Spec.Dir))
-	if err := place.createFolders(); err != nil {
+	enclosure := h.newEnclosure(h.newTemp(), fmt.Sprintf("server %q %q %q", s.Name, s.Spec.Command, s.Spec.Dir))
+	if err := enclosure.createFolders(); err != nil {
 		return nil, err
 	}
 	policy := &permission.Policy{
 		Mode: permission.Sandbox, Rules: s.Rules, Dir: s.Folders[0], Home: h.paths.Home, Folders: s.Folders,
 		Protected: append([]string{h.paths.Data}, settings...), Getenv: h.env.Get,
 	}
-	c := &server{place: place, refusals: h.refusalsOf(s.Identity)}
+	c := &server{enclosure: enclosure, log: h.logOf(s.Identity)}
 	if err := c.open(s, &draft{host: h, tier: tier, policy: policy}, program); err != nil {
-		place.close()
+		enclosure.close()
 		return nil, err
 	}
 	return c, nil
@@ -63,30 +62,35 @@ func (c *server) open(s confine.Server, d *draft, program string) error {
 	if err != nil {
 		return err
 	}
-	box, err := c.place.open(d.tier, func() []seed { return nil })
+	box, err := c.enclosure.open(d.tier, func() []seed { return nil })
 	if err != nil {
 		return err
 	}
 	// Nobody is asked: a server starts outside any turn, and may serve several sessions.
-	c.passage, err = c.place.openPassage(box, d.tier, d.policy.LocalPorts(listeningPorts), func(_ context.Context, connection permission.Need) error {
-		if d.policy.Decide(connection).Effect == rule.Allow {
+	allowed := func(connection permission.Need) bool { return d.policy.Decide(connection).Effect == rule.Allow }
+	local := slices.DeleteFunc(d.policy.LocalPorts(nil, listeningPorts), func(port int) bool { return !allowed(permission.Connection(permission.Localhost, port)) })
+	c.passage, err = c.enclosure.openPassage(box, d.tier, local, func(_ context.Context, connection permission.Need) error {
+		if allowed(connection) {
 			return nil
 		}
-		c.refusals.add(allowing(connection.Action, connection.Resource))
+		c.log.refusals.add(allowing(connection.Action, connection.Resource))
 		return errors.New("no rule of this server allows " + connection.String())
 	})
 	if err != nil {
 		return err
 	}
-	c.explainer = explainer{layout: l, tier: d.tier, dir: s.Spec.Dir, home: d.host.paths.Home}
+	c.explainer = explainer{layout: l, tier: d.tier, dir: s.Spec.Dir, home: d.host.home()}
 	spec := s.Spec
-	spec.Env = c.passage.environ(slices.Concat(d.host.serverVariables(s.Inherited, c.place.cache.files()), s.Own), d.tier)
-	c.spec = box.Confine(spec, sandbox.Limits{Layout: l, Ports: c.passage.ports})
+	spec.Env = c.passage.environ(slices.Concat(d.host.serverVariables(s.Inherited, c.enclosure.cache.files()), s.Own), d.tier)
+	path, _ := proc.Getenv(spec.Env, "PATH")
+	named := slices.Concat([]string{spec.Dir, program}, s.Folders, programFolders(path))
+	c.spec = box.Confine(spec, sandbox.Limits{Layout: l, Links: links(l, named), Ports: c.passage.ports})
+	c.log.started(c.watch)
 	return nil
 }
 
 func (c *server) plan(d *draft, program string, spec proc.Spec) (layout.Layout, error) {
-	d.addTemp(c.place.temp)
+	d.addTemp(c.enclosure.temp)
 	home := d.host.home()
 	if home != "" && home != "/" {
 		d.set(home, layout.Blank)
@@ -99,93 +103,34 @@ func (c *server) plan(d *draft, program string, spec proc.Spec) (layout.Layout, 
 			d.add(layout.Entry{Path: fspath.ResolveOrClean(filepath.Join(folder, name)), Access: layout.Hidden, Optional: true})
 		}
 	}
-	d.set(c.place.cache.files(), layout.Write)
+	d.set(c.enclosure.cache.files(), layout.Write)
 	path, _ := proc.Getenv(spec.Env, "PATH")
 	d.reveal(append(d.host.toolchain(program, path, spec), d.repositories...)...)
-	d.revealPrograms(path)
-	l, err := d.finish(new(searcher), nil)
+	d.reveal(programFolders(path)...)
+	search := new(searcher)
+	intended, err := d.finish(search, nil)
 	if err != nil {
 		return nil, err
 	}
-	return d.tier.Fit(l)
-}
-
-// toolchain returns what a server needs in order to start, wherever it was installed: its program, the scripts that this is
-// given, and the installations that PATH leads to.
-func (h *Host) toolchain(program, path string, spec proc.Spec) []string {
-	inHome := func(names string) (paths []string) {
-		for name := range strings.FieldsSeq(names) {
-			paths = append(paths, filepath.Join(h.paths.Home, name))
-		}
-		return paths
+	enforced, err := d.tier.Fit(intended)
+	if err != nil {
+		return nil, err
 	}
-	needed := inHome(".rustup .volta .local/lib .local/share/uv/python .local/share/uv/tools .local/share/pipx .local/pipx .local/share/mise .tool-versions")
-	for _, entry := range httpclient.Variables(spec.Env) { // certificate authorities
-		if _, value, _ := strings.Cut(entry, "="); filepath.IsAbs(value) {
-			needed = append(needed, value)
+	for _, e := range intended {
+		if e.Access == layout.Hidden && !concealed(enforced.At(e.Path)) {
+			c.log.warn(fmt.Sprintf("the %s tier cannot hide %s from it, which may hold other servers' variables.", d.tier.Kind, e.Path))
 		}
 	}
-	needed = append(needed, program, h.packageOf(fspath.ResolveOrClean(program)))
-	for _, dir := range append(filepath.SplitList(path), filepath.Dir(program), filepath.Dir(fspath.ResolveOrClean(program))) {
-		installation := filepath.Dir(fspath.ResolveOrClean(dir))
-		if filepath.IsAbs(dir) && isInstallation(installation) && !slices.Contains(inHome(".local"), installation) {
-			needed = append(needed, installation)
-		}
-	}
-	for _, argument := range spec.Command[1:] {
-		if slices.Contains(strings.Fields(".js .mjs .cjs .ts .py .rb .sh .jar"), filepath.Ext(argument)) {
-			needed = append(needed, h.packageOf(fspath.ResolveOrClean(fspath.Absolute(spec.Dir, "", argument))))
-		}
-	}
-	return needed
-}
-
-// isInstallation tells the folder of a runtime, a virtual environment or a version manager from one that merely has a bin.
-func isInstallation(dir string) bool {
-	return exists(filepath.Join(dir, "shims")) || exists(filepath.Join(dir, "bin")) && exists(filepath.Join(dir, "lib")) && !exists(filepath.Join(dir, ".git"))
-}
-
-// packageOf returns the folder that a script loads its modules from, or else the script itself.
-func (h *Host) packageOf(script string) string {
-	if before, _, found := strings.Cut(script, "/node_modules/"); found {
-		return filepath.Join(before, "node_modules")
-	}
-	for dir := filepath.Dir(script); !layout.Inside(dir, h.home()) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if exists(filepath.Join(dir, "package.json")) || exists(filepath.Join(dir, "pyproject.toml")) {
-			return dir
-		}
-	}
-	return script
-}
-
-// serverVariables keeps of the inherited environment only what any program needs, since the rest may hold the tokens of other
-// servers. Version managers are told where they are, as home is no longer the user's.
-func (h *Host) serverVariables(inherited []string, home string) []string {
-	env := httpclient.Variables(inherited)
-	for name := range strings.FieldsSeq("PATH LANG LC_ALL LC_CTYPE TZ TERM USER LOGNAME SHELL PWD JAVA_HOME GOROOT " +
-		"REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO PIP_CERT UV_NATIVE_TLS PYENV_VERSION") {
-		if value, ok := proc.Getenv(inherited, name); ok {
-			env = append(env, name+"="+value)
-		}
-	}
-	for pair := range strings.FieldsSeq("RUSTUP_HOME=.rustup PYENV_ROOT=.pyenv VOLTA_HOME=.volta ASDF_DATA_DIR=.asdf MISE_DATA_DIR=.local/share/mise") {
-		name, usual, _ := strings.Cut(pair, "=")
-		value, ok := proc.Getenv(inherited, name)
-		if !ok {
-			value = filepath.Join(h.paths.Home, usual)
-		}
-		if _, err := os.Stat(value); err == nil {
-			env = append(env, name+"="+value)
-		}
-	}
-	return append(env, "HOME="+home)
+	c.watch = newWatch(d, search, intended, enforced)
+	return enforced, nil
 }
 
 func (c *server) Spec() proc.Spec { return c.spec }
 
-func (c *server) Observe(text string) { c.refusals.add(c.explainer.explain(text)...) }
+func (c *server) Observe(text string) { c.log.refusals.add(c.explainer.explain(text)...) }
 
 func (c *server) Close() {
 	c.passage.close()
-	c.place.close()
+	c.enclosure.close()
+	c.log.ended(c.watch)
 }

@@ -10,8 +10,10 @@ import (
 	"slices"
 	"sync"
 
+	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/permission/fspath"
 	"bulkhead/internal/proc/sandbox/layout"
+	"bulkhead/internal/rule"
 	"bulkhead/internal/textfile"
 )
 
@@ -27,17 +29,22 @@ const (
 // watch notices changes to the guarded paths that a layout cannot protect: those that do not exist yet, links, and all of
 // them in a tier that cannot restrict inside a folder.
 type watch struct {
-	mu     sync.Mutex // guards states
+	draft  *draft
+	search *searcher
+
+	mu     sync.Mutex // guards states and matched
 	states map[string]state
+	// matched are the paths that a rule's pattern is known to match.
+	matched []string
 }
 
 // state is a digest of what is at a path. It is zero for nothing.
 type state [sha256.Size]byte
 
 // newWatch takes the guarded paths that intended means to protect and enforced does not.
-func newWatch(guarded []string, intended, enforced layout.Layout) *watch {
-	w := &watch{states: map[string]state{}}
-	for _, path := range guarded {
+func newWatch(d *draft, search *searcher, intended, enforced layout.Layout) *watch {
+	w := &watch{draft: d, search: search, states: map[string]state{}, matched: d.found}
+	for _, path := range d.guarded {
 		here := enforced.At(path)
 		if here.Access != layout.Write || here.Source != "" {
 			continue
@@ -71,6 +78,22 @@ func (w *watch) changes() (sentences []string) {
 		}
 		w.states[path] = now
 	}
+	return append(sentences, w.newMatches()...)
+}
+
+// newMatches returns a sentence for each new file that a rule's pattern denies editing. It needs w.mu.
+func (w *watch) newMatches() (sentences []string) {
+	found, err := w.search.find(w.draft.restriction)
+	if err != nil {
+		return nil // the next command cannot be confined, and says why
+	}
+	for _, path := range found {
+		_, known := slices.BinarySearch(w.matched, path)
+		if !known && len(sentences) < maxRefusals && w.draft.restricts(permission.Edit, path, "") == rule.Deny {
+			sentences = append(sentences, path+" was created, although a rule denies editing it.")
+		}
+	}
+	w.matched = found
 	return sentences
 }
 

@@ -29,7 +29,7 @@ func (p *Policy) judgeAccesses(n Need) verdict {
 			return v
 		}
 	}
-	if s.entriesLeft < 0 {
+	if s.entriesLeft < 0 && n.wall.Confinement == Unconfined {
 		v = v.stricter(askEveryTime(fmt.Sprintf("%s reaches more than %d files, too many to hold against the rules", n, maxSearched)))
 	}
 	return v
@@ -52,7 +52,8 @@ func (s *search) judge(a shell.Access) verdict {
 	itself := a
 	itself.Guess = a.Guess && (a.Pattern != "" || !a.Deep)
 	v := s.byRule(itself, needFor(a.File))
-	if !a.Deep || v.effect == rule.Deny {
+	// Behind a wall, what a command only might reach is left to the wall.
+	if !a.Deep || v.effect == rule.Deny || a.Guess && s.command.wall.Confinement != Unconfined {
 		return v
 	}
 	for _, root := range s.roots(a) {
@@ -74,6 +75,9 @@ func (s *search) byRule(a shell.Access, file Need) verdict {
 	if by == nil || by.Effect == rule.Allow || isBlanket(*by) {
 		return verdict{effect: rule.Allow}
 	}
+	if (a.Guess || by.Effect == rule.Ask) && s.policy.wallEnforces(s.command.wall, file) {
+		return verdict{effect: rule.Allow}
+	}
 	if a.Guess {
 		return askEveryTime(fmt.Sprintf("%s might %s, which falls under the rule %q", s.command, file, by))
 	}
@@ -91,7 +95,7 @@ func (s *search) byGuard(a shell.Access, file Need) verdict {
 		return verdict{effect: rule.Allow}
 	}
 	g, ok := p.guardFor(file)
-	if !ok || !g.personal || p.lifted(s.command, g) || p.lifted(file, g) {
+	if !ok || !g.personal || s.command.wall.holds(g) || p.lifted(s.command, g) || p.lifted(file, g) {
 		return verdict{effect: rule.Allow}
 	}
 	return askEveryTime(fmt.Sprintf("%s would %s, which %s", s.command, file, g.why))

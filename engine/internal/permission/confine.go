@@ -3,6 +3,7 @@ package permission
 import (
 	"slices"
 
+	"bulkhead/engine/internal/permission/fspath"
 	"bulkhead/internal/rule"
 )
 
@@ -67,6 +68,20 @@ func Outside(needs []Need) []Need {
 	return all
 }
 
+// WithoutWall returns the needs of a command that runs outside because it cannot be confined. It is judged as in the default
+// mode, but a rule that denies or asks about leaving the compartment holds.
+func WithoutWall(needs []Need) []Need {
+	all := slices.Clone(needs)
+	for _, n := range needs {
+		if n.Class == Command {
+			n.Action = unconfinedAction
+			n.Incidental = true
+			all = append(all, n)
+		}
+	}
+	return all
+}
+
 // Opening returns the need to have a resolved path opened for a confined command. class is Read or Edit.
 func Opening(class Class, path string) Need {
 	n := fileNeed(class, path)
@@ -95,6 +110,30 @@ func (p *Policy) runsConfined(n Need, r *rule.Rule) bool {
 		return true
 	}
 	return p.Mode == Plan && n.wall.Confinement == Reading && r == nil
+}
+
+// wallEnforces reports whether a wall applies the rules to a file. A pattern for any folder is looked for only in the session's.
+func (p *Policy) wallEnforces(w Wall, file Need) bool {
+	if w.Confinement == Unconfined {
+		return false
+	}
+	// Outside the folders nothing can be written anyway.
+	if file.Class == Edit || fspath.AnyInside(p.paths().folders, file.Resource) {
+		return true
+	}
+	for i, r := range p.Rules {
+		rooted := func(pattern pathPattern) bool { return pattern.root != "" && pattern.matches(file.Resource) }
+		if r.Effect != rule.Allow && appliesTo(r, file) && slices.ContainsFunc(p.paths().patterns[i], rooted) {
+			return true
+		}
+	}
+	return false
+}
+
+// takesOwnRule reports whether only a rule that names n's action allows it, and no wildcard. Those are leaving the compartment,
+// and a connection of a command that is to change nothing, since it could change something at the other end.
+func (n Need) takesOwnRule() bool {
+	return n.Action == unconfinedAction || n.Class == Connect && n.wall.Confinement == Reading
 }
 
 // holds reports whether the wall keeps a command from a guarded file, so that there is nothing to ask.

@@ -14,7 +14,7 @@ func TestCommandsThatOnlyReadInsideNeedNoRule(t *testing.T) {
 		"ls", "ls -la src; pwd", "cat src/*.go | wc -l", "grep -rn /api/ src", "rg KEY", "find . -name '*.go' | sort | head", "cd src && cat a.go",
 		"diff src/a.go src/b.go", "wc -l < main.go 2>/dev/null", "cat ~/data/spill/x", "grep -r --include='*.go' KEY .", "ls app")
 	w.commands(t, Default, "", ask,
-		"cat ~/outside/x", "ls ..", "ls /", "cat out/x", "ls out/", "cat ../outside/*", "cd && cat .bash_history", "cd .. && ls", "cd $d; ls",
+		"cat ~/outside/x", "ls ..", "ls ../out*", "ls ~/?utside", "ls /", "cat out/x", "ls out/", "cat ../outside/*", "cd && cat .bash_history", "cd .. && ls", "cd $d; ls",
 		"cat $f", "echo $TOKEN", "cat app/.env", "grep -r KEY .", "rg --hidden KEY", "grep -R KEY src", "rg -L KEY", "diff src app", "diff -r src keys",
 		"sort --files0-from=main.go", "jq -n env", "ps e", "ls > x", "ls | sh", "find . | xargs cat", "PATH=. ls", "export PATH=.; ls",
 		"for PATH in .; do ls; done", "sed -i s/a/b/ main.go", "find . -delete", "git status", "go list", "sudo ls")
@@ -40,6 +40,9 @@ func TestWhichReadingCommandsAreConfined(t *testing.T) {
 		{Default, "", "git -C .. status", false},
 		{Default, "", "git status; make", false},
 		{Default, "allow bash git status", "git status | head", false},
+		{Default, "allow bash ps *", "ps -e; ls", false},
+		{Default, "allow bash cat *", "cat ~/data/credentials.json; ls", false},
+		{Default, "", "go env GOPATH", false},
 		{FullAccess, "", "ls", false},
 	} {
 		if got := w.policy(e.mode, e.rules).OnlyReads(w.needs("bash " + e.command)); got != e.want {
@@ -49,7 +52,7 @@ func TestWhichReadingCommandsAreConfined(t *testing.T) {
 }
 
 func TestBehindAWall(t *testing.T) {
-	w := newWorld(t, ".env", "db/1.sql", "~/.ssh/id_rsa", ".git/config")
+	w := newWorld(t, ".env", "db/1.sql", "~/.ssh/id_rsa", ".git/config", "a.pem", "~/certs/a.pem")
 	writing, weak, reading := Wall{Writing, true}, Wall{Writing, false}, Wall{Reading, true}
 	for _, e := range []struct {
 		mode           Mode
@@ -67,6 +70,10 @@ func TestBehindAWall(t *testing.T) {
 		{Sandbox, writing, "deny bash rm *", "rm x", deny},
 		{Sandbox, writing, "deny edit db", "rm -r db", deny},
 		{Sandbox, writing, "deny edit db", "git clean -fd; rm $x", allow},
+		{Sandbox, writing, "ask read *.pem", "cat a.pem", allow},
+		{Sandbox, writing, "ask read *.pem", "cat ~/certs/a.pem", ask},
+		{Sandbox, writing, "ask read *.pem", "grep -r key ~/certs", ask},
+		{Sandbox, writing, "ask read ~/certs", "cat ~/certs/a.pem", allow},
 		{Sandbox, Wall{}, "", "make", ask},
 		{Plan, reading, "", "node --version > $TMPDIR/v", allow},
 		{Plan, reading, "ask bash", "node --version", ask},
@@ -127,8 +134,14 @@ func TestNetworkRules(t *testing.T) {
 			t.Errorf("[%s] %s:%d: got %s", e.rules, e.host, e.port, d.Effect)
 		}
 	}
-	p := w.policy(Sandbox, "allow network localhost:5*; allow network 127.0.0.1:80; deny network localhost:5001")
-	if got := p.LocalPorts(func() []int { return []int{22, 5000, 5001} }); !slices.Equal(got, []int{80, 5000}) {
+	reading := Behind(Wall{Confinement: Reading}, []Need{Connection("a.example", 443)})
+	for rules, want := range map[string]rule.Effect{"": ask, "allow *": ask, "allow network *": allow} {
+		if d := w.policy(FullAccess, rules).Decide(reading...); d.Effect != want {
+			t.Errorf("[%s] for a command that is to change nothing: got %s", rules, d.Effect)
+		}
+	}
+	p := w.policy(Sandbox, "allow network localhost:5*; allow network 127.0.0.1:80; allow network a.example:81")
+	if got := p.LocalPorts([]Need{Connection("::1", 82)}, func() []int { return []int{5000} }); !slices.Equal(got, []int{80, 82, 5000}) {
 		t.Errorf("local ports: %v", got)
 	}
 }

@@ -28,11 +28,7 @@ type guard struct {
 // judgeGuards judges the files that n touches or names.
 func (p *Policy) judgeGuards(n Need) verdict {
 	if n.Class == Command {
-		accesses := p.judgeAccesses(n)
-		if accesses.effect == rule.Ask && n.wall.Confinement != Unconfined { // the wall hides what it might reach
-			accesses = verdict{effect: rule.Allow}
-		}
-		return p.judgeNamedFiles(n).stricter(accesses)
+		return p.judgeNamedFiles(n).stricter(p.judgeAccesses(n))
 	}
 	if !n.isPath() || n.unresolved {
 		return verdict{effect: rule.Allow}
@@ -53,7 +49,7 @@ func (p *Policy) judgeNamedFiles(n Need) verdict {
 	for _, named := range n.command.Files {
 		file := needFor(p.absolute(named))
 		by := p.match(file)
-		if file.Class == Read && by != nil && by.Effect != rule.Allow && !isBlanket(*by) && (by.Effect == rule.Deny || n.wall.Confinement == Unconfined) {
+		if file.Class == Read && by != nil && by.Effect != rule.Allow && !isBlanket(*by) && (by.Effect == rule.Deny || !p.wallEnforces(n.wall, file)) {
 			byRule := askEveryTime(fmt.Sprintf("%s names %s, which falls under the rule %q", n, file.Resource, by))
 			byRule.effect = by.Effect
 			v = v.stricter(byRule)

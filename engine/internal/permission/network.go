@@ -78,11 +78,15 @@ func matchConnection(r rule.Rule, resource string) bool {
 	return rule.Match(wantedHost, host) && rule.Match(wantedPort, port)
 }
 
-// LocalPorts returns the ports of the host's loopback that may be reached unasked. It considers those that a rule or an answer
-// names, and those of listening, which it calls only if a rule has a wildcard for the port.
-func (p *Policy) LocalPorts(listening func() []int) []int {
+// LocalPorts returns the ports of the host's loopback that a rule, an answer or one of opened may allow. For a rule with a
+// wildcard as its port, those are the ones that listening returns. Decide has the last word on each.
+func (p *Policy) LocalPorts(opened []Need, listening func() []int) []int {
+	allowances := p.allowances()
+	for _, n := range opened {
+		allowances = append(allowances, rule.Rule{Action: n.Action, Resource: n.Resource})
+	}
 	var ports []int
-	for _, r := range p.allowances() {
+	for _, r := range allowances {
 		host, port := splitPattern(r.Resource)
 		if !matchesAction(r, networkAction) || host != Localhost {
 			continue
@@ -94,7 +98,7 @@ func (p *Policy) LocalPorts(listening func() []int) []int {
 		}
 	}
 	slices.Sort(ports)
-	return slices.DeleteFunc(slices.Compact(ports), func(port int) bool { return p.Decide(Connection(Localhost, port)).Effect != rule.Allow })
+	return slices.Compact(ports)
 }
 
 // allowances returns the rules and the answers that allow something.

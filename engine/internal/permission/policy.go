@@ -43,6 +43,8 @@ type Policy struct {
 	Checkouts Checkouts
 	// Getenv reads the variables that move credentials out of Home. It may be nil.
 	Getenv func(name string) string
+	// OnlyRefuses marks a ceiling that denies what its mode denies, and asks about nothing.
+	OnlyRefuses bool
 	// Parent is the policy of the session above. The stricter of the two wins.
 	Parent *Policy
 
@@ -166,6 +168,9 @@ func (p *Policy) judge(n Need) verdict {
 	if reason := p.planForbids(n); reason != "" {
 		return verdict{effect: rule.Deny, reason: reason}
 	}
+	if p.OnlyRefuses {
+		return verdict{effect: rule.Allow}
+	}
 	v := p.judgeByRuleAndMode(n, r).stricter(p.judgeGuards(n)).stricter(p.judgeUnknown(n)).stricter(p.judgeSimilar(n, r))
 	// A prefix is too wide to answer a rule that asks about this very command.
 	if v.effect == rule.Ask && !v.everyTime && (p.granted(n, rule.Allow) || !v.specific && p.grantedByPrefix(n)) {
@@ -192,14 +197,16 @@ func (p *Policy) planForbids(n Need) string {
 
 // judgeByRuleAndMode returns the verdict of the matching rule r, which may be nil, and of the mode.
 func (p *Policy) judgeByRuleAndMode(n Need, r *rule.Rule) verdict {
-	if r != nil && r.Effect == rule.Allow && n.Action == unconfinedAction && r.Action != unconfinedAction {
-		r = nil // a wildcard does not let a command out of its compartment
+	if r != nil && r.Effect == rule.Allow && n.takesOwnRule() && r.Action != n.Action {
+		r = nil
 	}
 	// An MCP tool has no resource: its name is as specific as a rule about it gets.
 	specific := r != nil && (!isBlanket(*r) || (n.Class == MCP || n.Class == MCPRead) && r.Action != "*")
 	inside := n.isPath() && !n.unresolved && !n.opening && fspath.AnyInside(p.paths().folders, n.Resource)
 	switch {
 	case r != nil && r.Effect == rule.Allow:
+	case r == nil && n.Class == Connect && n.takesOwnRule():
+		return verdict{effect: rule.Ask, reason: "no rule allows " + n.String()}
 	case !specific && (p.Mode == FullAccess || p.isAuxiliary(n)):
 	case !specific && n.Class == Edit && inside && (p.Mode == AcceptEdits || p.Mode == Sandbox || n.wall.Confinement == Writing && !n.redirected):
 	case !specific && (n.Class == Command || n.redirected) && p.runsConfined(n, r):

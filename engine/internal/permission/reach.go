@@ -132,5 +132,5 @@ func (p *Policy) Restricts(class Class, path, named string) rule.Effect {
 func ControlNames() []string {
 	return strings.Fields(".bulkhead .mcp.json .claude .codex .gemini .cursor .opencode opencode.json opencode.jsonc " +
 		".vscode .idea .zed .nvim.lua .exrc .dir-locals.el .husky .githooks " +
-		".gitconfig .profile .bashrc .bash_profile .zshrc .zshenv .zprofile")
+		".gitconfig .profile .bashrc .bash_profile .bash_login .bash_aliases .zshrc .zshenv .zprofile")
 }

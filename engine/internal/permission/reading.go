@@ -18,9 +18,14 @@ func (p *Policy) OnlyReads(needs []Need) bool {
 		if n.Class == Edit || n.MayWrite() {
 			return false
 		}
-		if n.Class == Command && !p.isAuxiliary(n) && !p.allowedByName(n) {
-			unnamed = true
+		if n.Class != Command || p.isAuxiliary(n) {
+			continue
 		}
+		// A part that a rule lets look elsewhere would get a wrong answer inside.
+		if !n.command.Inspects || !p.namesOnlyInside(n.command) {
+			return false
+		}
+		unnamed = unnamed || !p.allowedByName(n)
 	}
 	if !unnamed || p.allowsAllCommands() {
 		return false
@@ -64,8 +69,10 @@ func (p *Policy) namesOnlyInside(cmd *shell.Command) bool {
 		files = append(files, a.File)
 	}
 	for _, word := range cmd.Words[1:] { // ls and its like open no file, so they have none of the above
-		before, _, _ := strings.Cut(word, "*")
-		files = append(files, shell.File{Path: fspath.ResolveOrClean(fspath.Absolute(p.Dir, p.Home, before))})
+		if wild := strings.IndexAny(word, "*?["); wild >= 0 { // a pattern lists the folder that it starts in
+			word = word[:strings.LastIndexByte(word[:wild], '/')+1]
+		}
+		files = append(files, shell.File{Path: fspath.ResolveOrClean(fspath.Absolute(p.Dir, p.Home, word))})
 	}
 	return !slices.ContainsFunc(files, func(file shell.File) bool {
 		path := p.absolute(file).Path

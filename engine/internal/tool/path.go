@@ -52,6 +52,9 @@ func (w *Workspace) ResolveExactly(name string) (Path, error) {
 		return Path{}, errors.New(`"path" is required`)
 	}
 	p := Path{given: fspath.Absolute(w.Dir, w.Home, Unescape(name))}
+	if w.Outside != nil {
+		p.given = w.Outside(p.given)
+	}
 	if runtime.GOOS == "windows" && strings.Contains(p.given[len(filepath.VolumeName(p.given)):], ":") {
 		return Path{}, fmt.Errorf("cannot use %q: on Windows a file's name cannot hold a colon", Head(w.Mask(name), 200))
 	}

@@ -14,6 +14,8 @@ type Workspace struct {
 	Editor func() Editor
 	// Secrets returns the values that are masked in every result. It may be nil.
 	Secrets func() []string
+	// Outside returns where a file really is that a confined command sees at a path. It may be nil.
+	Outside func(path string) string
 	// Commands records when the shell's commands ran.
 	Commands Commands
 }

@@ -5,13 +5,15 @@ import (
 
 	"bulkhead/engine/internal/permission"
 	"bulkhead/engine/internal/worktree"
-	"bulkhead/internal/rule"
 )
 
 // Policy returns the rules in force, with those of every session above as a ceiling. It judges as if the user had also
 // given the extra grants.
 func (v *View) Policy(extra ...permission.Grant) *permission.Policy {
-	readable := []string{v.Outputs, v.Temp}
+	readable := []string{v.Outputs}
+	if v.Confined != nil {
+		readable = append(readable, v.Confined()...)
+	}
 	for _, skill := range v.Library.Skills {
 		readable = append(readable, skill.Dir)
 	}
@@ -56,10 +58,7 @@ func (v *View) policy(readable []string, extra []permission.Grant, checkouts per
 		p.Parent = v.Parent.policy(readable, nil, checkouts) // an answer given in a child grants nothing in its parent
 	}
 	if agent.ReadOnly {
-		// A further ceiling that refuses what plan mode refuses, and asks about nothing else.
-		p.Parent = &permission.Policy{
-			Mode: permission.Plan, Rules: []rule.Rule{{Action: "*", Effect: rule.Allow}}, Dir: p.Dir, Home: p.Home, Parent: p.Parent,
-		}
+		p.Parent = &permission.Policy{Mode: permission.Plan, OnlyRefuses: true, Dir: p.Dir, Home: p.Home, Folders: p.Folders, Parent: p.Parent}
 	}
 	return p
 }

@@ -46,8 +46,8 @@ type Place struct {
 	// Outputs is the folder where the session saves what is too long for the model. OutputsOf gives another session's.
 	Outputs   string
 	OutputsOf func(sessionID string) string
-	// Temp is the temporary folder of the session's confined commands.
-	Temp string
+	// Confined returns the folders where the session's confined commands keep temporary files and dependencies.
+	Confined func() []string
 }
 
 // Abilities is what the client can do. See engine.Client.

@@ -80,6 +80,8 @@ type Overlay struct{ Path, Lower, Upper, Work string }
 type Limits struct {
 	// Layout must have been through Tier.Fit.
 	Layout layout.Layout
+	// Links matter only to a tier with mounts.
+	Links []layout.Link
 	// Ports are the TCP ports that it may connect to, in a tier with no loopback of its own.
 	Ports []int
 	// Apart keeps it from borrowing the rights of the sandbox's other programs.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -16,6 +17,9 @@ import (
 	"bulkhead/internal/proc/internal/holder"
 	"bulkhead/internal/proc/sandbox/sockets"
 )
+
+// replyTimeout is how long the holder may take over a request, before it is taken for stuck and ended.
+const replyTimeout = 10 * time.Second
 
 var errEnded = errors.New("the sandbox has ended")
 
@@ -141,6 +145,13 @@ func receive(replies *os.File) (holder.Reply, holder.Message, error) {
 	return reply, m, err
 }
 
+// receiveInTime is receive for the first reply to a request.
+func (h *held) receiveInTime(replies *os.File) (holder.Reply, holder.Message, error) {
+	timer := time.AfterFunc(replyTimeout, h.process.Kill)
+	defer timer.Stop()
+	return receive(replies)
+}
+
 // call makes a request that has one reply.
 func (h *held) call(request holder.Request) (holder.Message, error) {
 	replies, err := h.send(request)
@@ -148,7 +159,7 @@ func (h *held) call(request holder.Request) (holder.Message, error) {
 		return holder.Message{}, err
 	}
 	defer replies.Close()
-	_, m, err := receive(replies)
+	_, m, err := h.receiveInTime(replies)
 	return m, err
 }
 
@@ -165,13 +176,14 @@ type programLauncher struct {
 
 func (l programLauncher) Launch(path string, spec proc.Spec, streams [3]*os.File) (proc.Child, error) {
 	run := &holder.Run{
-		Path: path, Dir: spec.Dir, Args: spec.Command, Env: spec.Env, Layout: l.limits.Layout, Ports: l.limits.Ports, Apart: l.limits.Apart,
+		Path: path, Dir: spec.Dir, Args: spec.Command, Env: spec.Env,
+		Layout: l.limits.Layout, Links: l.limits.Links, Ports: l.limits.Ports, Apart: l.limits.Apart,
 	}
 	replies, err := l.held.send(holder.Request{Run: run}, int(streams[0].Fd()), int(streams[1].Fd()), int(streams[2].Fd()))
 	if err != nil {
 		return proc.Child{}, err
 	}
-	started, m, err := receive(replies)
+	started, m, err := l.held.receiveInTime(replies)
 	if err != nil {
 		_ = replies.Close()
 		return proc.Child{}, err

@@ -42,6 +42,8 @@ func readsIndirectly(words []string) bool {
 			return hasLetter(w, "L") || w == "--follow"
 		case "diff":
 			return hasLetter(w, "r") || strings.HasPrefix(w, "--rec")
+		case "go": // these tell of the user's caches, and a compartment has its own
+			return w == "env" || w == "list" || w == "doc"
 		case "git":
 			return w == "--no-index" || w == "--untracked" || strings.HasPrefix(w, "--no-exclude") || strings.HasPrefix(w, "--contents")
 		}

@@ -118,10 +118,8 @@ func (h *holder) run(r *Run, replies *os.File, streams []int) error {
 	done := make(chan error)
 	go func() {
 		runtime.LockOSThread() // never unlocked, so the thread ends with the goroutine
-		err := h.confine(r)
-		if err == nil {
-			pid, err = fork(r, streams)
-		}
+		var err error
+		pid, err = h.confineAndFork(r, streams)
 		done <- err
 	}()
 	if err := <-done; err != nil {
@@ -136,13 +134,25 @@ func (h *holder) run(r *Run, replies *os.File, streams []int) error {
 	return nil
 }
 
-// confine restricts the calling thread.
-func (h *holder) confine(r *Run) error {
+// confineAndFork restricts the calling thread, and starts the program from it.
+func (h *holder) confineAndFork(r *Run, streams []int) (pid int, err error) {
 	if h.setup.Namespaces {
-		if err := mountLayout(r.Layout); err != nil {
-			return err
+		if err := mountLayout(r.Layout, r.Links); err != nil {
+			return 0, err
 		}
+		namespace, err := unix.Open("/proc/thread-self/ns/mnt", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return 0, fmt.Errorf("opening the mount namespace: %w", err)
+		}
+		defer func() { go renewMounts(namespace, pid, r.Layout) }()
 	}
+	if err := h.restrict(r); err != nil {
+		return 0, err
+	}
+	return fork(r, streams)
+}
+
+func (h *holder) restrict(r *Run) error {
 	if err := dropPrivileges(); err != nil {
 		return err
 	}

@@ -49,6 +49,7 @@ type Run struct {
 	Path, Dir string
 	Args, Env []string
 	Layout    layout.Layout
+	Links     []layout.Link
 	// Ports are the TCP ports that it may connect to, when Landlock confines it.
 	Ports []int
 	// Apart keeps it from using the rights of the sandbox's other programs, through ptrace or /proc.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -13,7 +14,7 @@ import (
 )
 
 // mountLayout gives the calling thread a mount namespace in which all is read-only, but for what l says.
-func mountLayout(l layout.Layout) error {
+func mountLayout(l layout.Layout, links []layout.Link) error {
 	if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
 		return fmt.Errorf("making a mount namespace: %w", err)
 	}
@@ -30,7 +31,7 @@ func mountLayout(l layout.Layout) error {
 		}
 	}()
 	for _, e := range l {
-		m, err := prepareMount(e, len(l.Below(e.Path)) > 0)
+		m, err := prepareMount(e, len(l.Below(e.Path)) > 0 || holdsLink(e.Path, links))
 		if errors.Is(err, unix.ENOENT) { // it was removed a moment ago
 			continue
 		}
@@ -51,6 +52,9 @@ func mountLayout(l layout.Layout) error {
 		if err := m.attach(); err != nil {
 			return fmt.Errorf("mounting %s: %w", m.Path, err)
 		}
+	}
+	for _, link := range links {
+		_ = makeLink(link) // an earlier program may have left it; if it is missing, the program says so
 	}
 	for _, m := range mounts {
 		if err := m.seal(); err != nil {
@@ -145,13 +149,7 @@ func openPath(path string) (int, error) {
 
 // makePath makes an empty file or folder, and the folders above it. It follows no link.
 func makePath(path string, folder bool) error {
-	parent, err := openPath(filepath.Dir(path))
-	if errors.Is(err, unix.ENOENT) {
-		if err := makePath(filepath.Dir(path), true); err != nil {
-			return err
-		}
-		parent, err = openPath(filepath.Dir(path))
-	}
+	parent, err := makeParent(path)
 	if err != nil {
 		return err
 	}
@@ -160,6 +158,31 @@ func makePath(path string, folder bool) error {
 		return unix.Mkdirat(parent, filepath.Base(path), 0o755)
 	}
 	return unix.Mknodat(parent, filepath.Base(path), unix.S_IFREG|0o644, 0)
+}
+
+// makeParent opens the folder of path, which it makes if need be.
+func makeParent(path string) (int, error) {
+	parent, err := openPath(filepath.Dir(path))
+	if !errors.Is(err, unix.ENOENT) {
+		return parent, err
+	}
+	if err := makePath(filepath.Dir(path), true); err != nil {
+		return -1, err
+	}
+	return openPath(filepath.Dir(path))
+}
+
+func makeLink(link layout.Link) error {
+	parent, err := makeParent(link.Path)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(parent)
+	return unix.Symlinkat(link.Target, parent, filepath.Base(link.Path))
+}
+
+func holdsLink(dir string, links []layout.Link) bool {
+	return slices.ContainsFunc(links, func(link layout.Link) bool { return layout.Inside(dir, link.Path) })
 }
 
 func cloneTree(path string) (int, error) {

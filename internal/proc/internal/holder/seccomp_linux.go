@@ -2,6 +2,7 @@ package holder
 
 import (
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"unsafe"
@@ -46,6 +47,10 @@ func callRules(setup Setup) []callRule {
 	family := func(f uint32) condition { return condition{0, whole, f} }
 	if setup.Namespaces {
 		return append(rules, callRule{unix.SYS_SOCKET, unix.EACCES, []condition{family(unix.AF_VSOCK)}})
+	}
+	// The holder is in the scope of its programs' signals, and a stray "kill -9" must not end it.
+	for _, target := range []int{os.Getpid(), -os.Getpid(), -1} {
+		rules = append(rules, callRule{unix.SYS_KILL, unix.EPERM, []condition{{0, whole, uint32(target)}}})
 	}
 	// Landlock judges plain TCP alone, and there only connect: not UDP, MPTCP, or a first packet sent by Fast Open.
 	stream := condition{1, socketType, unix.SOCK_STREAM}

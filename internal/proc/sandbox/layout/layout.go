@@ -31,6 +31,9 @@ type Entry struct {
 	Optional bool `json:",omitempty"`
 }
 
+// Link is a symbolic link that lies where a layout conceals it, and is to be there all the same.
+type Link struct{ Path, Target string }
+
 // Layout lists entries, each before those that lie below it. The nearest entry at or above a path decides, and where there
 // is none the path can be read.
 type Layout []Entry

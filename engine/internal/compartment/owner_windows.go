@@ -1,0 +1,3 @@
+package compartment
+
+func usableWithoutPrivileges(string) bool { return true }
