@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -234,6 +236,23 @@ func TestConfinedCommandsCommit(t *testing.T) {
 	})
 }
 
+// The other tier has no overlay, and would build the whole standard library first.
+func TestAGoProjectIsTestedAndUndoneWithNoSetUp(t *testing.T) {
+	inTiers(t, func(t *testing.T, th *thread) {
+		cache, err := exec.CommandContext(t.Context(), "go", "env", "GOCACHE").Output()
+		th.Must(err)
+		th.Env = append(th.Env, "GOCACHE="+strings.TrimSpace(string(cache)), "GOPROXY=off", "GOTOOLCHAIN=local")
+		th.Write("go.mod", "module a\n")
+		th.Write("a_test.go", "package a\nimport \"testing\"\nfunc TestA(t *testing.T) { t.TempDir() }\n")
+		commitAll(t, th.World)
+		has(t, th.bash(JSON{"command": "gofmt -w . && go test -vet=off ./...", "timeout": 170000}), "ok  \ta")
+		has(t, th.Read("a_test.go"), "package a\n\n")
+		th.Command(th.session, "/undo")
+		has(t, th.Read("a_test.go"), "package a\nimport")
+		equal(t, "questions", th.asked(), 0)
+	}, world.Namespaces)
+}
+
 func TestAGitFileOpensNoOtherRepository(t *testing.T) {
 	inTiers(t, func(t *testing.T, th *thread) {
 		head := th.inHome("other/.git/HEAD", "kept")
@@ -337,7 +356,7 @@ func TestTheModelAsksForOnePath(t *testing.T) {
 		config, key := th.inHome(".aws/config", "region"), th.inHome(".aws/credentials", "marzipan")
 		both := JSON{"command": attempt.Line("read", config) + ";" + attempt.Line("read", key), "allow": []string{"read ~/.aws/config"}, "reason": "It needs the region."}
 		has(t, th.bash(both), "rejected")
-		has(t, th.lastQuestion(), "read "+config, "It needs the region.")
+		has(t, th.lastQuestion(), "With read "+config+" opened, run ", "It needs the region.")
 		answer(th.editor, editor.AllowOnce)
 		result := th.bash(both)
 		has(t, result, "region")
@@ -353,6 +372,7 @@ func TestTheModelAsksForOnePath(t *testing.T) {
 		th.bash(JSON{"command": "true", "allow": []string{"edit src", "read ~/.tool"}})
 		equal(t, "questions about what is open already", th.asked(), 3)
 		has(t, th.bash(JSON{"command": "true", "allow": []string{"edit /"}}), "cannot be opened")
+		has(t, th.bash(JSON{"command": "true", "allow": slices.Repeat([]string{"read a"}, 9)}), "at most 8")
 		has(t, th.bash(JSON{"command": "true", "allow": []string{"everything"}}), `"read PATH"`)
 	})
 }
@@ -363,7 +383,7 @@ func TestLeavingTheSandboxAlwaysAsks(t *testing.T) {
 		outside := filepath.Join(th.Home, "outside")
 		leave := JSON{"command": "CI=1 touch " + outside, "unconfined": true, "reason": "It must."}
 		has(t, th.bash(leave), "rejected")
-		has(t, th.lastQuestion(), "outside the sandbox", "It must.")
+		has(t, th.lastQuestion(), "Outside the sandbox, run CI=1 touch", "all of your rights", "It must.")
 		equal(t, "made", exists(th.World, outside), false)
 		answer(th.editor, editor.AllowAlways)
 		th.bash(leave)

@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"bulkhead/engine/internal/compartment"
 	"bulkhead/engine/internal/permission"
@@ -11,15 +12,19 @@ import (
 	"bulkhead/internal/textfmt"
 )
 
-const runsOutside = "Runs outside the sandbox, with all of your rights"
+const (
+	outsideLead = "Outside the sandbox, run "
+	runsOutside = "Runs outside the sandbox, with all of your rights"
+)
 
 // placement says where a call runs, and what it needs there.
 type placement struct {
 	needs []permission.Need
 	// plan is nil unless the call is a command that will be confined.
 	plan *compartment.Plan
-	// question, if set, is what the user must know beyond the command, when asked about it.
-	question string
+	// question, if set, is what the user must know beyond the command, when asked about it. lead says it in short before the
+	// title, which is all that some editors show.
+	lead, question string
 	// failure says why a command that the mode would confine cannot be.
 	failure error
 }
@@ -40,14 +45,19 @@ func (v *invocation) placeCall(policy *permission.Policy, needs []permission.Nee
 		return v.placeWithoutWall(needs, err), nil
 	}
 	if request.Unconfined {
-		return placement{needs: permission.Outside(needs), question: request.Question(runsOutside + ".")}, nil
+		return placement{needs: permission.Outside(needs), lead: outsideLead, question: request.Question(runsOutside + ".")}, nil
 	}
 	opened := slices.DeleteFunc(slices.Clone(request.Open), plan.Permits)
 	p := placement{needs: append(permission.Behind(plan.Wall, needs), opened...), plan: plan}
 	if len(opened) == 0 {
 		return p, nil
 	}
-	p.question = request.Question(tool.Opens(opened))
+	var names []string
+	for _, n := range opened {
+		names = append(names, tool.OneLine(n.String()))
+	}
+	p.lead = "With " + strings.Join(names, " and ") + " opened, run "
+	p.question = request.Question("Opens in the sandbox, for this command:\n" + textfmt.Fence("", strings.Join(names, "\n")))
 	p.plan, err = plan.Open(opened)
 	if err != nil {
 		return p, fmt.Errorf("that cannot be opened, so nothing was run: %w. Ask for a narrower path, or for unconfined", err)
@@ -60,9 +70,9 @@ func (v *invocation) placeCall(policy *permission.Policy, needs []permission.Nee
 func (v *invocation) placeWithoutWall(needs []permission.Need, cause error) placement {
 	question := v.call.Sandbox.Question(runsOutside + ", since it cannot be confined: " + textfmt.Literal(cause.Error()) + ".")
 	if v.s.compartment.HasWritten() {
-		return placement{needs: permission.Outside(needs), question: question, failure: cause}
+		return placement{needs: permission.Outside(needs), lead: outsideLead, question: question, failure: cause}
 	}
-	return placement{needs: permission.WithoutWall(needs), question: question, failure: cause}
+	return placement{needs: permission.WithoutWall(needs), lead: outsideLead, question: question, failure: cause}
 }
 
 // placeReading confines a command that only reads, in a mode that confines no other.

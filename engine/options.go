@@ -55,6 +55,7 @@ func (v *invocation) askPermission(ctx context.Context, call ToolCall, needs []p
 	if v.policy == nil && v.call != nil && v.call.Sandbox != nil {
 		q.needs = v.placed.needs
 		q.place = func(policy *permission.Policy) (placement, error) { return v.placeCall(policy, needs) }
+		call.Title = v.s.views.Mask(v.placed.lead) + call.Title
 		request.Message = v.s.views.Mask(v.placed.question)
 	}
 	offers := q.offers()

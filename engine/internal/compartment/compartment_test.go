@@ -4,6 +4,7 @@ package compartment
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -119,6 +120,39 @@ func TestASearchRereadsOnlyChangedFolders(t *testing.T) {
 	if found, err := s.find(restriction); err != nil || !slices.Equal(found, []string{first, second}) || !slices.Equal(looked, []string{"2.pem", "other"}) {
 		t.Errorf("found %q after a look at %q: %v", found, looked, err)
 	}
+}
+
+func TestASearchOfTooManyFoldersIsGivenUp(t *testing.T) {
+	dir := fspath.ResolveOrClean(t.TempDir())
+	info, err := os.Stat(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	known := listing{changed: info.ModTime()}
+	for n := range maxFolders {
+		known.folders = append(known.folders, filepath.Join(dir, fmt.Sprint(n)))
+	}
+	s := searcher{listings: map[string]listing{dir: known}}
+	if _, err := s.find(permission.Restriction{Roots: []string{dir}}); err == nil || !strings.Contains(err.Error(), "Name the folder") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestOnlySoManyPortsAreForwarded(t *testing.T) {
+	var told []string
+	f := forwarder{tell: func(text string) { told = append(told, text) }, forwards: map[int]*forward{}, stop: func() {}}
+	for range maxForwards + 1 {
+		taken, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer taken.Close()
+		f.forward(nil, taken.Addr().(*net.TCPAddr).AddrPort())
+	}
+	if len(f.list()) != maxForwards || !strings.Contains(told[maxForwards], "cannot be forwarded") {
+		t.Errorf("%d forwards, and last told %q", len(f.list()), told[len(told)-1])
+	}
+	f.ended(nil)
 }
 
 func TestUnusedCachesAreRemoved(t *testing.T) {

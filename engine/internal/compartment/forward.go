@@ -123,7 +123,6 @@ func (f *forwarder) belongsToJob(listener sockets.Listener) bool {
 	return len(owners) > 0 && !slices.ContainsFunc(owners, func(o sockets.Owner) bool { return o.Pid == os.Getpid() })
 }
 
-// forward takes the same port on the host if that is free.
 func (f *forwarder) forward(box sandbox.Sandbox, target netip.AddrPort) {
 	port := int(target.Port())
 	f.mu.Lock()
@@ -132,14 +131,10 @@ func (f *forwarder) forward(box sandbox.Sandbox, target netip.AddrPort) {
 		known.target = target
 		return
 	}
-	if f.stop == nil || len(f.forwards) >= maxForwards {
+	if f.stop == nil {
 		return
 	}
-	var config net.ListenConfig
-	listener, err := config.Listen(context.Background(), "tcp", "127.0.0.1:"+strconv.Itoa(port))
-	if err != nil {
-		listener, err = config.Listen(context.Background(), "tcp", "127.0.0.1:0")
-	}
+	listener, err := f.listenOnHost(port)
 	if err != nil {
 		f.tell(fmt.Sprintf("A job listens on port %d in this thread's sandbox, which cannot be forwarded: %v", port, err))
 		return
@@ -153,6 +148,19 @@ func (f *forwarder) forward(box sandbox.Sandbox, target netip.AddrPort) {
 	})
 	f.forwards[port] = one
 	f.tell(fmt.Sprintf("A job listens on port %d in this thread's sandbox. You can reach it at http://127.0.0.1:%d", port, one.gate.Port))
+}
+
+// listenOnHost takes the same port if that is free. It needs f.mu.
+func (f *forwarder) listenOnHost(port int) (net.Listener, error) {
+	if len(f.forwards) >= maxForwards {
+		return nil, fmt.Errorf("%d ports are forwarded already", maxForwards)
+	}
+	var config net.ListenConfig
+	listener, err := config.Listen(context.Background(), "tcp", "127.0.0.1:"+strconv.Itoa(port))
+	if err != nil {
+		return config.Listen(context.Background(), "tcp", "127.0.0.1:0")
+	}
+	return listener, nil
 }
 
 func (f *forwarder) list() (all []Forward) {

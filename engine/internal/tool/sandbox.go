@@ -26,8 +26,3 @@ func (r *SandboxRequest) Question(opens string) string {
 	}
 	return opens + "\n\nThe model's reason: " + textfmt.Literal(reason)
 }
-
-// Opens says exactly what needs would open.
-func Opens(needs []permission.Need) string {
-	return "Opens in the sandbox, for this command:\n" + textfmt.Fence("", textfmt.List(needs, func(n permission.Need) string { return OneLine(n.String()) }))
-}

@@ -6,12 +6,17 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"runtime/debug"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"bulkhead/internal/proc/sandbox/sockets"
 )
+
+// idleTime is how long after a request the holder gives its spare memory back.
+const idleTime = 300 * time.Millisecond
 
 func init() {
 	if len(os.Args) != 2 || os.Args[0] != Name {
@@ -46,6 +51,7 @@ func serve() {
 	_ = unix.SetNonblock(syscall.Stdin, true) // cannot fail on a socket
 	owner := os.NewFile(uintptr(syscall.Stdin), "owner")
 	h := &holder{children: newChildren()}
+	tidy := time.AfterFunc(idleTime, debug.FreeOSMemory)
 	for {
 		request, m, err := Receive[Request](owner)
 		if err != nil || len(m.Files) == 0 {
@@ -53,6 +59,7 @@ func serve() {
 		}
 		h.answer(request, os.NewFile(uintptr(m.Files[0]), "replies"), m.Files[1:])
 		closeAll(m.Files[1:])
+		tidy.Reset(idleTime)
 	}
 	h.children.endAll()
 	if h.setup.Temp != "" {
