@@ -50,6 +50,7 @@ func TestErrorMessagesAreExplained(t *testing.T) {
 		"python3: can't open file '~/.aws/config': Permission denied":             "read HOME/.aws/config",
 		"mkdir: cannot create directory ‘../x’: Read-only file system":            "edit HOME/x",
 		"HOME/bin/tool: line 1: ../out: Read-only file system":                    "edit HOME/out",
+		"fatal: Unable to create 'HOME/bin/index.lock': Read-only file system":    "edit HOME/bin",
 		"go: mkdir HOME/go: read-only file system":                                "edit HOME/go",
 		"error: could not write config file .git/config: Device or resource busy": "edit HOME/project/.git/config",
 		"cat: HOME/.aws/absent: No such file or directory":                        "",

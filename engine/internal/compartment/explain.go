@@ -79,7 +79,8 @@ func (x explainer) paths(line string, writing bool) (refused []rule.Rule) {
 // such a file is mostly a lock or a temporary one, which the program then renames.
 func (x explainer) toOpen(path string) string {
 	dir := filepath.Dir(path)
-	if exists(path) || !exists(dir) || strings.Contains(x.command, filepath.Base(path)) || layout.Inside(dir, x.home) {
+	tooWide := dir == "/tmp" || layout.Inside(dir, x.home)
+	if tooWide || exists(path) || !exists(dir) || strings.Contains(x.command, filepath.Base(path)) {
 		return path
 	}
 	return dir
