@@ -439,6 +439,40 @@ func TestCommandsThatOnlyReadRunUnaskedAndConfined(t *testing.T) {
 	})
 }
 
+func TestAnEditRuleDoesNotLetACommandThatOnlyReadsWrite(t *testing.T) {
+	inTiers(t, func(t *testing.T, th *thread) {
+		th.Configure(JSON{"mode": "default", "permissions": rules("allow", "edit", "out/*")})
+		th.Write("out/a.txt", "text")
+		commitAll(t, th.World)
+		run(t, th.World, "git", "config", "core.fsmonitor", "touch "+th.Path("out/planted"))
+		has(t, th.run("git status"), "On branch")
+		equal(t, "the repository's program wrote", exists(th.World, "out/planted"), false)
+	})
+}
+
+func TestAHiddenWorkdirIsNamed(t *testing.T) {
+	inTiers(t, func(t *testing.T, th *thread) {
+		dir := filepath.Dir(th.inHome(".aws/deep/a.txt", ""))
+		th.open()
+		answer(th.editor, editor.AllowOnce)
+		has(t, th.bash(JSON{"command": "ls", "workdir": dir}), "the sandbox hides the workdir")
+	}, world.Namespaces)
+}
+
+func TestChoosingTheSandboxOverridesAModeChosenMeanwhile(t *testing.T) {
+	inTiers(t, func(t *testing.T, th *thread) {
+		th.Configure(JSON{"mode": nil})
+		session := th.open()
+		th.editor.OnPermission(func(editor.Permission) string {
+			if err := session.SetMode("full-access"); err != nil {
+				t.Error(err)
+			}
+			return "use_sandbox"
+		})
+		th.cannot("write", filepath.Join(th.Home, "outside"))
+	})
+}
+
 func TestTheFirstQuestionOffersTheSandbox(t *testing.T) {
 	inTiers(t, func(t *testing.T, th *thread) {
 		th.Configure(JSON{"mode": nil})

@@ -54,7 +54,7 @@ func (v *invocation) placeCall(policy *permission.Policy, needs []permission.Nee
 	}
 	var names []string
 	for _, n := range opened {
-		names = append(names, tool.OneLine(n.String()))
+		names = append(names, n.Action+" "+tool.OneLine(n.Resource))
 	}
 	p.lead = "With " + strings.Join(names, " and ") + " opened, run "
 	p.question = request.Question("Opens in the sandbox, for this command:\n" + textfmt.Fence("", strings.Join(names, "\n")))

@@ -140,11 +140,14 @@ func (q permissionQuestion) useSandbox() *offer {
 	}
 	q.s.main.notices.remember(sandboxOffer, "made")
 	use := func(ctx context.Context) error {
-		if err := q.switchTo(permission.Sandbox)(ctx); err != nil {
-			return err
+		// The answer promises a wall, so it overrides any mode chosen while the question was open, but for the stricter one.
+		if q.s.views.Current().Mode() != permission.Plan {
+			if err := q.s.main.Configure(ctx, ConfigPatch{Mode: new(string(permission.Sandbox))}); err != nil {
+				return err
+			}
 		}
 		if err := config.SetMode(q.view.Paths.ConfigFile, string(permission.Sandbox)); err != nil {
-			q.s.main.notices.send(LevelWarning, `This thread is in the sandbox mode, but new ones will not be until your settings have "mode": "sandbox". It could not be saved: %v`, err)
+			q.s.main.notices.send(LevelWarning, `New threads will not be in the sandbox mode until your settings have "mode": "sandbox". It could not be saved: %v`, err)
 		}
 		return nil
 	}

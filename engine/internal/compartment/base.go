@@ -19,6 +19,8 @@ type draft struct {
 	host   *Host
 	tier   sandbox.Tier
 	policy *permission.Policy
+	// readOnly says that no rule makes a path writable.
+	readOnly bool
 
 	entries []layout.Entry
 	// guarded are the paths that must not change, whether or not they exist.
@@ -104,11 +106,11 @@ func programFolders(path string) []string {
 func concealed(e layout.Entry) bool { return e.Access < layout.Read || e.Source != "" }
 
 // addFolders opens the session's folders, and their repositories so that commits work.
-func (d *draft) addFolders(writable bool) {
+func (d *draft) addFolders() {
 	for _, folder := range d.policy.Folders {
 		folder = fspath.ResolveOrClean(folder)
 		access := layout.Read
-		if writable && d.policy.MayWriteIn(folder) {
+		if !d.readOnly && d.policy.MayWriteIn(folder) {
 			access = layout.Write
 		}
 		repository := findRepository(folder, d.host.home())

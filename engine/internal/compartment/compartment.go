@@ -142,10 +142,10 @@ func (c *Compartment) plan(policy *permission.Policy, confinement permission.Con
 		return nil, err
 	}
 	c.mu.Lock()
-	d := &draft{host: c.host, tier: tier, policy: policy, made: slices.Clone(c.made)}
+	d := &draft{host: c.host, tier: tier, policy: policy, readOnly: confinement != permission.Writing, made: slices.Clone(c.made)}
 	c.mu.Unlock()
 	d.addTemp(enclosure.temp)
-	d.addFolders(confinement == permission.Writing)
+	d.addFolders()
 	d.guardHome()
 	d.hideSecrets()
 	d.set(enclosure.cache.files(), layout.Write)

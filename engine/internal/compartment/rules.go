@@ -46,6 +46,9 @@ func (d *draft) finish(search *searcher, opened []permission.Need) (layout.Layou
 func (d *draft) open(openings []permission.Need) {
 	for _, n := range openings {
 		wanted := accessFor(n.Class)
+		if d.readOnly {
+			wanted = layout.Read
+		}
 		now := d.layout().At(n.Resource)
 		if now.Source != "" && now.Path == n.Resource && wanted == layout.Read {
 			continue // a /tmp that can be written is worth more than one that can be read

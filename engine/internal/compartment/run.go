@@ -1,6 +1,7 @@
 package compartment
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -82,6 +83,9 @@ func (r *Run) start(spec proc.Spec) (err error) {
 	r.Process, err = c.host.keeper.Start(r.box.Confine(spec, limits))
 	if err != nil {
 		r.passage.close()
+		if dir := fspath.ResolveOrClean(spec.Dir); concealed(p.enforced.At(dir)) {
+			return fmt.Errorf("the sandbox hides the workdir %s. Use another, or put %q in allow", spec.Dir, "read "+dir)
+		}
 		return err
 	}
 	if p.Wall.Confinement == permission.Writing {

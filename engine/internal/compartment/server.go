@@ -95,7 +95,7 @@ func (c *server) plan(d *draft, program string, spec proc.Spec) (layout.Layout, 
 	if home != "" && home != "/" {
 		d.set(home, layout.Blank)
 	}
-	d.addFolders(true)
+	d.addFolders()
 	d.guardHome()
 	d.hideSecrets()
 	for _, folder := range d.policy.Folders {
